@@ -1,0 +1,1 @@
+"""Gleanwell: right rows, or a clear refusal. Only the names exported here are public; every submodule is private."""

@@ -1,0 +1,1 @@
+"""The authoring agents: probe, understanding, instantiation and feedback. The only importer of openai."""

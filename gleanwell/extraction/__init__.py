@@ -1,0 +1,1 @@
+"""Document + rule → value. No I/O."""

@@ -1,0 +1,123 @@
+"""The description as data, and the plan made for it."""
+
+from typing import Literal
+
+from gleanwell.schemas.base import Kind, Model, Row
+from gleanwell.schemas.config import CollectorType, Credential
+from gleanwell.schemas.filters import Filter
+
+
+class Wanted(Model):
+    """A column that the user asked for."""
+
+    name: str
+    words: str
+    """The user's own words for it."""
+    kind: Kind | None = None
+    """Set when the description or an earlier version settles it."""
+    optional: bool = False
+    unit: str | None = None
+    also: list[str] = []
+    """Other words for it, such as a label that the user pointed to."""
+    without: list[str] = []
+    """Words for parts that are to be left out of the value."""
+    verbatim: bool = False
+    in_file: bool = False
+
+
+class Choice(Model):
+    """An option to pick in a form."""
+
+    control: str
+    option: str
+
+
+class Clause(Model):
+    """A part of the description, and what became of it."""
+
+    text: str
+    role: str
+
+
+class Requirement(Model):
+    description: str
+    urls: list[str]
+    subject: str = ""
+    """What one row stands for."""
+    fields: list[Wanted] = []
+    section: str | None = None
+    """A part of the site, page or file that the user named."""
+    keywords: list[str] = []
+    choices: list[Choice] = []
+    constraints: list[Filter] = []
+    """A constraint's `field` is a column's name, other words for a field, or empty when the user named none."""
+    pages: int | None = None
+    rows: int | None = None
+    totals: bool | None = None
+    opens: bool | None = None
+    """Whether each item is to be opened, where the user said."""
+    credentials: list[Credential] = []
+    output: Literal["jsonl", "json", "csv", "xlsx", "parquet"] | None = None
+    schedule: str | None = None
+    """A cron expression."""
+    examples: list[Row] = []
+    clauses: list[Clause] = []
+
+
+class Plan(Model):
+    chain: list[CollectorType]
+    confidence: float
+    reasons: list[str]
+
+
+class Contender(Model):
+    """A candidate for a field, as `explain` and the review page show it."""
+
+    id: str
+    summary: str
+    values: list[str]
+    score: float
+    signals: dict[str, float]
+
+
+class ModelCall(Model):
+    purpose: str
+    prompt: str
+    answer: str
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+
+
+class Round(Model):
+    """One attempt of the feedback loop."""
+
+    number: int
+    chain: list[CollectorType]
+    passed: bool
+    score: float
+    faults: list[str]
+    feedback: list[str]
+
+
+class Account(Model):
+    """How a config version came to be. It is stored with the version."""
+
+    plan: Plan
+    evidence: list[Literal["model", "examples", "words"]]
+    contenders: dict[str, list[Contender]] = {}
+    """For each column, the chosen candidate and then its runners-up."""
+    rounds: list[Round] = []
+    calls: list[ModelCall] = []
+
+
+class Ban(Model):
+    """An entry of a task's blacklist: a choice that failed on one version of a page's structure."""
+
+    slot: str
+    """`records`, `paginator`, `chain` or `field:NAME`."""
+    choice: str
+    fingerprint: str
+    """Of what the choice picks out, so that another spelling of it is recognised."""
+    structure: str
+    reason: str

@@ -1,0 +1,211 @@
+"""The registry of extraction operations: where records are, where a value is, and how it is normalised."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from gleanwell.schemas.base import Model
+
+
+class PluginCall(Model):
+    """An operation from an installed plugin. The plugin's own model checks `options`."""
+
+    op: Literal["plugin"] = "plugin"
+    name: str
+    options: dict[str, JsonValue] = {}
+
+
+class CssRecords(Model):
+    """One record for each matching HTML element."""
+
+    op: Literal["css"] = "css"
+    selector: str
+    siblings: bool = False
+    """A record also holds the siblings that follow it, up to the next record."""
+
+
+class TableRecords(Model):
+    """One record for each data row of the matching HTML tables, with spans spread over the cells they cover."""
+
+    op: Literal["table"] = "table"
+    selector: str = "table"
+    headers: list[str] = []
+    """Only tables that have all these columns."""
+    totals: bool = False
+    """Keep rows of totals."""
+
+
+class JsonRecords(Model):
+    """One record for each member of the array, or each value of the object, at a JMESPath."""
+
+    op: Literal["json"] = "json"
+    path: str
+    script: str | None = None
+    """In an HTML page, the selector of the script that holds the JSON."""
+
+
+class XmlRecords(Model):
+    """One record for each XML element at an XPath. Namespaces are left out of names."""
+
+    op: Literal["xml"] = "xml"
+    path: str
+
+
+class FileRecords(Model):
+    """One record for each data row of the tables in a PDF, workbook or CSV file."""
+
+    op: Literal["file_table"] = "file_table"
+    name: str | None = None
+    """Only the sheet of this name, or the table whose caption holds it."""
+    headers: list[str] = []
+    """Only tables that have all these columns."""
+    totals: bool = False
+    """Keep rows of totals."""
+
+
+Records = Annotated[CssRecords | TableRecords | JsonRecords | XmlRecords | FileRecords, Field(discriminator="op")]
+
+
+class Css(Model):
+    """The text or an attribute of the first match inside the record. `:scope` is the record itself."""
+
+    op: Literal["css"] = "css"
+    selector: str
+    attribute: str | None = None
+    many: bool = False
+    """Every match, as a list."""
+    without: list[str] = []
+    """Selectors of descendants whose text is left out."""
+
+
+class XPath(Model):
+    """What an XPath finds from the record: XML children, bare text nodes, a heading above a group."""
+
+    op: Literal["xpath"] = "xpath"
+    path: str
+    many: bool = False
+
+
+class Cell(Model):
+    """The cell of a table row under a header. It follows its header when columns move."""
+
+    op: Literal["cell"] = "cell"
+    header: str
+    """Stacked headers are joined with a space. A column with no header is `#1`, `#2`, and so on."""
+    selector: str | None = None
+    """In an HTML table, an element inside the cell."""
+    attribute: str | None = None
+    many: bool = False
+
+
+class Labelled(Model):
+    """The value that stands beside a label, in HTML or in a file's text."""
+
+    op: Literal["label"] = "label"
+    label: str
+    selector: str | None = None
+    """In HTML, an element inside the value."""
+    attribute: str | None = None
+    many: bool = False
+
+
+class JsonPath(Model):
+    """The value at a JMESPath from a JSON record."""
+
+    op: Literal["json"] = "json"
+    path: str
+
+
+class LinkedData(Model):
+    """The value at a JMESPath in the page's JSON-LD item of a type."""
+
+    op: Literal["json_ld"] = "json_ld"
+    type: str
+    path: str
+
+
+class Article(Model):
+    """The paragraphs of the matching element, without captions, share buttons and other furniture."""
+
+    op: Literal["article"] = "article"
+    selector: str
+
+
+class About(Model):
+    """A fact about the document: its `url`, a `header:NAME`, or a file's `text`, `title`, `author`, `pages`."""
+
+    op: Literal["document"] = "document"
+    fact: str
+
+
+Source = Annotated[Css | XPath | Cell | Labelled | JsonPath | LinkedData | Article | About, Field(discriminator="op")]
+
+
+class Match(Model):
+    """Keep the first group of a regular expression, or the whole match if it has none."""
+
+    op: Literal["match"] = "match"
+    pattern: str
+
+
+class Split(Model):
+    """Cut a text into a list at a regular expression."""
+
+    op: Literal["split"] = "split"
+    pattern: str
+
+
+class Join(Model):
+    """Make one text of a list."""
+
+    op: Literal["join"] = "join"
+    separator: str = "\n\n"
+
+
+class StripMarkup(Model):
+    """Read a value that holds HTML as the text that a browser would show."""
+
+    op: Literal["strip_markup"] = "strip_markup"
+
+
+class ToDate(Model):
+    """Read the first date in the text as ISO."""
+
+    op: Literal["date"] = "date"
+    order: Literal["dmy", "mdy", "ymd"] | None = None
+    """For dates written in digits alone. Without it, such a date is a fault unless it starts with its year."""
+    count: Literal["epoch_seconds", "epoch_milliseconds", "excel_serial"] | None = None
+    """For dates given as one number."""
+    time: bool = False
+    """Keep the time of day."""
+
+
+class ToNumber(Model):
+    """Read the first number in the text, with multipliers such as 万 and million."""
+
+    op: Literal["number"] = "number"
+    decimal: Literal[".", ","] = "."
+    unit: str | None = None
+    """The unit to give the number in, such as 万, km or minutes."""
+
+
+class ToUrl(Model):
+    """Make an absolute URL, against the document's base."""
+
+    op: Literal["url"] = "url"
+    template: str | None = None
+    """A URL with `{value}` where the value goes."""
+
+
+Step = Annotated[Match | Split | Join | StripMarkup | ToDate | ToNumber | ToUrl | PluginCall, Field(discriminator="op")]
+
+
+class Rule(Model):
+    """How one value is read."""
+
+    source: Source
+    steps: list[Step] = []
+    otherwise: Rule | None = None
+    """Tried when this rule gives nothing, for sites with several layouts."""
