@@ -8,7 +8,7 @@ Scalar = str | int | float | bool
 Value = Scalar | list[str] | None
 Row = dict[str, Value]
 
-# `date` is an ISO day, followed by the time where the source gives one.
+# `date` is an ISO day, followed by the time where the user asked for it.
 Kind = Literal["text", "long_text", "date", "number", "url", "list", "boolean"]
 
 

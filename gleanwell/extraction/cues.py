@@ -1,0 +1,23 @@
+"""The words by which pages mark pagers, walls, totals and units, loaded from cues.toml."""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+_DATA = tomllib.loads(files(__package__).joinpath("cues.toml").read_text("utf-8"))
+
+
+@cache
+def cue(name: str) -> re.Pattern[str]:
+    return re.compile(_DATA[name], re.IGNORECASE)
+
+
+@cache
+def amounts(name: str) -> dict[str, str]:
+    """Each word of a table, with the amount that it stands for."""
+    return {word: amount for amount, words in _DATA[name].items() for word in words.split()}
+
+
+def days_ago() -> dict[str, int]:
+    return dict(_DATA["days_ago"])

@@ -1,0 +1,155 @@
+"""Dates as people write them, read without guessing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Literal
+
+from gleanwell.extraction.cues import amounts, days_ago
+from gleanwell.schemas.rules import ToDate
+
+Order = Literal["dmy", "mdy", "ymd"]
+
+_MONTHS = amounts("months")
+_MONTH = "(?:" + "|".join(sorted(_MONTHS, key=len, reverse=True)) + r")(?![a-z])\.?"
+_NTH = r"(?:st|nd|rd|th|er|\.)?"
+_HAN = "〇零一二三四五六七八九"
+_AGO = "|".join(sorted(amounts("seconds"), key=len, reverse=True))
+_FORMS = re.compile(
+    rf"""(?<![\d.])(?P<y1>(?:1[6-9]|2[01])\d\d)\s?(?:(?P<s1>[-/.])|年)\s?(?P<m1>\d\d?)\s?(?(s1)(?P=s1)|月)\s?
+         (?P<d1>\d\d?)(?:日|号|(?!\d)|(?=\d\d:\d\d))
+      |(?<![\d:])(?P<d2>\d\d?){_NTH}[\s/-]*(?:(?:of|de)\s)?(?P<m2>{_MONTH})
+         (?:[\s,/-]*(?:del?\s)?(?P<y2>\d{{4}})|[\s/-](?P<z2>\d\d)(?![:,.]|\s\d{{4}}))(?!\d)
+      |(?<![a-z])(?P<m3>{_MONTH})[\s/-]*(?P<d3>\d\d?){_NTH}[\s,/-]+(?:\d\d:[\d:]+\s(?:[a-z]+\s)?)?(?P<y3>\d{{4}})(?!\d)
+      |(?<!\d)(?P<y4>\d{{4}})[\s/-](?P<m4>{_MONTH})[\s/-](?P<d4>\d\d?)(?!\d)
+      |(?<![\d./-])(?P<a>\d\d?)(?P<s>[-/.])\s?(?P<b>\d\d?)(?P=s)\s?(?P<c>\d{{4}}|\d\d)(?!\d|(?P=s)\d)
+      |^(?P<packed>\d{{8}})$
+      |(?P<y5>[{_HAN}○]{{4}})年(?P<m5>[{_HAN}十]{{1,2}})月(?P<d5>[{_HAN}十]{{1,3}})日
+      |(?<!\w)(?P<count>\d+|an?)\s?(?P<unit>{_AGO})\s?(?:ago|前)
+      |^(?:\w+:?\s)?(?P<named>{"|".join(days_ago())})(?=$|\W*(?:at\s)?\d)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CLOCK = re.compile(
+    r"(?:T|[\s,]*(?:at\s)?)(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)?\s?([ap](?=\.?m))?(Z|[+-]\d\d:?\d\d)?", re.I
+)
+_EXCEL_EPOCH = datetime(1899, 12, 30)
+# A two-digit year is read as lying at most this far ahead of the day it was fetched.
+_YEARS_AHEAD = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A date in a text. `readings` has one day, or one for each order that its digits allow."""
+
+    start: int
+    end: int
+    readings: dict[Order | None, date]
+
+
+def mentions(text: str, now: datetime) -> Iterator[Mention]:
+    for found in _FORMS.finditer(text):
+        if readings := _readings(found, now):
+            yield Mention(found.start(), found.end(), readings)
+
+
+def read_date(text: str, step: ToDate, now: datetime) -> str:
+    """Raises ValueError, with the reason, where the text holds no date that the step can read."""
+    if step.count:
+        moment = _counted(text, step.count, now)
+        return moment.isoformat(timespec="seconds") if step.time else moment.date().isoformat()
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    mention = next(mentions(text, now), None)
+    if mention is None:
+        raise ValueError("no date")
+    day = mention.readings.get(None) or mention.readings.get(step.order)
+    if day is None:
+        raise ValueError(f"not a date in {step.order} order" if step.order else "day and month are in unknown order")
+    clock = _clock(text, mention.end) if step.time else ""
+    return day.isoformat() + clock
+
+
+def possible_orders(texts: Iterable[str], now: datetime) -> list[Order] | None:
+    """The orders that read every date written in digits alone; None where there is no such date."""
+    orders: list[Order] | None = None
+    for text in texts:
+        mention = next(mentions(unicodedata.normalize("NFKC", text), now), None)
+        if mention and None not in mention.readings:
+            orders = [
+                order for order in (("dmy", "mdy", "ymd") if orders is None else orders) if order in mention.readings
+            ]
+    return orders
+
+
+def _readings(found: re.Match[str], now: datetime) -> dict[Order | None, date]:
+    part = found.groupdict()
+    options: dict[Order | None, tuple[int, int, int]]
+    if part["count"]:
+        count = int(part["count"][:6]) if part["count"].isdigit() else 1
+        seconds = min(count * int(amounts("seconds")[part["unit"].lower()]), 10**10)
+        return {None: (now - timedelta(seconds=seconds)).date()}
+    if part["named"]:
+        return {None: now.date() - timedelta(days_ago()[part["named"].lower()])}
+    if packed := part["packed"]:
+        options = {"ymd": (int(packed[:4]), int(packed[4:6]), int(packed[6:]))}
+        options |= _either_way(packed[:2], packed[2:4], packed[4:], now)
+    elif part["a"]:
+        options = _either_way(part["a"], part["b"], part["c"], now)
+        if len(part["c"]) == len(part["a"]) == 2:
+            options["ymd"] = (_year(part["a"], now), int(part["b"]), int(part["c"]))
+    else:
+        n = next(n for n in "12345" if part["m" + n])
+        month = _MONTHS.get(part["m" + n].lower().rstrip("."), part["m" + n])
+        options = {None: (_year(part["y" + n] or part["z2"], now), _number(month), _number(part["d" + n]))}
+    return {order: day for order, numbers in options.items() if (day := _day(*numbers))}
+
+
+def _either_way(first: str, second: str, year: str, now: datetime) -> dict[Order | None, tuple[int, int, int]]:
+    return {"dmy": (_year(year, now), int(second), int(first)), "mdy": (_year(year, now), int(first), int(second))}
+
+
+def _day(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day) if 1600 <= year < 2200 else None
+    except ValueError:
+        return None
+
+
+def _year(text: str, now: datetime) -> int:
+    year = _number(text)
+    if len(text) > 2:
+        return year
+    return year + (2000 if year + 2000 <= now.year + _YEARS_AHEAD else 1900)
+
+
+def _number(text: str) -> int:
+    if text.isdecimal():
+        return int(text)
+    if "十" in text:
+        tens, _, ones = text.partition("十")
+        return _number(tens or "1") * 10 + _number(ones or "0")
+    return int("".join(str(max(_HAN.find(digit) - 1, 0)) for digit in text) or 0)
+
+
+def _clock(text: str, start: int) -> str:
+    found = _CLOCK.match(text, start)
+    if not found:
+        return ""
+    hour = int(found[1])
+    if found[4]:
+        hour = hour % 12 + (12 if found[4].lower() == "p" else 0)
+    zone = (found[5] or "").upper().replace("Z", "+00:00").replace(":", "")
+    return "T" + time(hour, int(found[2]), int(found[3] or 0)).isoformat() + (zone and f"{zone[:3]}:{zone[3:]}")
+
+
+def _counted(text: str, count: str, now: datetime) -> datetime:
+    found = re.fullmatch(r"(?:/Date\()?(-?\d+(?:\.\d+)?)(?:[+-]\d{4})?(?:\)/)?", text.strip())
+    if not found:
+        raise ValueError("not a count of time")
+    try:
+        if count == "excel_serial":
+            return _EXCEL_EPOCH + timedelta(seconds=round(float(found[1]) * 86_400))
+        return datetime.fromtimestamp(float(found[1]) / (1000 if count == "epoch_milliseconds" else 1), now.tzinfo)
+    except (OverflowError, OSError):
+        raise ValueError("not a count of time") from None

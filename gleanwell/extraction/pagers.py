@@ -1,0 +1,131 @@
+"""The controls that lead to the next page of an HTML list."""
+
+import re
+from urllib.parse import urldefrag, urlencode
+
+from gleanwell.extraction.cues import cue
+from gleanwell.extraction.forms import action_of, default_values
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.text import fold, one_line
+from gleanwell.schemas.documents import Request
+
+_POSTBACK = re.compile(r"""(?:__doPostBack\(|PostBackOptions\()\\?['"]([^'"\\]*)\\?['"],\s*\\?['"]([^'"\\]*)""")
+_TRIM = " <>‹›«»→←⟩❯▶►()[]【】.…-|"
+_DISABLED = re.compile(r"disabled", re.IGNORECASE)
+_NEXT_CLASS = re.compile(r"(?:^|[\s_-])next(?:$|[\s_-]|page)", re.IGNORECASE)
+_NOT_A_PAGER = re.compile(r"carousel|slide|swiper|slick|calendar|datepicker|gallery", re.IGNORECASE)
+# A pager's numbers share an ancestor at most this far up.
+_PAGER_DEPTH = 3
+
+
+def names_of(control: Element) -> list[str]:
+    """What a link or button is called: its text, and then what stands in for text."""
+    text = one_line("".join(map(str, control.itertext())))
+    others = [control.get(name, "") for name in ("aria-label", "title", "value")]
+    others += [image.get("alt", "") for image in control.iter("img")]
+    return [name.strip(_TRIM) or name for name in map(one_line, (text, *others)) if name]
+
+
+def is_disabled(control: Element) -> bool:
+    parent = control.getparent()
+    classes = control.get("class", "") + (parent.get("class", "") if parent is not None else "")
+    return (
+        control.get("disabled") is not None or control.get("aria-disabled") == "true" or bool(_DISABLED.search(classes))
+    )
+
+
+def next_label(control: Element) -> str | None:
+    """The label by which this control says that it leads to the next page, if it does."""
+    names = names_of(control)
+    worded = next((name for name in names if cue("next").fullmatch(name)), None)
+    classed = _has_next_class(control) and not any(re.search(r"\w", name) for name in names[:1])
+    arrow = bool(names and cue("next_arrow").fullmatch(names[0])) and _is_among_numbers(control)
+    if "next" in control.get("rel", "").split():
+        return "next"
+    if not (worded or classed or arrow) or any(_NOT_A_PAGER.search(c) for c in xpath(control, "(.|..|../..)/@class")):
+        return None
+    return worded or ("next" if classed else names[0])
+
+
+def next_controls(page: Page) -> list[tuple[Element, str]]:
+    """Enabled controls that say "next", with their labels. One in words goes before a bare arrow."""
+    controls = page.html.iter("a", "link", "button", "input")
+    found = [(control, label) for control in controls if (label := next_label(control)) and not is_disabled(control)]
+    return sorted(found, key=lambda pair: not re.search(r"\w", pair[1]))
+
+
+def next_link(page: Page, label: str) -> str | None:
+    return next((url for control in _labelled(page, label) if (url := target_of(control, page))), None)
+
+
+def numbered_link(page: Page, number: int) -> str | None:
+    return next((url for control in numbered_controls(page, number) if (url := target_of(control, page))), None)
+
+
+def numbered_controls(page: Page, number: int) -> list[Element]:
+    """The pager's controls for a page number. At the end of a block of numbers, that is an ellipsis."""
+    found = xpath(page.html, "//*[self::a or self::button][contains(., $n)]", n=str(number))
+    named = re.compile(rf"(?:page |第)?{number}(?:页)?", re.IGNORECASE)
+    controls = [c for c in found if named.fullmatch(names_of(c)[0]) and _is_among_numbers(c, number - 1)]
+    return controls or xpath(
+        page.html,
+        "//a[normalize-space() = '...' or normalize-space() = '…']"
+        "[normalize-space((preceding::text()[normalize-space()])[last()]) = $n]",
+        n=str(number - 1),
+    )
+
+
+def target_of(control: Element, page: Page) -> str | None:
+    url = page.absolute(control.get("href", ""))
+    return url if url and urldefrag(url).url != urldefrag(page.url).url else None
+
+
+def postback(page: Page, label: str | None, number: int) -> Request | None:
+    """The request that the pager's script, or its submit button, would send."""
+    for control in _labelled(page, label) if label else numbered_controls(page, number):
+        forms = xpath(control, "ancestor::form[1]") or xpath(page.html, "//form[.//input[@name = '__VIEWSTATE']]")
+        if script := _POSTBACK.search(control.get("href", "") + control.get("onclick", "")):
+            pressed = {"__EVENTTARGET": script[1], "__EVENTARGUMENT": script[2]}
+        elif control.get("name") and control.get("type", "submit") == "submit" and control.tag != "a":
+            pressed = {control.get("name", ""): control.get("value", "")}
+        else:
+            continue
+        if forms and forms[0].get("method", "").lower() == "post":
+            body = urlencode(default_values(forms[0]) | pressed).encode()
+            return Request(action_of(forms[0], page), "POST", body, "application/x-www-form-urlencoded")
+    return None
+
+
+def _labelled(page: Page, label: str) -> list[Element]:
+    wanted = fold(label)
+    if wanted == "next" and (related := xpath(page.html, "//*[self::a or self::link][contains(@rel, 'next')]")):
+        return [control for control in related if not is_disabled(control)]
+    found = [control for control, name in next_controls(page) if fold(name) == wanted]
+    if found or cue("next").fullmatch(label) or cue("next_arrow").fullmatch(label):
+        return found
+    return [
+        c for c in page.html.iter("a", "button", "input") if wanted in map(fold, names_of(c)) and not is_disabled(c)
+    ]
+
+
+def _has_next_class(control: Element) -> bool:
+    parent = control.getparent()
+    own = f"{control.get('class', '')} {control.get('id', '')}"
+    return control.tag != "link" and bool(
+        _NEXT_CLASS.search(f"{own} {'' if parent is None else parent.get('class', '')}")
+    )
+
+
+def _is_among_numbers(control: Element, neighbour: int | None = None) -> bool:
+    """A pager is mostly numbers. A month's calendar is too, but has a table of its own with several rows."""
+    for ancestor in xpath(control, f"ancestor::*[position() <= {_PAGER_DEPTH}]")[::-1]:
+        if len(xpath(ancestor, "ancestor-or-self::table[1][count(.//tr[count(td) = 7]) > 2][not(.//table)]")):
+            if xpath(control, "ancestor::tr[1][count(td) = 7]"):
+                return False
+        words = re.findall(r"\d+|[^\W\d]+", " ".join(map(str, ancestor.itertext())))
+        numbers = [word for word in words if word.isdecimal()]
+        if len(numbers) > 1 and (neighbour is None or str(neighbour) in numbers):
+            return len(words) - len(numbers) <= 12
+    return False

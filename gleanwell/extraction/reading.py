@@ -1,0 +1,109 @@
+"""A rule and a record → a value. Bad data is a problem in the reading, not an exception."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from gleanwell.extraction.cues import cue
+from gleanwell.extraction.dates import read_date
+from gleanwell.extraction.numbers import read_number
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import parse_html
+from gleanwell.extraction.records import Record
+from gleanwell.extraction.selecting import REGEX_SECONDS, compile_regex, too_slow
+from gleanwell.extraction.sources import look
+from gleanwell.extraction.text import lines_of, one_line
+from gleanwell.schemas.base import Value
+from gleanwell.schemas.rules import (
+    Cell,
+    Css,
+    Join,
+    Labelled,
+    Match,
+    PluginCall,
+    Rule,
+    Split,
+    Step,
+    StripMarkup,
+    ToDate,
+    ToNumber,
+    ToUrl,
+    XPath,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    value: Value = None
+    raw: str | None = None
+    """What the source gave."""
+    problem: str | None = None
+    """Why a step could not read what was there."""
+
+
+def read(rule: Rule, record: Record) -> Reading:
+    reading = normalise(rule, look(rule.source, record), record.page)
+    if reading.value is None and rule.otherwise:
+        other = read(rule.otherwise, record)
+        return other if other.value is not None or reading.raw is None else reading
+    return reading
+
+
+def normalise(rule: Rule, value: Value, page: Page) -> Reading:
+    """Take what the rule's source gave through its steps."""
+    if value is None or value in ("", []):
+        return Reading()
+    raw = "\n".join(value) if isinstance(value, list) else str(value)
+    try:
+        for step in rule.steps:
+            value = _apply(step, value, page)
+            if value is None or value in ("", []):
+                return Reading(None, raw)
+    except ValueError as error:
+        return Reading(None, raw, str(error))
+    if isinstance(value, list):
+        return Reading([one_line(member) for member in value], raw)
+    inline = isinstance(rule.source, Css | XPath | Cell | Labelled)
+    if isinstance(value, str) and inline and not any(isinstance(step, Join | StripMarkup) for step in rule.steps):
+        value = one_line(value) or None
+    return Reading(value, raw)
+
+
+def _apply(step: Step, value: Value, page: Page) -> Value:
+    if isinstance(step, PluginCall):
+        from gleanwell.schemas.plugins import load
+
+        result: Value = load("normalisers", step)(value)
+        return result
+    if isinstance(step, Join):
+        return step.separator.join(value) if isinstance(value, list) else str(value)
+    if isinstance(value, list):
+        results = [_apply(step, member, page) for member in value]
+        return [str(m) for result in results if result for m in (result if isinstance(result, list) else [result])]
+    if isinstance(step, ToNumber) and isinstance(value, int | float) and not isinstance(value, bool):
+        return value
+    return _apply_to_text(step, str(int(value) if isinstance(value, float) and value.is_integer() else value), page)
+
+
+def _apply_to_text(step: Match | Split | StripMarkup | ToDate | ToNumber | ToUrl, text: str, page: Page) -> Value:
+    match step:
+        case Match() | Split():
+            return _by_pattern(step, text)
+        case StripMarkup():
+            return "\n\n".join(lines_of(parse_html(f"<div>{text}</div>")))
+        case ToUrl():
+            return page.absolute(step.template.replace("{value}", quote(text, safe="")) if step.template else text)
+        case ToDate():
+            return None if cue("blank").fullmatch(text) else read_date(one_line(text), step, page.now)
+        case ToNumber():
+            return None if cue("blank").fullmatch(text) else read_number(one_line(text), step)
+
+
+def _by_pattern(step: Match | Split, text: str) -> Value:
+    pattern = compile_regex(step.pattern)
+    try:
+        if isinstance(step, Split):
+            return [part.strip() for part in pattern.split(text, timeout=REGEX_SECONDS) if part and part.strip()]
+        found = pattern.search(text, timeout=REGEX_SECONDS)
+    except TimeoutError:
+        raise too_slow(step.pattern) from None
+    return (found[1 if pattern.groups else 0] or "").strip() if found else None

@@ -1,0 +1,112 @@
+"""A page and a records rule → the records."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from lxml import etree
+
+from gleanwell.extraction.html_tables import read_table
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element, parse_json
+from gleanwell.extraction.selecting import json_at, select, xpath
+from gleanwell.extraction.text import HEADINGS, fold
+from gleanwell.schemas.rules import CssRecords, FileRecords, JsonRecords, Records, TableRecords, XmlRecords
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Record:
+    page: Page
+    node: Element | None = None
+    """The element that holds the record. For one that spans siblings, a copy of them all."""
+    anchor: Element | None = None
+    """Where the record starts in the page."""
+    data: Any = None
+    """A JSON record."""
+    cells: dict[str, Any] | None = None
+    """A table row, by folded header: elements in HTML, values in a file."""
+
+    @property
+    def element(self) -> Element:
+        if self.node is not None:
+            return self.node
+        return self.page.xml if self.page.format == "xml" else self.page.html
+
+
+def records(page: Page, rule: Records | None) -> list[Record]:
+    match rule:
+        case None:
+            return [Record(page)]
+        case CssRecords(siblings=False):
+            return [Record(page, element, element) for element in select(page.html, rule.selector)]
+        case CssRecords():
+            starts = select(page.html, rule.selector)
+            boundaries = set(starts)
+            return [Record(page, _with_siblings(start, boundaries), start) for start in starts]
+        case TableRecords():
+            return _table_records(page, rule)
+        case JsonRecords():
+            return _json_records(page, rule)
+        case XmlRecords():
+            return [Record(page, found, found) for found in xpath(page.xml, rule.path) if isinstance(found, Element)]
+        case FileRecords():
+            return _file_records(page, rule)
+
+
+def _with_siblings(start: Element, boundaries: set[Element]) -> Element:
+    """A heading of a higher rank starts a new group, so it ends the record too."""
+    higher = HEADINGS[: HEADINGS.index(start.tag)] if start.tag in HEADINGS else HEADINGS[:2]
+    holder = etree.Element("div")
+    holder.append(deepcopy(start))
+    for sibling in start.itersiblings():
+        if sibling in boundaries or sibling.tag in higher:
+            break
+        holder.append(deepcopy(sibling))
+    return holder
+
+
+def _has(headers: list[str], needed: list[str]) -> bool:
+    return set(map(fold, needed)) <= set(map(fold, headers))
+
+
+def _table_records(page: Page, rule: TableRecords) -> list[Record]:
+    found = []
+    for table in map(read_table, select(page.html, rule.selector)):
+        if _has(table.headers, rule.headers):
+            folded = {header: fold(header) for header in table.headers}
+            found += [
+                Record(page, row.element, row.element, cells={folded.get(h, h): c for h, c in row.cells.items()})
+                for row in table.rows
+                if rule.totals or not row.total
+            ]
+    return found
+
+
+def _json_records(page: Page, rule: JsonRecords) -> list[Record]:
+    if rule.script is None:
+        data = page.json
+    elif scripts := select(page.html, rule.script):
+        data = parse_json(scripts[0].text or "")
+    else:
+        return []
+    members = json_at(data, rule.path)
+    if isinstance(members, dict):
+        members = list(members.values())
+    return [Record(page, data=member) for member in members if member is not None] if isinstance(members, list) else []
+
+
+def _file_records(page: Page, rule: FileRecords) -> list[Record]:
+    tables = page.file.tables
+    if rule.name:
+        name = fold(rule.name)
+        tables = [t for t in tables if fold(t.name) == name] or [t for t in tables if name in fold(t.name)]
+    found = []
+    for table in tables:
+        if _has(table.headers, rule.headers):
+            headers = list(map(fold, table.headers))
+            found += [
+                Record(page, cells=dict(zip(headers, row.cells, strict=False)))
+                for row in table.rows
+                if rule.totals or not row.total
+            ]
+    return found

@@ -1,0 +1,111 @@
+"""A source and a record → what stands there, before any normalising."""
+
+import html
+from typing import Any
+
+from gleanwell.extraction.article import paragraphs
+from gleanwell.extraction.labels import beside
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.records import Record
+from gleanwell.extraction.selecting import json_at, select, xpath
+from gleanwell.extraction.text import fold, is_unseen, lines_of, one_line
+from gleanwell.schemas.base import Value
+from gleanwell.schemas.rules import About, Article, Cell, Css, JsonPath, Labelled, LinkedData, Source, XPath
+
+_OUTWARD = ("preceding", "ancestor", "following", "..", "/", "(preceding", "(ancestor")
+
+
+def look(source: Source, record: Record) -> Value:
+    """Text from markup keeps its line breaks here, so that a pattern can pick a line."""
+    match source:
+        case Css():
+            return _css(source, record)
+        case XPath():
+            outward = source.path.startswith(_OUTWARD) and record.anchor is not None
+            found = xpath(record.anchor if outward and record.anchor is not None else record.element, source.path)
+            return _pick(
+                [_content(n, None) if isinstance(n, Element) else one_line(str(n)) for n in found], source.many
+            )
+        case Cell():
+            return _cell(source, record)
+        case Labelled():
+            return _labelled(source, record)
+        case JsonPath():
+            return _plain(json_at(record.page.json if record.data is None else record.data, source.path))
+        case LinkedData():
+            return _unescaped(_plain(json_at(record.page.linked_data.get(source.type), source.path)))
+        case Article():
+            containers = select(record.element, source.selector)
+            return "\n\n".join(paragraphs(containers[0])) if containers else None
+        case About():
+            return _fact(source.fact, record.page)
+
+
+def _pick(texts: list[str], many: bool) -> Value:
+    filled = [text for text in texts if text]
+    return filled if many else next(iter(filled), None)
+
+
+def _content(element: Element, attribute: str | None) -> str:
+    return element.get(attribute, "").strip() if attribute else "\n".join(lines_of(element))
+
+
+def _css(source: Css, record: Record) -> Value:
+    found = select(record.element, source.selector)
+    if not source.many:
+        found = found[:1]
+    if not source.without:
+        return _pick([_content(element, source.attribute) for element in found], source.many)
+    left_out = {inner for element in found for selector in source.without for inner in select(element, selector)}
+    return _pick(
+        ["\n".join(lines_of(e, lambda inner: inner in left_out or is_unseen(inner))) for e in found], source.many
+    )
+
+
+def _cell(source: Cell, record: Record) -> Value:
+    cell = (record.cells or {}).get(fold(source.header))
+    if not isinstance(cell, Element):
+        return _plain(cell)
+    found = select(cell, source.selector) if source.selector else [cell]
+    return _pick([_content(element, source.attribute) for element in found], source.many)
+
+
+def _labelled(source: Labelled, record: Record) -> Value:
+    if record.node is None and record.page.format == "file":
+        label = fold(source.label)
+        return next((value for name, value in record.page.file.labels.items() if fold(name) == label), None)
+    value = beside(record.element, source.label)
+    if value is None:
+        return None
+    if not source.selector:
+        return value.lines if source.many else "\n".join(value.lines)
+    found = [
+        inner
+        for element in value.elements
+        for inner in ([element] if element.tag == source.selector else select(element, source.selector))
+    ]
+    return _pick([_content(element, source.attribute) for element in found], source.many)
+
+
+def _plain(data: Any) -> Value:
+    if isinstance(data, list):
+        return [str(member).strip() for member in data if isinstance(member, str | int | float)]
+    if isinstance(data, str):
+        return data.strip()
+    return data if isinstance(data, int | float) else None
+
+
+def _unescaped(value: Value) -> Value:
+    """Publishing systems escape the text in JSON-LD as if it were markup."""
+    if isinstance(value, list):
+        return [html.unescape(member) for member in value]
+    return html.unescape(value) if isinstance(value, str) else value
+
+
+def _fact(fact: str, page: Page) -> Value:
+    if fact == "url":
+        return page.url
+    if fact.startswith("header:"):
+        return page.document.headers.get(fact.removeprefix("header:").lower())
+    return page.file.text if fact == "text" else page.file.metadata.get(fact)

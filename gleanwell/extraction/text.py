@@ -1,0 +1,55 @@
+"""The text of an element as a reader sees it, with a line for each block and line break."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from gleanwell.extraction.cues import cue
+from gleanwell.extraction.parsing import Element
+
+BLOCKS = frozenset(
+    ["address", "article", "aside", "blockquote", "body", "br", "caption", "center", "dd", "details", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"]
+)
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+SILENT = frozenset(["script", "style", "noscript", "template", "svg", "head", "select", "textarea", "iframe"])
+
+_INVISIBLE = re.compile("[\u200b\ufeff\xad]")
+_BREAK = "\x00"
+
+
+def one_line(text: str) -> str:
+    return " ".join((text if text.isascii() else _INVISIBLE.sub("", text)).split())
+
+
+def fold(text: str) -> str:
+    """The form in which two texts are compared: without case, width or white space."""
+    return "".join(one_line(unicodedata.normalize("NFKC", text)).casefold().split())
+
+
+def is_unseen(element: Element) -> bool:
+    if element.tag in SILENT:
+        return True
+    classes = element.get("class")
+    return bool(classes and cue("unseen").search(classes))
+
+
+def lines_of(element: Element, skip: Callable[[Element], bool] = is_unseen) -> list[str]:
+    if not len(element):
+        return [line] if (line := one_line(element.text or "")) else []
+    parts = [element.text or ""]
+    pending: list[Element | str] = list(reversed(element))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, str):
+            parts.append(node)
+            continue
+        edge = _BREAK if node.tag in BLOCKS else ""
+        pending.append(edge + (node.tail or ""))
+        if isinstance(node.tag, str) and not skip(node):
+            parts.append(edge + (node.text or ""))
+            pending.extend(reversed(node))
+    return [line for part in "".join(parts).split(_BREAK) if (line := one_line(part))]
+
+
+def text_of(element: Element) -> str:
+    return " ".join(lines_of(element))

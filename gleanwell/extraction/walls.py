@@ -1,0 +1,35 @@
+"""Pages that stand in for the content: a login form, a challenge, or an error served with status 200."""
+
+from gleanwell.extraction.cues import cue
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.text import text_of
+
+# A wall says little. A longer page that mentions one is content about it.
+_LONGEST_WALL = 1500
+# With the site's menus around it, a login page can be longer, but then it says so in its title.
+_LONGEST_LOGIN = 400
+
+
+def wall(page: Page) -> str | None:
+    """What stands in the way, as a noun phrase; None for an ordinary page."""
+    if page.format != "html":
+        return None
+    titles = [text_of(element) for element in xpath(page.html, "//title | //h1")]
+    own = sum(
+        len(text.strip())
+        for text in xpath(page.html, "//body//text()[not(ancestor::*[self::a or self::script or self::style])]")
+    )
+    if xpath(page.html, "//input[translate(@type, 'PASWORD', 'pasword') = 'password']"):
+        named = any(cue("login").search(title) for title in titles)
+        if (named and own < 3 * _LONGEST_WALL) or (own < _LONGEST_LOGIN and len(xpath(page.html, "//a")) < 10):
+            return "a login form"
+    if own > _LONGEST_WALL:
+        return None
+    if any(cue("challenge").match(title) for title in titles) or (
+        own < _LONGEST_LOGIN and len(xpath(page.html, "//a")) < 5 and cue("challenge").search(text_of(page.html))
+    ):
+        return "a challenge against robots"
+    if any(cue("error").fullmatch(title) for title in titles):
+        return "an error page"
+    return None
