@@ -1,0 +1,65 @@
+"""Settings of this installation: flags win over `GLEANWELL_*` variables, which win over `settings.toml` in the home."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from gleanwell.schemas.base import Model
+from gleanwell.schemas.errors import UsageError
+from gleanwell.schemas.rules import PluginCall
+
+PREFIX = "GLEANWELL_"
+FILE_NAME = "settings.toml"
+
+
+class Settings(Model):
+    home: Path
+    """Holds the settings file and, unless they are set, the database and the archive."""
+    database: str | None = Field(default=None, pattern=r"^(sqlite|postgres(ql)?)(\+\w+)?://", repr=False)
+    """A SQLite or PostgreSQL URL."""
+    archive: str | None = None
+    """A folder, or `s3://BUCKET/PREFIX`."""
+    model: str | None = None
+    """The model that authors configs. Without it, the built-in words do."""
+    contact: str = Field(default="no contact set", pattern=r"^[ -~]+$")
+    """An address at which site owners can reach you. It goes into the User-Agent."""
+    browser: Path | None = None
+    """The Chromium program, where it is neither on PATH nor Playwright's own."""
+    retention_days: int | None = Field(default=None, ge=1)
+    """Runs older than this are pruned after each publication."""
+    resume_hours: float = Field(default=24, ge=0)
+    """An unfinished run older than this starts afresh, because its pages no longer show one moment."""
+    lease_seconds: float = Field(default=60, gt=0)
+    """A worker on another machine that has been silent for this long is replaced."""
+    lock_seconds: float = Field(default=120, gt=0)
+    """How long to wait for a SQLite database that another process is writing to."""
+    log: Literal["off", "info", "debug"] = "off"
+    """JSON logs on standard error: `info` for runs and failed pages, `debug` for every page."""
+    metrics_reporters: tuple[PluginCall, ...] = ()
+    """Plugins that are handed each finished run's counters."""
+
+
+def load_settings(**flags: object) -> Settings:
+    """Read and check the settings. A flag that is None counts as not given."""
+    given = {name: value for name in Settings.model_fields if (value := os.environ.get(PREFIX + name.upper()))}
+    chosen = given | {name: value for name, value in flags.items() if value is not None}
+    home = Path(str(chosen.get("home", "~/.gleanwell"))).expanduser().absolute()
+    try:
+        return Settings.model_validate(_read_file(home / FILE_NAME) | chosen | {"home": home})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        place = PREFIX + name.upper() if name in given else home / FILE_NAME
+        raise UsageError(f"The setting `{name}` is wrong: {first['msg']}.", f"Correct it in {place}.") from None
+
+
+def _read_file(path: Path) -> dict[str, object]:
+    try:
+        return tomllib.loads(path.read_text("utf-8"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} cannot be read: {error}.", "Correct or remove the file.") from None

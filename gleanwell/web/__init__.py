@@ -1,0 +1,1 @@
+"""The one door to the network: bounds, robots.txt, pacing, retries and the browser."""

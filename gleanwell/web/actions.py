@@ -1,0 +1,212 @@
+"""Performs a config's actions in one tab, waiting on the page's requests and changes."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from playwright.async_api import Error, Locator, Page
+
+from gleanwell.schemas.documents import Document, VisitEnding
+from gleanwell.schemas.paging import Action, Click, ClickThrough, Fill, Scroll, Select, Wait
+
+# How long an element that an action names may take to appear.
+ELEMENT_SECONDS = 15
+# A page has settled when it has neither asked for nor changed anything for this long.
+QUIET_SECONDS = 0.15
+# Scripts put off their work after typing, clicking or scrolling; only this much silence shows that nothing will come.
+REACTION_SECONDS = 1.5
+# A page with a ticker or a poll never settles, and is read as it stands after this long.
+RESTLESS_SECONDS = 5
+# Requests of a page may queue behind a low rate, but one that is held open must not hold up the visit for ever.
+TRAFFIC_SECONDS = 120
+# Virtual lists are scrolled by less than a screen, so that no record falls between two states.
+SCREEN_SHARE = 0.8
+
+# Counts changes, and the short timers that the page has pending, since those are how scripts put off their work.
+_WATCH = """(() => {
+  const watch = window.__gleanwell = {changed: performance.now(), timers: new Set()};
+  new MutationObserver(() => { watch.changed = performance.now(); })
+    .observe(document, {childList: true, subtree: true, characterData: true});
+  const set = window.setTimeout, clear = window.clearTimeout;
+  let depth = 0;
+  window.setTimeout = (work, delay, ...rest) => {
+    if (typeof work !== 'function') return set(work, delay, ...rest);
+    const level = depth + 1;
+    const id = set(() => {
+      watch.timers.delete(id);
+      depth = level;
+      try { work(...rest); } finally { depth = 0; }
+    }, delay);
+    if (level < 3 && !(delay > 1000)) watch.timers.add(id);
+    return id;
+  };
+  window.clearTimeout = id => { watch.timers.delete(id); clear(id); };
+})()"""
+_QUIET = """ms => document.readyState === 'complete' && !window.__gleanwell.timers.size
+  && performance.now() - window.__gleanwell.changed >= ms"""
+_CONTENT = """() => { let hash = 0; const text = document.body ? document.body.textContent : '';
+  for (let i = 0; i < text.length; i++) hash = (hash * 31 + text.charCodeAt(i)) | 0;
+  return text.length + ':' + hash; }"""
+_USABLE = """control => !control.closest(':disabled, [disabled], [aria-disabled=true], .disabled, .is-disabled')"""
+_SCROLL = """(element, share) => {
+  const box = element === document.documentElement ? document.scrollingElement : element, before = box.scrollTop;
+  box.scrollTo({top: share ? before + box.clientHeight * share : box.scrollHeight, behavior: 'instant'});
+  if (box.scrollTop === before) (box === document.scrollingElement ? document : box).dispatchEvent(new Event('scroll'));
+  return new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(box.scrollTop > before))));
+}"""
+
+
+class Traffic:
+    """The requests that a page has under way."""
+
+    def __init__(self) -> None:
+        self.started = 0
+        self.failures: list[str] = []
+        self.idle = asyncio.Event()
+        self.idle.set()
+        self._open = 0
+
+    @contextmanager
+    def request(self) -> Iterator[None]:
+        self.started += 1
+        self._open += 1
+        self.idle.clear()
+        try:
+            yield
+        finally:
+            self._open -= 1
+            if not self._open:
+                self.idle.set()
+
+
+class Tab:
+    def __init__(self, page: Page, traffic: Traffic, pages: int | None) -> None:
+        self._page, self._traffic, self._pages = page, traffic, pages
+        self._states = 1
+        self.documents: list[Document] = []
+        self.ending: VisitEnding = "no_next"
+
+    async def perform(self, url: str, actions: Sequence[Action]) -> None:
+        self._page.set_default_timeout(ELEMENT_SECONDS * 1000)
+        await self._page.add_init_script(_WATCH)
+        await self._page.goto(url, wait_until="commit")
+        await self._settle()
+        for action in actions:
+            await self._act(action)
+        await self._keep_state()
+
+    async def _act(self, action: Action) -> None:
+        if isinstance(action, ClickThrough):
+            await self._click_through(action)
+        elif isinstance(action, Scroll):
+            await self._scroll(action)
+        elif isinstance(action, Wait):
+            await self._page.locator(action.selector).first.wait_for(state="attached")
+            await self._settle()
+        else:
+            before = await self._content()
+            await _operate(action, self._page.locator(action.selector).locator("visible=true").first)
+            await self._changes_from(before)
+
+    async def _click_through(self, action: ClickThrough) -> None:
+        control = self._page.locator(action.selector).locator("visible=true").first
+        seen = {await self._content()}
+        while await control.count() and await control.evaluate(_USABLE):
+            if self._at_limit():
+                return
+            if not action.appends:
+                await self._keep_state()
+            before, failures = await self._content(), len(self._traffic.failures)
+            await control.click(no_wait_after=True)
+            changed = await self._changes_from(before)
+            if self._lost_since(failures):
+                return
+            if not changed or (content := await self._content()) in seen:
+                if await control.count() and await control.evaluate(_USABLE):
+                    self.ending = "repeat"
+                return
+            seen.add(content)
+            self._states += 1
+
+    async def _scroll(self, action: Scroll) -> None:
+        box = self._page.locator(action.selector or "html").first
+        while not self._at_limit():
+            if action.virtual:
+                await self._keep_state()
+            before, failures = await self._content(), len(self._traffic.failures)
+            moved = await box.evaluate(_SCROLL, SCREEN_SHARE if action.virtual else 0)
+            if moved and action.virtual:
+                await self._settle()
+                changed = await self._content() != before
+            else:
+                changed = await self._changes_from(before)
+            if self._lost_since(failures) or not (changed or (moved and action.virtual)):
+                return
+            self._states += changed
+
+    def _at_limit(self) -> bool:
+        if self._pages is not None and self._states >= self._pages:
+            self.ending = "scope"
+        return self.ending == "scope"
+
+    def _lost_since(self, failures: int) -> bool:
+        """Whether a request of the last step failed. A 404 is how many sites say that there is no more."""
+        if fresh := self._traffic.failures[failures:]:
+            self.ending = "not_found" if all(cause.endswith(" 404.") for cause in fresh) else "lost"
+        return bool(fresh)
+
+    async def _changes_from(self, before: str) -> bool:
+        """Wait for the page to react to what was just done, and say whether its text changed."""
+        deadline = time.monotonic() + REACTION_SECONDS
+        while True:
+            await self._settle()
+            if await self._content() != before:
+                return True
+            if time.monotonic() > deadline:
+                return False
+
+    async def _settle(self) -> None:
+        patience, limit = RESTLESS_SECONDS, time.monotonic() + TRAFFIC_SECONDS
+        while patience > 0 and time.monotonic() < limit:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._traffic.idle.wait(), limit - time.monotonic())
+            requests = self._traffic.started
+            await asyncio.sleep(QUIET_SECONDS)
+            patience -= QUIET_SECONDS
+            if await self._evaluate(_QUIET, QUIET_SECONDS * 1000) and self._traffic.started == requests:
+                return
+
+    async def _content(self) -> str:
+        return str(await self._evaluate(_CONTENT))
+
+    async def _evaluate(self, script: str, argument: float | None = None) -> object:
+        """None while the tab is between two pages."""
+        try:
+            return await asyncio.wait_for(self._page.evaluate(script, argument), TRAFFIC_SECONDS)
+        except TimeoutError:
+            raise Error("the page's script does not end") from None
+        except Error as error:
+            if "context was destroyed" in error.message or "navigat" in error.message:
+                return None
+            raise
+
+    async def _keep_state(self) -> None:
+        if not self._page.url.startswith("http"):
+            return
+        body = (await self._page.content()).encode(errors="replace")
+        if not self.documents or self.documents[-1].body != body:
+            self.documents.append(Document(self._page.url, body, 200, {"content-type": "text/html; charset=utf-8"}))
+
+
+async def _operate(action: Fill | Select | Click, element: Locator) -> None:
+    if isinstance(action, Select):
+        await element.select_option(label=action.option)
+    elif isinstance(action, Click):
+        await element.click(no_wait_after=True)
+    else:
+        # Key by key, because many search boxes listen for key events only.
+        await element.fill("")
+        await element.press_sequentially(action.text)
+        if action.enter:
+            await element.press("Enter", no_wait_after=True)

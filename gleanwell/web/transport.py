@@ -1,0 +1,144 @@
+"""One exchange on the wire, within the limits, through pooled connections and the usual proxy variables."""
+
+import socket
+import urllib.request
+from contextlib import suppress
+
+import aiohttp
+from aiohttp.abc import ResolveResult
+from yarl import URL
+
+from gleanwell.schemas.documents import Document, Request
+from gleanwell.web.bounds import Bounds, literal_address, parse
+from gleanwell.web.limits import Limits
+from gleanwell.web.outcomes import FetchFailure
+
+# These describe the wire, and are no longer true of the decoded body.
+_WIRE_HEADERS = frozenset({"content-encoding", "content-length", "transfer-encoding", "connection", "keep-alive"})
+# Content security policies and cookies of real sites pass aiohttp's default of 8 KiB.
+HEADER_BYTES = 64 * 1024
+
+
+class _GuardedResolver(aiohttp.ThreadedResolver):
+    """Checks the very addresses that will be connected to, so a second DNS answer cannot slip past."""
+
+    def __init__(self, bounds: Bounds) -> None:
+        super().__init__()
+        self._bounds = bounds
+        self.proxies: set[tuple[str | None, int | None]] = set()
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        answers = await super().resolve(host, port, family)
+        if (host, port) not in self.proxies:
+            for answer in answers:
+                self._bounds.check_address(host, port, answer["host"])
+        return answers
+
+
+class Transport:
+    def __init__(self, bounds: Bounds, limits: Limits, user_agent: str) -> None:
+        self._limits = limits
+        self._resolver = _GuardedResolver(bounds)
+        self._proxies: dict[tuple[str, str], URL | None] = {}
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, resolver=self._resolver),
+            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
+            headers={"User-Agent": user_agent, "Accept-Encoding": "gzip, deflate"},
+            timeout=aiohttp.ClientTimeout(
+                total=limits.reply_seconds, sock_connect=limits.connect_seconds, sock_read=limits.read_seconds
+            ),
+            max_line_size=HEADER_BYTES,
+            max_field_size=HEADER_BYTES,
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def exchange(self, request: Request, target: URL, headers: dict[str, str]) -> Document:
+        """Send `request` to `target`, which is its URL with any credentials. Redirects are not followed."""
+        try:
+            async with self._session.request(
+                request.method,
+                target,
+                data=request.body or None,
+                headers=headers,
+                allow_redirects=False,
+                proxy=await self._proxy(target),
+            ) as response:
+                body = await self._read(request, response)
+                return Document(request.url, body, response.status, _headers(response))
+        except TimeoutError:
+            raise FetchFailure("timeout", f"{request.url} did not answer in time.", "Try again later.") from None
+        except aiohttp.ClientSSLError as error:
+            advice = "If you trust the certificate's issuer, name its file in SSL_CERT_FILE."
+            raise FetchFailure("rejected", f"No secure connection to {request.url}: {error}.", advice) from None
+        except (aiohttp.ClientError, UnicodeError) as error:
+            cause = f"{request.url} could not be reached: {_reason(error)}."
+            raise FetchFailure("unreachable", cause, "Check the address and your network, then try again.") from None
+
+    async def _read(self, request: Request, response: aiohttp.ClientResponse) -> bytes:
+        most = self._limits.body_bytes
+        chunks: list[bytes] = []
+        size = 0
+        while max(size, response.content_length or 0) <= most:
+            if not (chunk := await response.content.readany()):
+                return b"".join(chunks)
+            chunks.append(chunk)
+            size += len(chunk)
+        response.close()
+        cause = f"{request.url} is larger than the limit of {most / 2**20:g} MB."
+        raise FetchFailure("over_limit", cause, "Look for a smaller part of it, or for an API.")
+
+    async def _proxy(self, url: URL) -> URL | None:
+        origin = url.scheme, url.raw_authority
+        if origin not in self._proxies:
+            proxy = _proxy_from_environment(url)
+            if proxy and url.raw_host and not literal_address(url.raw_host):
+                # The proxy resolves the name itself. Where we can too, a private answer is refused beforehand.
+                with suppress(OSError):
+                    await self._resolver.resolve(url.raw_host, url.port or 0, socket.AF_UNSPEC)
+            if proxy:
+                self._resolver.proxies.add((proxy.raw_host, proxy.port))
+            self._proxies[origin] = proxy
+        return self._proxies[origin]
+
+
+def _proxy_from_environment(url: URL) -> URL | None:
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(f"{url.raw_host}:{url.port}"):
+        return None
+    return parse(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _headers(response: aiohttp.ClientResponse) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in response.raw_headers:
+        name = raw_name.decode("latin-1").lower()
+        if name in _WIRE_HEADERS:
+            continue
+        try:
+            value = raw_value.decode()
+        except UnicodeDecodeError:
+            value = raw_value.decode("latin-1")
+        # Cookies hold commas of their own.
+        separator = "\n" if name == "set-cookie" else ", "
+        headers[name] = headers[name] + separator + value if headers.get(name, value) != value else value
+    return headers
+
+
+def _reason(error: Exception) -> str:
+    """In our own words, because the library's can quote a URL that holds a secret."""
+    if isinstance(error, aiohttp.ClientHttpProxyError | aiohttp.ClientProxyConnectionError):
+        return "the proxy did not let the request through"
+    if isinstance(error, aiohttp.ClientConnectorDNSError | UnicodeError):
+        return "its host name is unknown"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return "the connection was refused"
+    if isinstance(error, aiohttp.ClientPayloadError):
+        return "the reply was cut short"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "the reply is not valid HTTP"
+    return "the connection was dropped"
