@@ -22,6 +22,8 @@ class Table:
     rows: list[TableRow]
     title: str = ""
     """The lines of text above the header."""
+    doubt: str = ""
+    """Why the cells cannot be trusted, if they cannot. Whoever takes rows from such a table must refuse."""
 
 
 @dataclass(frozen=True, slots=True)

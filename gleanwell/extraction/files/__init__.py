@@ -1,0 +1,1 @@
+"""PDFs, workbooks and CSV files, read into tables, text and labelled values."""

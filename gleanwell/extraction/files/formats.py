@@ -1,0 +1,63 @@
+"""Tells a file's format from its content, since names and content types lie."""
+
+import codecs
+import re
+from typing import Literal
+
+Format = Literal["pdf", "xlsx", "xls", "ods", "csv"]
+
+SEPARATORS = ",;\t|"
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+# Enough for title rows, a header and some records.
+_HEAD_BYTES = 16_384
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_MARKUP_OR_JSON = re.compile(r"""\s*(<[!?a-zA-Z]|\{|\[\s*([\[{"\]\d-]|$)|\)\]\}'|[\w$.]+\(\s*[\[{])""")
+_TAG = re.compile(r"<(html|body|head|table|script)\b", re.I)
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+
+def sniff(body: bytes) -> Format | None:
+    """The format of a file, or None for HTML, JSON, XML and whatever else is not one."""
+    if b"%PDF-" in body[:1024] and not body.lstrip().startswith((b"<", b"{")):
+        return "pdf"
+    if body.startswith(b"PK\x03\x04"):
+        if b"opendocument.spreadsheet" in body[:200]:
+            return "ods"
+        return "xlsx" if b"xl/workbook." in body else None
+    if body.startswith(OLE_SIGNATURE):
+        streams = (name.encode("utf-16-le") for name in ("Workbook\0", "Book\0", "EncryptedPackage"))
+        is_word = "WordDocument".encode("utf-16-le") in body
+        return "xls" if not is_word and any(stream in body for stream in streams) else None
+    head = body[:_HEAD_BYTES]
+    return "csv" if _is_delimited(head.decode(evident_encoding(head) or "latin-1", "ignore")) else None
+
+
+def evident_encoding(body: bytes) -> str | None:
+    """The encoding that a byte order mark, or the zero bytes of UTF-16, give away."""
+    for mark, name in _MARKS:
+        if body.startswith(mark):
+            return name
+    head = body[:400]
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 40:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
+
+
+def _is_delimited(text: str) -> bool:
+    if _MARKUP_OR_JSON.match(text) or _CONTROL.search(text) or _TAG.search(text[:300]):
+        return False
+    lines = [line for line in re.split(r"[\r\n]+", re.sub(r'"[^"]*"', "q", text)) if line.strip()]
+    for separator in SEPARATORS:
+        counts = [line.count(separator) for line in lines if separator in line]
+        steady = max(map(counts.count, set(counts)), default=0)
+        # Prose has commas too, but not the same number in most of its lines.
+        if steady >= min(2, len(lines)) and steady > 0.4 * len(lines):
+            return True
+    return False

@@ -1,0 +1,51 @@
+"""Reads a file of any format into its tables, text, labelled values and metadata."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from gleanwell.extraction.files.formats import sniff
+from gleanwell.extraction.files.grid import Grid
+from gleanwell.extraction.files.labels import labelled_values
+from gleanwell.extraction.files.shaping import shape
+from gleanwell.extraction.tables import FileContent, Table
+from gleanwell.schemas.errors import Unreadable
+
+# Authoring, the sample, the full run and the gate each read the same few files.
+_CACHED_FILES = 8
+# A sheet's labelled values stand near its top, and its text is a preview: the rows are in the tables.
+_PREVIEW_ROWS = 200
+
+
+def read_file(body: bytes, encoding: str | None = None) -> FileContent:
+    """The result is shared between callers, who must not change it. Raises `Unreadable`."""
+    kind = sniff(body)
+    if kind is None and (b"\0" in body[:1024] or body.lstrip()[:1] in (b"<", b"{", b"[", b"")):
+        raise Unreadable("The document is not a PDF, a workbook or a CSV file.", "Check where its link leads.")
+    return _read(body, kind or "csv", encoding if kind in ("csv", None) else None)
+
+
+@lru_cache(maxsize=_CACHED_FILES)
+def _read(body: bytes, kind: str, encoding: str | None) -> FileContent:
+    if kind == "pdf":
+        from gleanwell.extraction.files.pdf.document import read_pdf
+
+        return read_pdf(body)
+    if kind == "csv":
+        from gleanwell.extraction.files.delimited import read_delimited
+
+        return _from_sheets(kind, [read_delimited(body, encoding)])
+    from gleanwell.extraction.files.workbooks import UNCALCULATED, read_workbook
+
+    content = _from_sheets(kind, read_workbook(body))
+    return replace(content, tables=[_doubting(table, UNCALCULATED) for table in content.tables])
+
+
+def _from_sheets(kind: str, grids: list[Grid]) -> FileContent:
+    lines = [[str(cell) for _, cell in row.own()] for grid in grids for row in grid.rows[:_PREVIEW_ROWS]]
+    text = "\n".join(" ".join(line) for line in lines if line)
+    return FileContent(kind, [table for grid in grids for table in shape(grid)], text, labelled_values(lines))
+
+
+def _doubting(table: Table, uncalculated: str) -> Table:
+    place = next((row.place for row in table.rows if not row.total and uncalculated in row.cells), None)
+    return replace(table, doubt=f"{place} has a formula that was saved without its result") if place else table

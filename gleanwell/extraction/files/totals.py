@@ -1,0 +1,62 @@
+"""Tells the rows that sum up other rows."""
+
+import re
+from collections.abc import Sequence
+from statistics import median
+
+from gleanwell.extraction.files.grid import Content, GridRow, is_words
+
+_TOTAL = r"(?:(?:grand|sub|overall)[\s-]?)?totals?|sum|gesamt|summe|insgesamt|totaal|totale|合\s*计|总\s*计|小\s*计|共\s*计|[合總小]計"
+_ONLY_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\W*(?:[(（].*[)）])?", re.I)
+_WITH_TOTAL = re.compile(rf"^(?:{_TOTAL})\b|\b(?:{_TOTAL})\W*$|\btotal\b|[合总小]计", re.I)
+_SUMMARY = re.compile(r"(?:all|overall|pooled|average|mean|combined|national)\b|全[国省市县区]|平均", re.I)
+# Printed figures are rounded, so their sum may be a little off.
+_ROUNDING = 0.001
+
+
+def total_rows(rows: Sequence[GridRow], figures: set[int]) -> set[int]:
+    """A bare `Total` is one. A longer label, which may be a company's name, needs a second sign."""
+    if not figures:
+        return set()
+    usual = median(len(_labels(row)) for row in rows[:200])
+    bold_stands_out = sum(row.bold for row in rows) < len(rows) / 2
+    found: set[int] = set()
+    since = 0
+    for index, row in enumerate(rows):
+        labels = _labels(row)[:3]
+        at_edge = index in (0, len(rows) - 1)
+        worded = any(_WITH_TOTAL.search(label) for label in labels)
+        if not worded and not at_edge and not any(_ONLY_TOTAL.fullmatch(label) for label in labels):
+            continue
+        marked = (row.bold and bold_stands_out) or len(_labels(row)) < usual or bool(row.from_left)
+        others = [each for at, each in enumerate(rows) if at != index and at not in found] if at_edge else []
+        if (
+            any(_ONLY_TOTAL.fullmatch(label) for label in labels[: 1 if len(_labels(row)) >= usual > 2 else 3])
+            or (worded and (marked or _sums(row, rows[since:index], figures, 1) or _sums(row, others, figures, 1)))
+            or (index > 0 and marked and any(_SUMMARY.match(label) for label in labels[:1]))
+            or (len(others) > 2 and _sums(row, others, figures, 1 if marked else 2))
+        ):
+            found.add(index)
+            since = index + 1
+    return found
+
+
+def _labels(row: GridRow) -> list[str]:
+    return [str(cell) for column, cell in enumerate(row.cells) if column not in row.from_left and is_words(cell)]
+
+
+def _sums(row: GridRow, others: Sequence[GridRow], figures: set[int], at_least: int) -> bool:
+    matches = 0
+    for column in figures:
+        stated = _amount(row.cells[column])
+        parts = [amount for other in others if (amount := _amount(other.cells[column]))] if stated else []
+        matches += len(parts) > 1 and abs(sum(parts) - stated) <= abs(stated) * _ROUNDING
+    return matches >= max(at_least, len(figures) / 3)
+
+
+def _amount(cell: Content) -> float:
+    """Good enough to check a sum: a last mark that is not followed by three digits is the decimal one."""
+    if not isinstance(cell, str):
+        return float(cell or 0)
+    found = re.fullmatch(r"[$£€¥]?\s?(-?\d[\d,. ]*?)(?:[.,](\d{1,2}|\d{4,}))?", cell)
+    return float(re.sub(r"[,. ]", "", found[1]) + "." + (found[2] or "0")) if found else 0
