@@ -78,7 +78,7 @@ def _records(text: str, separator: str) -> list[tuple[int, list[Content]]]:
 
 
 def _content(cell: str) -> Content:
-    text = cell.strip()
+    text = cell.strip().replace("\xa0", " ")
     if text.startswith('="') and (quoted := _TEXT_FORMULA.fullmatch(text)):
         return quoted[1] or None
     return text or None

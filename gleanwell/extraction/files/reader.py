@@ -18,9 +18,14 @@ _PREVIEW_ROWS = 200
 
 def read_file(body: bytes, encoding: str | None = None) -> FileContent:
     """The result is shared between callers, who must not change it. Raises `Unreadable`."""
+    if not body.strip():
+        raise Unreadable("The file is empty.", "Try again later, or tell its publisher.")
     kind = sniff(body)
-    if kind is None and (b"\0" in body[:1024] or body.lstrip()[:1] in (b"<", b"{", b"[", b"")):
-        raise Unreadable("The document is not a PDF, a workbook or a CSV file.", "Check where its link leads.")
+    if kind is None and (b"\0" in body[:1024] or body.lstrip()[:1] in (b"<", b"{", b"[")):
+        raise Unreadable(
+            "The document is markup or binary data, and not a PDF, a workbook or a CSV file.",
+            "Check where its link leads.",
+        )
     return _read(body, kind or "csv", encoding if kind in ("csv", None) else None)
 
 

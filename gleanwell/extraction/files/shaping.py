@@ -15,7 +15,8 @@ GROUP_HEADER = "Group"
 """The added column that holds the heading under which a row stands."""
 
 NOTE = re.compile(
-    r"(?:sources?|notes?|n\.?b\.?|备\s*注|注\s*\d?|说明|(?:数据|资料)?来源|填表人|制表人?)\s*[:：]|[*†#]+\s|\*+\w|\(\d+ rows?\b",
+    r"(?:sources?|notes?|n\.?b\.?|备\s*注|注\s*\d?|说明|(?:数据|资料)?来源|填表人|制表人?)\s*[:：]"
+    r"|[*†#]+\s|\*+\w|\(\d+ rows?\b",
     re.I,
 )
 
@@ -71,7 +72,7 @@ def _table(grid: Grid) -> Table | None:
     if header and body and numbers_columns(body[0]):
         body = body[1:]
     names, body = _unfolded(names, _without_footnotes(body))
-    if not body and not header:
+    if not body and (not header or len(names) == 1):
         return None
     records, groups = _grouped(body)
     figures = figure_columns(records)

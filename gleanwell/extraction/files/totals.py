@@ -6,7 +6,10 @@ from statistics import median
 
 from gleanwell.extraction.files.grid import Content, GridRow, is_words
 
-_TOTAL = r"(?:(?:grand|sub|overall)[\s-]?)?totals?|sum|gesamt|summe|insgesamt|totaal|totale|合\s*计|总\s*计|小\s*计|共\s*计|[合總小]計"
+_TOTAL = (
+    r"(?:(?:grand|sub|overall)[\s-]?)?totals?|sum|gesamt|summe|insgesamt|totaal|totale"
+    r"|[合总總小共]\s*[计計]"
+)
 _ONLY_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\W*(?:[(（].*[)）])?", re.I)
 _WITH_TOTAL = re.compile(rf"^(?:{_TOTAL})\b|\b(?:{_TOTAL})\W*$|\btotal\b|[合总小]计", re.I)
 _SUMMARY = re.compile(r"(?:all|overall|pooled|average|mean|combined|national)\b|全[国省市县区]|平均", re.I)

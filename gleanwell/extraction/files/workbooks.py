@@ -93,7 +93,7 @@ def _spread(rows: list[GridRow], left: int, end: int) -> None:
 
 def _content(cell: object) -> Content:
     if isinstance(cell, str):
-        return cell.strip() or None
+        return cell.strip().replace("\xa0", " ") or None
     if isinstance(cell, float):
         # A spreadsheet shows 15 digits; the rest is the noise of binary fractions.
         return int(cell) if cell.is_integer() else float(f"{cell:.15g}")

@@ -57,7 +57,7 @@ def _content(pages: Iterator[Ink], metadata: dict[str, str]) -> FileContent:
             scans += 1
             if last:
                 last.grid.doubt = f"it may go on at page {number}, which is a scanned image"
-        page = lay_out(ink, f"page {number}", last.columns if last and not last.ruled else [])
+        page = lay_out(ink, f"page {number}", last.columns if last else [])
         texts.append(page.text)
         pieces += page.pieces
         blocks = page.blocks[1:] if last and page.blocks and continue_table(last, page.blocks[0]) else page.blocks

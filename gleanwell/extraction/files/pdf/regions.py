@@ -15,7 +15,8 @@ from gleanwell.extraction.files.shaping import NOTE
 _BREAK = 3.2
 # A phrase of this many words is a line of prose.
 _PROSE_WORDS = 7
-_BULLET = re.compile(r"[^\w\s$£€]|\(?(\d{1,2}|[a-z]|[ivx]+)[.)]|[\d.]+\.\d?")
+_BULLETS = frozenset("•·▪■●○◦-–*\uf0b7")
+_NUMBERING = re.compile(r"\(?(\d{1,2}|[a-z]|[ivx]+)[.)]|[\d.]+\.\d?")
 
 
 def flows(lines: list[Line]) -> list[list[Line]]:
@@ -56,7 +57,9 @@ def _gutter(lines: Sequence[Line]) -> float | None:
 
 def _is_tabular(line: Line) -> bool:
     phrases = line.phrases
-    if len(phrases) == 2 and _BULLET.fullmatch(phrases[0].text) and _is_prose(phrases[1]):
+    if len(phrases) == 2 and (
+        phrases[0].text in _BULLETS or (_NUMBERING.fullmatch(phrases[0].text) and _is_prose(phrases[1]))
+    ):
         return False
     return len(phrases) > 1 and not CAPTION.match(line.text) and not NOTE.match(line.text)
 
@@ -89,14 +92,16 @@ def _between_prose(run: list[Line]) -> Iterator[list[Line]]:
         if across and not inside:
             yield part
             part = []
-        elif part or _is_tabular(line) or (first.left > columns[0][1] and _leads(line, run[index + 1 :])):
+        elif part or _is_tabular(line) or _leads(line, run[index + 1 : index + 5]):
             part.append(line)
     yield part
 
 
 def _leads(line: Line, below: Sequence[Line]) -> bool:
-    """A lone phrase just above the header, in its type, is an upper header and not a title."""
-    if not below or not _is_tabular(below[0]) or line.text[0] in "(（" or _is_prose(line.phrases[0]):
+    """A lone phrase just above the table, in its type, may be an upper header or part of the first record."""
+    if not below or line.text[0] in "(（" or _is_prose(line.phrases[0]):
+        return False
+    if not _is_tabular(below[0]) and not _leads(below[0], below[1:]):
         return False
     return abs(line.size - below[0].size) < 0.3 and below[0].y - line.y < 2.2 * line.size and "：" not in line.text
 
@@ -106,21 +111,15 @@ def _is_record(line: Line) -> bool:
 
 
 def _by_header(part: list[Line]) -> Iterator[list[Line]]:
-    """Cuts where, after a space, a line of words heads figures again."""
+    """Cuts where, after a space, lines of words head figures again."""
+    records = [index for index, line in enumerate(part) if _is_record(line)]
     start = 0
-    for index in range(2, len(part) - 1):
-        line = part[index]
-        names = len(line.phrases) > 1 and all(is_words(phrase.text) for phrase in line.phrases)
-        above = [at for at in range(start, index) if _is_record(part[at])][-1:]
-        if not names or not above or not _is_record(part[index + 1]):
+    for before, after in pairwise(records):
+        names = [at for at in range(before + 1, after) if sum(is_words(p.text) for p in part[at].phrases) > 1]
+        if not names or max(len(part[at].phrases) for at in names) < len(part[after].phrases):
             continue
-        heads = len(line.phrases) >= len(part[index + 1].phrases)
-        if (
-            heads
-            and line.y - part[above[0]].y > 1.4 * (part[index + 1].y - line.y)
-            and (line.bold or above[0] == index - 1 or len(part[index - 1].phrases) == 1)
-        ):
-            yield part[start : above[0] + 1]
-            start = index
+        if part[names[0]].y - part[before].y > 1.4 * (part[after].y - part[after - 1].y):
+            yield part[start : before + 1]
+            start = names[0]
     if any(map(_is_tabular, part[start:])):
         yield part[start:]

@@ -29,15 +29,19 @@ def header_rows(header: Sequence[Line], columns: list[Extent], rules: Sequence[S
     for line in reversed(header):
         cells: list[Content] = [None] * len(columns)
         below = [tuple(row.cells[column] for row in rows if row.cells[column]) for column in range(len(columns))]
+        # Headers of two and of three lines are centred on one level, so their lines interleave.
+        level = [phrase for other in header if abs(other.y - line.y) < 0.8 * line.size for phrase in other.phrases]
         for phrase in line.phrases:
-            for column, text in _placed(phrase, line, columns, rules, below).items():
+            taken = {column for other in level if other is not phrase for column in touching(other, columns)}
+            underlined = _underlined(phrase, line, columns, rules)
+            for column, text in _placed(phrase, underlined, taken, columns, below).items():
                 cells[column] = f"{cells[column]} {text}" if cells[column] else text
         rows.insert(0, GridRow(cells, place))
     return rows
 
 
 def _placed(
-    phrase: Phrase, line: Line, columns: list[Extent], rules: Sequence[Stroke], below: list[tuple[Content, ...]]
+    phrase: Phrase, underlined: list[int], taken: set[int], columns: list[Extent], below: list[tuple[Content, ...]]
 ) -> dict[int, str]:
     touched = touching(phrase, columns)
     if len(touched) > 1 and not any(below[column] for column in touched):
@@ -47,8 +51,7 @@ def _placed(
             parts.setdefault(max(touched, key=lambda c: overlap((word.left, word.right), columns[c])), []).append(word)
         if len(parts) == len(touched):
             return {column: spell(words) for column, words in parts.items()}
-    taken = {column for other in line.phrases if other is not phrase for column in touching(other, columns)}
-    span = _underlined(phrase, line, columns, rules) or _repeating(touched, taken, below)
+    span = underlined or _repeating(touched, taken, below)
     return dict.fromkeys(span or _centred(phrase, touched, taken, columns, below), phrase.text)
 
 

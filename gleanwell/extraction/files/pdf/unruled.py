@@ -1,10 +1,10 @@
 """Reads a table whose columns are parted only by white space."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from statistics import median
 
-from gleanwell.extraction.files.grid import Grid, figure_columns, is_figure
+from gleanwell.extraction.files.grid import Grid, GridRow, figure_columns, is_figure, is_words
 from gleanwell.extraction.files.headers import MOST_HEADER_ROWS, find_header, is_record
 from gleanwell.extraction.files.pdf.block import Block, Extent, overlap
 from gleanwell.extraction.files.pdf.columns import find_columns, fits, share_out
@@ -30,9 +30,14 @@ def read_unruled(lines: list[Line], rules: Sequence[Stroke], place: str, earlier
         columns = earlier
     elif sum(len(line.phrases) > 1 for line in lines) < 3:
         return None
+    elif not header:
+        body = list(dropwhile(lambda line: len(line.phrases) == 1, body))
     printed = [share_out(line, columns) for line in body]
-    rows = header_rows(header, columns, rules, place) + (records_of(printed, columns, dividers, place) if body else [])
-    grid = Grid(rows, header_rows=len(header), spans_known=True, doubt=_doubt(printed, place))
+    records = records_of(printed, columns, dividers, place) if body else []
+    doubt = _doubt(printed, place) or ("" if continues else _floating_groups(records, place))
+    grid = Grid(
+        header_rows(header, columns, rules, place) + records, header_rows=len(header), spans_known=True, doubt=doubt
+    )
     return Block(grid, columns, lines[start].y - lines[start].size / 2, lines[-1].y + lines[-1].size / 2, ruled=False)
 
 
@@ -63,7 +68,24 @@ def _header(lines: list[Line], columns: list[Extent], dividers: list[float]) -> 
     end = next((at for at in ruled if at >= span.stop), (ruled[-1:] or lighter or [span.stop])[0])
     while end > span.stop and not ruled and [column for column, _ in rows[end - 1].own()] == [0]:
         end -= 1  # The first group's heading, in the header's type.
-    return span.start, end
+    start = span.start
+    while start and _heads(lines[start - 1], lines[start], rows[start - 1]):
+        start -= 1
+    return start, end
+
+
+def _heads(line: Line, below: Line, row: GridRow) -> bool:
+    """The line is an earlier line of wrapped headers."""
+    alike = abs(line.size - below.size) < 0.3 and line.bold == below.bold
+    return alike and below.y - line.y < 1.4 * line.size and (row.cells[0] is None or len(line.phrases) > 2)
+
+
+def _floating_groups(records: Sequence[GridRow], place: str) -> str:
+    """A group's name that is centred beside its rows does not show where the group begins."""
+    names = [row.cells[0] for row in records]
+    if names and names[0] is None and 0 < sum(map(is_words, names[:-1])) <= len(names) / 2:
+        return f"on {place}, no rule shows which rows the names in the first column belong to"
+    return ""
 
 
 def _doubt(body: Sequence[Printed], place: str) -> str:

@@ -47,19 +47,18 @@ def _anchors(rows: Sequence[GridRow]) -> list[int]:
     figures = figure_columns(rows)
     counts = [sum(row.cells[column] is not None for column in figures) for row in rows]
     if figures:
-        return [
-            index
-            for index, (row, count) in enumerate(zip(rows, counts, strict=True))
-            if count > max(counts) / 2
-            or any(not is_words(cell) and column in figures for column, cell in row.own())
-            & (len(row.own()) > 1 and (row.cells[0] is not None or count > 1))
-        ]
+        return [at for at, row in enumerate(rows) if counts[at] > max(counts) / 2 or _is_sparse_record(row, figures)]
     filled = [[index for index, row in enumerate(rows) if row.cells[c] is not None] for c in range(len(rows[0].cells))]
     full = [index for index, row in enumerate(rows) if len(row.own()) > len(row.cells) / 2]
     steady = [each for each in filled if len(each) >= len(full) / 2 and each and each[0] <= (full or [0])[0]]
-    sparsest = set(min(steady or filled, key=len))
+    sparsest = min(steady or filled, key=len)
     first = {index for index in filled[0] if len(rows[index].own()) >= max(len(rows[0].cells) - 1, 3)}
-    return sorted(sparsest | first)
+    return sorted(first.union(sparsest))
+
+
+def _is_sparse_record(row: GridRow, figures: set[int]) -> bool:
+    count = sum(column in figures and not is_words(cell) for column, cell in row.own())
+    return count > 1 or (count == 1 and row.cells[0] is not None and len(row.own()) > 1)
 
 
 def _share(
@@ -67,11 +66,7 @@ def _share(
 ) -> tuple[int, int]:
     """Of the lines between two anchors, how many end the record above and how many begin the one below."""
     before, after = loose[0] - 1, loose[-1] + 1
-    ys = [each.line.y for each in lines[max(before, 0) : after + 1]]
-    gaps = [below - above + 1000 * any(above < rule < below for rule in rules) for above, below in pairwise(ys)]
-    gaps = [float("inf")] * (before < 0) + gaps + [float("inf")] * (after == len(lines))
-    pitch = max(gap for gap in [*gaps, _record_pitch(lines, before, after)] if gap != float("inf"))
-    close = [gap < _CLOSER * pitch and gap < 1.6 * lines[loose[0]].line.size + 1000 * (pitch > 1000) for gap in gaps]
+    close = _closeness(lines, before, after, rules)
     if any(close):
         kept, given = (
             close.index(False) if False in close else len(loose),
@@ -86,6 +81,17 @@ def _share(
     while before >= 0 and kept < len(loose) and _runs_on(lines[before + kept], lines[loose[kept]], columns):
         kept += 1
     return kept, 0
+
+
+def _closeness(lines: Sequence[Printed], before: int, after: int, rules: Sequence[float]) -> list[bool]:
+    """For each gap from one anchor to the next, whether it lies inside a record."""
+    ys = [each.line.y for each in lines[max(before, 0) : after + 1]]
+    ruled = [any(above < rule < below for rule in rules) for above, below in pairwise(ys)]
+    gaps = [below - above for above, below in pairwise(ys)]
+    limit = min(_CLOSER * max([*gaps, _record_pitch(lines, before, after)]), 1.6 * lines[before + 1].line.size)
+    rows_are_ruled = sum(lines[0].line.y < rule < lines[-1].line.y for rule in rules) > len(lines) / 6
+    close = [not each for each in ruled] if rows_are_ruled and any(ruled) else [gap < limit for gap in gaps]
+    return [False] * (before < 0) + close + [False] * (after == len(lines))
 
 
 def _record_pitch(lines: Sequence[Printed], before: int, after: int) -> float:
