@@ -73,6 +73,8 @@ class Run(Model):
     state: RunState
     scheduled_at: datetime
     started_at: datetime
+    observed_at: datetime
+    """When its pages were seen: its start, or that of the run whose archive it reads."""
     budget: Budget
     incremental: bool = False
     from_archive: int | None = None
@@ -80,7 +82,15 @@ class Run(Model):
     refetch: bool = False
     """Pages that `from_archive` lacks, or that failed there, are fetched."""
     covers_since: datetime | None = None
-    """When the last published run was scheduled, for a run that makes up for missed ones."""
+    """For a run that makes up for missed ones: relative date windows reach back as they would have at this time."""
+    reach: int | None = None
+    """Pages of a series past this number are held, by a sample or by the user's number of rows."""
+    seconds: float = 0
+    """Time spent collecting."""
+    pages: int = 0
+    """How many were read or given up."""
+    queued: int = 0
+    """How many pages wait to be read."""
     finished_at: datetime | None = None
     published_at: datetime | None = None
     stop_reason: StopReason | None = None
@@ -119,6 +129,8 @@ class PageFacts:
     outcome: Outcome | None
     status: int | None
     error: str | None
+    tries: str | None
+    """Each reply, where it took more than one."""
     url: str
     """After redirects."""
     records: int

@@ -17,7 +17,7 @@ QUIET_SECONDS = 0.15
 # Scripts put off their work after typing, clicking or scrolling; only this much silence shows that nothing will come.
 REACTION_SECONDS = 1.5
 # A page with a ticker or a poll never settles, and is read as it stands after this long.
-RESTLESS_SECONDS = 5
+RESTLESS_SECONDS = 5.0
 # Requests of a page may queue behind a low rate, but one that is held open must not hold up the visit for ever.
 TRAFFIC_SECONDS = 120
 # Virtual lists are scrolled by less than a screen, so that no record falls between two states.

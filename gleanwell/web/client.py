@@ -62,23 +62,30 @@ class Client:
         await self._transport.close()
 
     async def fetch(
-        self, request: Request, headers: Mapping[str, str] | None = None, *, any_public: bool = False
+        self,
+        request: Request,
+        headers: Mapping[str, str] | None = None,
+        *,
+        any_public: bool = False,
+        tries: list[str] | None = None,
     ) -> Document:
-        """The final reply, whatever its status. Raises FetchFailure when there is none."""
+        """The final reply, whatever its status. Raises FetchFailure when there is none. Logs into `tries`."""
         self._bounds.check(parse(request.url), any_public=any_public)
-        return await self._follow(request, dict(headers or {}), obey_robots=True)
+        return await self._follow(request, dict(headers or {}), [] if tries is None else tries, obey_robots=True)
 
     async def sitemaps(self, url: str) -> list[str]:
         parsed = parse(url)
         self._bounds.check(parsed)
         return [urljoin(url, sitemap) for sitemap in (await self._robots_of(parsed)).sitemaps]
 
-    async def _follow(self, request: Request, headers: dict[str, str], *, obey_robots: bool) -> Document:
+    async def _follow(
+        self, request: Request, headers: dict[str, str], tries: list[str], *, obey_robots: bool
+    ) -> Document:
         first, url = request.url, parse(request.url)
         for _ in range(self._limits.redirects + 1):
             if obey_robots and url.raw_path != "/robots.txt":
                 (await self._robots_of(url)).check(request.url)
-            document = await self._retry(request, url, headers)
+            document = await self._retry(request, url, headers, tries)
             if document.status not in _REDIRECTS or "location" not in document.headers:
                 return document
             request = _redirected(request, document)
@@ -89,7 +96,7 @@ class Client:
         cause = f"{first} redirects more than {self._limits.redirects} times."
         raise FetchFailure("over_limit", cause, "Open it in a browser, and use the address that it ends at.")
 
-    async def _retry(self, request: Request, url: URL, headers: dict[str, str]) -> Document:
+    async def _retry(self, request: Request, url: URL, headers: dict[str, str], tries: list[str]) -> Document:
         pace = self._pace(url)
         attempt = 0
         while True:
@@ -99,11 +106,13 @@ class Client:
                 document = await self._send(request, url, headers, pace)
             except FetchFailure as failure:
                 self.counters[f"status:{failure.outcome}"] += 1
+                tries.append(failure.outcome)
                 if last or "retry" not in RESPONSES[failure.outcome]:
                     raise
                 if failure.outcome == "timeout":
                     pace.slow_down()
             else:
+                tries.append(str(document.status))
                 if "retry" not in RESPONSES[outcome_of(document.status)]:
                     pace.recover()
                     return document
@@ -168,7 +177,7 @@ class Client:
     async def _read_robots(self, url: URL) -> tuple[float, robots.Robots | FetchFailure]:
         request = Request(f"{url.origin()}/robots.txt")
         try:
-            rules = robots.Robots.read(await self._follow(request, {}, obey_robots=False))
+            rules = robots.Robots.read(await self._follow(request, {}, [], obey_robots=False))
         except FetchFailure as failure:
             if failure.outcome not in ("over_limit", "out_of_bounds"):
                 return time.monotonic() + ROBOTS_RETRY_SECONDS, failure

@@ -1,0 +1,52 @@
+"""The queue of published runs that wait for a sink."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, select
+
+from gleanwell.schemas.sinks import Sink
+from gleanwell.schemas.tasks import Delivery, Task
+from gleanwell.store.database import Database
+from gleanwell.store.encoding import loads, storable
+from gleanwell.store.tables import deliveries
+
+
+class Deliveries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def pending(self, task_id: int | None = None) -> list[Delivery]:
+        """Oldest first."""
+        query = select(deliveries).where(deliveries.c.delivered_at.is_(None)).order_by(deliveries.c.id)
+        with self._database.read() as connection:
+            rows = connection.execute(query if task_id is None else query.where(deliveries.c.task_id == task_id))
+            return [Delivery(**{**row._mapping, "sink": loads(row.sink)}) for row in rows]
+
+    def queue(self, task: Task, run_id: int, sink: Sink) -> None:
+        """Bring a new sink up to a run that is already published."""
+        with self._database.write() as connection:
+            _queue(connection, task.id, run_id, sink)
+
+    def record(self, delivery_id: int, error: str | None) -> None:
+        """Note an attempt, which succeeded unless there is an error."""
+        facts = {"error": storable(error), "delivered_at": None if error else datetime.now(UTC)}
+        with self._database.write() as connection:
+            update = deliveries.update().where(deliveries.c.id == delivery_id)
+            connection.execute(update.values(attempts=deliveries.c.attempts + 1, **facts))
+
+    def forget(self, task_id: int, sink: Sink) -> None:
+        with self._database.write() as connection:
+            its = (deliveries.c.task_id == task_id, deliveries.c.sink == sink.model_dump_json())
+            connection.execute(deliveries.delete().where(*its))
+
+
+def queue_deliveries(connection: Connection, task: Task, run_id: int) -> None:
+    for sink in task.options.sinks:
+        _queue(connection, task.id, run_id, sink)
+
+
+def _queue(connection: Connection, task_id: int, run_id: int, sink: Sink) -> None:
+    text = sink.model_dump_json()
+    before = select(deliveries.c.id).where(deliveries.c.task_id == task_id, deliveries.c.sink == text).limit(1)
+    first = connection.scalar(before) is None
+    connection.execute(deliveries.insert().values(task_id=task_id, run_id=run_id, sink=text, first=first))

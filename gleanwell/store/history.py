@@ -1,0 +1,91 @@
+"""Published rows across runs: the current ones, all ever seen, the changes, and those of an earlier day."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, func, or_, select
+
+from gleanwell.schemas.base import Row
+from gleanwell.schemas.sinks import View
+from gleanwell.store.database import Database, chunks
+from gleanwell.store.encoding import loads
+from gleanwell.store.tables import known, revisions, runs, staged
+
+_PRESENT = ("new", "changed")
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def rows(self, task_id: int, view: View = "current", run_id: int | None = None) -> Iterator[Row]:
+        """The rows as they stood after a published run, or the last. The `changes` are those of that run."""
+        run_id = run_id or self.run_at(task_id)
+        if run_id is None:
+            return iter(())
+        if view == "changes":
+            return self._stream(task_id, view, revisions.c.run_id == run_id, revisions.c.change != "lapsed")
+        standing = or_(revisions.c.until_run.is_(None), revisions.c.until_run > run_id)
+        present = [revisions.c.change.in_(_PRESENT)] if view == "current" else []
+        # The sum keeps SQLite from choosing the index by run, which would need a sort for every chunk.
+        until = revisions.c.run_id + 0 <= run_id
+        return self._stream(task_id, view, revisions.c.task_id == task_id, until, standing, *present)
+
+    def changes(self, task_id: int, after: int | None, until: int) -> Iterator[Row]:
+        """Every change of the runs after one and up to another, oldest first."""
+        span = (revisions.c.run_id + 0).between((after or 0) + 1, until)
+        return self._stream(task_id, "changes", revisions.c.task_id == task_id, span, revisions.c.change != "lapsed")
+
+    def departed(self, run_id: int) -> Iterator[str]:
+        """The keys that a run took out of the current rows."""
+        query = select(revisions.c.id, revisions.c.key).where(
+            revisions.c.run_id == run_id, revisions.c.change.not_in(_PRESENT)
+        )
+        return (key for _, key in self._database.stream(query, revisions.c.id))
+
+    def run_at(self, task_id: int, moment: datetime | None = None) -> int | None:
+        """The last published run that had seen the site by then."""
+        query = select(func.max(runs.c.id)).where(runs.c.task_id == task_id, runs.c.state == "published")
+        with self._database.read() as connection:
+            return connection.scalar(query.where(runs.c.observed_at <= moment) if moment else query)
+
+    def overlap(self, task_id: int, run_id: int) -> tuple[int, int]:
+        """How many rows are current, and how many of their keys an unpublished run has staged."""
+        again = and_(staged.c.run_id == run_id, staged.c.key == known.c.key)
+        query = select(func.count(), func.count(staged.c.key)).select_from(known.outerjoin(staged, again))
+        with self._database.read() as connection:
+            current, met = connection.execute(query.where(known.c.task_id == task_id, known.c.gone_run.is_(None))).one()
+        return current, met
+
+    def knows(self, task_id: int, teasers: Collection[str]) -> bool:
+        """Whether each of these first-stage records belongs to a published row."""
+        wanted = list(set(teasers))
+        query = select(func.count(known.c.teaser.distinct())).where(
+            known.c.task_id == task_id, known.c.teaser.is_not(None), known.c.gone_run.is_(None)
+        )
+        with self._database.read() as connection:
+            return all(connection.scalar(query.where(known.c.teaser.in_(c))) == len(c) for c in chunks(wanted))
+
+    def _stream(self, task_id: int, view: View, *conditions: ColumnElement[bool]) -> Iterator[Row]:
+        published = select(runs.c.id, runs.c.observed_at).where(runs.c.task_id == task_id, runs.c.state == "published")
+        with self._database.read() as connection:
+            when = {run: moment.isoformat(timespec="seconds") for run, moment in connection.execute(published)}
+        query = select(
+            *(revisions.c[name] for name in ("id", "key", "run_id", "change", "data")),
+            *(known.c[name] for name in ("first_run", "last_run", "changed_run")),
+        ).outerjoin(known, and_(known.c.task_id == revisions.c.task_id, known.c.key == revisions.c.key))
+        return (_row(entry, view, when) for entry in self._database.stream(query.where(*conditions), revisions.c.id))
+
+
+def _row(entry: Any, view: View, when: dict[int, str]) -> Row:
+    _, key, run_id, change, data, first_run, last_run, changed_run = entry
+    row: Row = loads(data)
+    row["_key"] = key
+    if view == "changes":
+        return row | {"_change": change, "_run": run_id, "_changed_at": when.get(run_id)}
+    row["_first_seen"] = when.get(first_run)
+    row["_changed_at"] = when.get(run_id if change in _PRESENT else min(run_id, changed_run))
+    if view == "all":
+        row |= {"_last_seen": when.get(last_run), "_removed_at": when.get(run_id) if change == "removed" else None}
+    return row
