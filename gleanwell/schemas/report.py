@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gleanwell.schemas.base import Model
+from gleanwell.schemas.base import Kind, Model
 
 Dimension = Literal["accuracy", "completeness", "consistency", "fitness"]
 Blame = Literal["config", "source", "access"]
@@ -18,6 +18,16 @@ class Finding(Model):
     field: str | None = None
     page: str | None = None
     examples: list[str] = []
+    share: float = 1
+    """Of the rows, values or pages that the rule looked at, those affected."""
+
+
+class FieldSummary(Model):
+    name: str
+    kind: Kind
+    fill: float
+    values: list[str]
+    """A few, the commonest first."""
 
 
 class Report(Model):
@@ -29,3 +39,7 @@ class Report(Model):
     rows: int
     scores: dict[Dimension, float]
     findings: list[Finding]
+    """Those that block come first."""
+    fields: list[FieldSummary] = []
+    rules: list[str] = []
+    """The rules that applied."""

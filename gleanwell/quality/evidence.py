@@ -1,0 +1,66 @@
+"""All that the rules may look at."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from gleanwell.quality.inspection import Inspector
+from gleanwell.quality.ledger import StageLedger
+from gleanwell.quality.profile import Profile, digest
+from gleanwell.quality.tally import Tally
+from gleanwell.schemas.base import Row
+from gleanwell.schemas.config import Config, InteractiveStage, Pager, ReadingStage
+from gleanwell.schemas.filters import Filter
+from gleanwell.schemas.requirement import Requirement
+from gleanwell.schemas.runs import Run, StagedRow
+from gleanwell.schemas.thresholds import Thresholds
+
+
+@dataclass(frozen=True)
+class Evidence:
+    run: Run
+    config: Config
+    requirement: Requirement
+    today: date
+    conditions: list[Filter]
+    """What every row has to meet. The tally counts those that don't, by index."""
+    tally: Tally
+    ledgers: list[StageLedger]
+    counters: dict[str, int]
+    inspector: Inspector
+    profile: Profile
+    baseline: Profile | None
+    """The profile of the last good run for the same description."""
+    proving: bool
+    """This is the first full run of its config version."""
+    all_rows: Callable[[], Iterator[Row]]
+    """Streams every row once more."""
+
+    @property
+    def limits(self) -> Thresholds:
+        return self.config.quality
+
+    @property
+    def rows(self) -> list[StagedRow]:
+        """All of a small run's rows, and an even spread of a large one's."""
+        return self.tally.sample.items
+
+    @property
+    def stages(self) -> list[tuple[int, ReadingStage]]:
+        return [(at, stage) for at, stage in enumerate(self.config.stages) if not isinstance(stage, InteractiveStage)]
+
+    @property
+    def pagers(self) -> list[tuple[int, Pager]]:
+        return [(at, stage) for at, stage in enumerate(self.config.stages) if isinstance(stage, Pager)]
+
+    @property
+    def is_whole(self) -> bool:
+        """The run meant to read everything in scope, so its size can be compared with another's."""
+        return self.run.kind == "full" and self.run.stop_reason in ("complete", "scope") and not self.run.incremental
+
+    @cached_property
+    def met_again(self) -> list[tuple[Row, StagedRow]]:
+        """The rows that the baseline remembers, as they were and as they are."""
+        known = self.baseline.known if self.baseline else {}
+        return [(known[key], row) for row in self.rows if (key := digest(row.key)) in known]

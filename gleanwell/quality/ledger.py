@@ -1,0 +1,83 @@
+"""One pass over a run's pages: what each stage fetched, and how each series of pages went."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gleanwell.quality.sampling import Spread
+from gleanwell.schemas.config import Config, Pager
+from gleanwell.schemas.runs import PageFacts
+
+# Pages of each stage that are read again although nothing seems wrong with them.
+_SAMPLE_PAGES = 16
+# Series that are followed one by one. A run with more has many short ones, and these stand for the rest.
+_MOST_SERIES = 5000
+
+
+@dataclass(slots=True)
+class Series:
+    first: PageFacts
+    last: PageFacts
+    """The furthest page, which may be empty or past the end."""
+    last_filled: PageFacts
+    pages: int = 0
+    """Those with records that no earlier page had."""
+    records: int = 0
+    repeats: int = 0
+    largest: int = 0
+
+    def add(self, page: PageFacts) -> None:
+        self.first = min(self.first, page, key=lambda each: each.number)
+        self.last = max(self.last, page, key=lambda each: each.number)
+        if page.records > page.repeats:
+            self.pages += 1
+            self.records += page.records
+            self.repeats += page.repeats
+            self.largest = max(self.largest, page.records)
+            if page.number >= self.last_filled.number or self.pages == 1:
+                self.last_filled = page
+
+
+@dataclass(slots=True)
+class StageLedger:
+    read: Spread[PageFacts] = field(default_factory=lambda: Spread(_SAMPLE_PAGES))
+    empty: Spread[PageFacts] = field(default_factory=lambda: Spread(_SAMPLE_PAGES // 2))
+    failed: dict[str, Spread[PageFacts]] = field(default_factory=lambda: defaultdict(lambda: Spread(4)))
+    """By outcome."""
+    series: dict[str, Series] = field(default_factory=dict)
+    records: int = 0
+    kept: int = 0
+    sizes: Counter[int] = field(default_factory=Counter)
+    """How many records there were on the pages that another page follows."""
+
+    @property
+    def asked(self) -> int:
+        return self.read.count + sum(pages.count for pages in self.failed.values())
+
+
+def count_pages(pages: Iterable[PageFacts], config: Config) -> list[StageLedger]:
+    ledgers = [StageLedger() for _ in config.stages]
+    for page in pages:
+        ledger = ledgers[page.stage]
+        if page.failed:
+            ledger.failed[str(page.outcome)].add(page)
+        if page.state != "done" or page.failed or page.number == 0:
+            continue
+        if page.outcome == "ok":
+            _count_read(ledger, page)
+        if isinstance(config.stages[page.stage], Pager):
+            if page.series not in ledger.series and len(ledger.series) < _MOST_SERIES:
+                ledger.series[page.series] = Series(page, page, page)
+            if series := ledger.series.get(page.series):
+                series.add(page)
+    return ledgers
+
+
+def _count_read(ledger: StageLedger, page: PageFacts) -> None:
+    ledger.read.add(page)
+    ledger.records += page.records - page.repeats
+    ledger.kept += page.kept
+    if not page.records:
+        ledger.empty.add(page)
+    elif page.ending in (None, "sample", "scope"):
+        ledger.sizes[page.records] += 1

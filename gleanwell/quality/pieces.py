@@ -1,0 +1,78 @@
+"""Everything that a record says, piece by piece, whether or not the config reads it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.records import Record
+from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.text import SILENT, one_line
+
+# A record with more pieces than this is a whole long page, and its fields stand near the top.
+_MOST_PIECES = 1500
+_VALUE_ATTRIBUTES = ("href", "src", "datetime", "content", "title", "alt")
+_DIGITS = re.compile(r"\d+")
+
+
+class Piece(NamedTuple):
+    place: str
+    """Where it stands, in words that are the same for every record: a tag and its classes, a key, a header."""
+    text: str
+    element: Element | None = None
+
+    @property
+    def is_attribute(self) -> bool:
+        return "@" in self.place
+
+
+def pieces_of(record: Record) -> list[Piece]:
+    page = record.page
+    if record.node is None and record.cells is not None:
+        return [Piece(header, str(cell)) for header, cell in record.cells.items() if cell is not None]
+    if record.node is None and page.format == "file":
+        return [Piece(label, value) for label, value in page.file.labels.items()]
+    if record.data is not None or (record.node is None and page.format == "json"):
+        found = _json_pieces(page.json if record.data is None else record.data, "")
+    else:
+        found = element_pieces(record.element, page)
+    return [piece for piece, _ in zip(found, range(_MOST_PIECES), strict=False)]
+
+
+def element_pieces(root: Element, page: Page) -> Iterator[Piece]:
+    """The texts in the order of reading, and then the attributes that hold values."""
+    for node in xpath(root, ".//text()[normalize-space()]"):
+        holder = node.getparent().getparent() if node.is_tail else node.getparent()
+        if holder is not None and holder.tag not in SILENT and (text := one_line(node)):
+            yield Piece(place_of(holder, root), text, holder)
+    for element in root.iter():
+        for name in map(str, element.keys() if isinstance(element.tag, str) else ()):
+            value = element.get(name, "")
+            if value.strip() and (name in _VALUE_ATTRIBUTES or name.startswith("data-")):
+                text = page.absolute(value) if name in ("href", "src") else one_line(value)
+                if text:
+                    yield Piece(f"{place_of(element, root)}@{name}", text, element)
+
+
+def classes_of(element: Element) -> str:
+    return ".".join(sorted(_DIGITS.sub("", element.get("class", "")).split()))
+
+
+def place_of(element: Element, root: Element) -> str:
+    if element is root:
+        return ""
+    own = f"{element.tag}.{classes_of(element)}"
+    parent = element.getparent()
+    return own if parent is None or parent is root else f"{parent.tag}.{classes_of(parent)} {own}"
+
+
+def _json_pieces(data: Any, path: str) -> Iterator[Piece]:
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from _json_pieces(value, f"{path}.{key}" if path else str(key))
+    elif isinstance(data, list):
+        for index, value in enumerate(data):
+            yield from _json_pieces(value, f"{path}[]" if path else f"[{index}]")
+    elif data is not None and data != "":
+        yield Piece(path, str(data))

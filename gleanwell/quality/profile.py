@@ -1,0 +1,175 @@
+"""What a good run looked like, for later runs to be compared with."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from hashlib import blake2b
+from itertools import combinations, pairwise
+from statistics import quantiles
+from typing import Any
+
+from gleanwell.quality.forms import Shares, form_of, shares, text_of_value, words_of
+from gleanwell.quality.inspection import Inspector, Specimen
+from gleanwell.quality.ledger import StageLedger
+from gleanwell.quality.lookalikes import count_outside, written_form
+from gleanwell.quality.marks import marks_of
+from gleanwell.quality.sampling import spread
+from gleanwell.quality.tally import ColumnTally, Tally
+from gleanwell.schemas.base import Model, Row, Value
+from gleanwell.schemas.config import Config, InteractiveStage
+from gleanwell.schemas.runs import StagedRow
+
+# Rows that are remembered, so that the same rows can be compared value by value.
+_KNOWN_ROWS = 200
+_KNOWN_LENGTH = 120
+_MOST_PLACES = 400
+# Records of a stage whose markup is studied.
+_SPECIMENS = 80
+# A mark belongs to a field when this share of its values have it.
+USUAL = 0.6
+
+
+class FieldProfile(Model):
+    seen: int = 0
+    filled: int = 0
+    distinct: int = 0
+    sampled: int = 0
+    """How many values the shares below were made from."""
+    forms: Shares = {}
+    sizes: Shares = {}
+    """Lengths of texts and magnitudes of numbers, in steps."""
+    words: Shares = {}
+    choices: list[str] = []
+    """Its few values, where it only ever takes a few."""
+    span: tuple[float, float] | None = None
+    """The first and last decile of numbers, or of the lengths of texts."""
+    ordered: float = 0
+    """The share of neighbouring rows that follow the commoner direction."""
+    latest: str = ""
+    """The last date."""
+    written: Shares = {}
+    """The forms in which the page writes it."""
+    marks: list[str] = []
+    rule: str = ""
+
+
+class StageProfile(Model):
+    records: int = 0
+    pages: int = 0
+    page_size: int = 0
+    """The usual number of records on a page that is not the last."""
+    places: list[str] = []
+    outside: float = 0
+    """On a page, the texts and links outside the records that have the form of a field."""
+
+
+class Waiver(Model):
+    """A finding that a person accepted as the new normal."""
+
+    rule: str
+    field: str | None
+    share: float
+
+
+class Profile(Model):
+    description: str
+    day: str
+    version: int
+    fields: dict[str, FieldProfile]
+    stages: list[StageProfile]
+    lesser: dict[str, float]
+    """For two columns of numbers or dates, `A<B`: the share of unequal pairs in which A is the lesser."""
+    known: dict[str, Row]
+    waivers: list[Waiver] = []
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(), digest_size=6).hexdigest()
+
+
+def remembered(value: Value) -> Value:
+    return text_of_value(value)[:_KNOWN_LENGTH] if isinstance(value, str | list) else value
+
+
+def describe(config: Config, tally: Tally, ledgers: list[StageLedger], inspector: Inspector) -> dict[str, Any]:
+    """The parts of a profile that come from the rows and pages."""
+    fields = {name: _field(each, tally.sample.items) for name, each in tally.columns.items()}
+    stages = []
+    for index, (stage, ledger) in enumerate(zip(config.stages, ledgers, strict=True)):
+        if isinstance(stage, InteractiveStage):
+            stages.append(StageProfile())
+            continue
+        specimens = spread(list(inspector.specimens(index)), _SPECIMENS)
+        for name in (name for name, each in tally.columns.items() if each.stage == index):
+            fields[name] = fields[name].model_copy(update=_on_the_page(name, specimens))
+        stages.append(_stage(ledger, specimens, [count_outside(page) for page in inspector.pages(index)]))
+    rows = spread(tally.sample.items, _KNOWN_ROWS)
+    known = {digest(row.key): {name: remembered(row.values.get(name)) for name in fields} for row in rows}
+    return {"fields": fields, "stages": stages, "known": known, "lesser": _lesser(config, tally.sample.items)}
+
+
+def _field(tally: ColumnTally, rows: list[StagedRow]) -> FieldProfile:
+    values = [value for row in rows if (value := row.values.get(tally.column.name)) is not None]
+    texts = [text_of_value(value) for value in spread(values, 500)]
+    counts = Counter(text[:_KNOWN_LENGTH] for text in texts)
+    numbers = [float(value) for value in values if isinstance(value, int | float)]
+    measures = numbers if tally.column.kind == "number" else [float(len(text)) for text in texts]
+    deciles = quantiles(measures, n=10, method="inclusive") if len(measures) > 1 else None
+    # A value that was seen only once says that others are still to come.
+    is_closed = len(counts) <= 30 and sum(count == 1 for count in counts.values()) <= len(texts) / 10
+    return FieldProfile(
+        seen=tally.seen,
+        filled=tally.filled,
+        distinct=len(counts),
+        sampled=len(texts),
+        forms=shares(map(form_of, texts)) if not numbers else shares(str(each.is_integer()) for each in numbers),
+        sizes=shares(str(round(2 * math.log(abs(each) + 1))) for each in measures if math.isfinite(each)),
+        words=shares(word for text in texts for word in words_of(text)),
+        choices=sorted(counts) if is_closed else [],
+        span=(deciles[0], deciles[-1]) if deciles else None,
+        ordered=orderliness([text_of_value(value) for value in values]) if tally.column.kind == "date" else 0,
+        latest=max(texts, default="")[:10] if tally.column.kind == "date" else "",
+    )
+
+
+def orderliness(days: list[str]) -> float:
+    rises = [after > before for before, after in pairwise(days) if after != before]
+    return max(sum(rises), len(rises) - sum(rises)) / len(rises) if rises else 0
+
+
+def _on_the_page(name: str, specimens: list[Specimen]) -> dict[str, object]:
+    filled = [specimen for specimen in specimens if specimen.reading(name).value is not None]
+    if not filled:
+        return {}
+    rule = filled[0].stage.fields[name]
+    marks = [found.own for each in filled if (found := marks_of(rule.source, each.record, each.pieces))]
+    counts = Counter(mark for own in marks for mark in own)
+    return {
+        "written": shares(written_form(specimen, name) for specimen in filled),
+        "marks": sorted(mark for mark, count in counts.items() if count >= max(USUAL * len(marks), 2)),
+        "rule": digest(rule.model_dump_json()),
+    }
+
+
+def _stage(ledger: StageLedger, specimens: list[Specimen], outside: list[int]) -> StageProfile:
+    places = Counter(piece.place for specimen in specimens for piece in specimen.pieces)
+    return StageProfile(
+        records=ledger.records,
+        pages=ledger.read.count - ledger.empty.count,
+        page_size=next(iter(ledger.sizes.most_common(1)), (0, 0))[0],
+        places=[place for place, _ in places.most_common(_MOST_PLACES)],
+        outside=sum(outside) / len(outside) if outside else 0,
+    )
+
+
+def _lesser(config: Config, rows: list[StagedRow]) -> dict[str, float]:
+    found = {}
+    ordinal = [column for column in config.columns if column.kind in ("number", "date")][:12]
+    for first, second in combinations(ordinal, 2):
+        pairs = [(row.values.get(first.name), row.values.get(second.name)) for row in spread(rows, _KNOWN_ROWS)]
+        less = [a < b for a, b in pairs if isinstance(a, str) and isinstance(b, str) and a != b]
+        less += [a < b for a, b in pairs if isinstance(a, int | float) and isinstance(b, int | float) and a != b]
+        if len(less) >= 5:
+            found[f"{first.name}<{second.name}"] = sum(less) / len(less)
+    return found

@@ -1,0 +1,45 @@
+"""The report as one HTML page that needs nothing else."""
+
+import re
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from gleanwell.quality.forms import text_of_value
+from gleanwell.quality.reporting.contents import gather
+from gleanwell.quality.reporting.snapshots import snapshots
+from gleanwell.schemas.runs import Run
+from gleanwell.store import Store
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+
+
+def render_page(store: Store, run: Run) -> str:
+    contents = gather(store, run)
+    rows = store.rows.at(run.id, [row.position for row in contents.sample])
+    copies, anchors = snapshots(store, store.versions.get(run.version_id).config, rows)
+    return _environment().get_template("report.html").render(c=contents, copies=copies, anchors=anchors, policy=POLICY)
+
+
+def with_code(text: str) -> Markup:
+    """Escapes a message, and sets what it has in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def percent(share: float) -> str:
+    """Never rounds up to a whole, or down to nothing."""
+    return f"{min(max(share, 0.01), 0.99):.0%}" if 0 < share < 1 else f"{share:.0%}"
+
+
+FILTERS = {"code": with_code, "percent": percent, "value": text_of_value}
+
+
+@cache
+def _environment() -> Environment:
+    loader = PackageLoader("gleanwell.quality.reporting", "templates")
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(FILTERS)
+    return environment

@@ -1,0 +1,227 @@
+"""Are the values what the page says?"""
+
+import json
+import re
+from collections.abc import Iterator
+
+from gleanwell.extraction.decoding import real_encoding
+from gleanwell.extraction.text import fold
+from gleanwell.quality.blame import misread
+from gleanwell.quality.evidence import Evidence
+from gleanwell.quality.forms import text_of_value
+from gleanwell.quality.inspection import Specimen
+from gleanwell.quality.marks import marks_of
+from gleanwell.quality.matching import shows
+from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
+from gleanwell.quality.sampling import spread
+from gleanwell.quality.tally import ColumnTally
+from gleanwell.schemas.base import Row
+from gleanwell.schemas.rules import Cell, JsonPath, XPath
+from gleanwell.schemas.runs import MARK
+
+# Rows that are read again from the archive, and cut values that are looked into.
+_REREAD_ROWS = 12
+_MARKUP = re.compile(r"</(?:p|div|span|a|li|b|i|em|strong|h\d)>|<br ?/?>")
+_ELLIPSIS = re.compile(r"(?<=\S)\s?(?:\.\.\.|…+|\[…\])$")
+
+
+@rule("accuracy")
+def wrong_type(evidence: Evidence) -> Iterator[Seen]:
+    for name, column in evidence.tally.columns.items():
+        if rows := column.mistyped.items:
+            message = f"{counted(column.mistyped.count, 'value')} of `{name}` are not of type {column.column.kind}."
+            share = column.mistyped.count / column.seen
+            yield Seen(message, share=share, column=column, page=page_of(rows), examples=values_of(rows, name))
+
+
+@rule("accuracy")
+def unreadable_value(evidence: Evidence) -> Iterator[Seen]:
+    """A text that could not be read as the date or number that its field holds."""
+    for name, column in evidence.tally.columns.items():
+        found = [specimen for _, specimen in evidence.inspector.behind(column.unread.items, column.stage)]
+        if not found:
+            continue
+        share, limits = column.unread.count / column.seen, evidence.limits
+        ours = [specimen for specimen in found if misread(specimen, name, column.column.kind)]
+        texts = [specimen.reading(name).raw or "" for specimen in ours or found]
+        digits = share * sum(any(map(str.isdigit, text)) for text in texts) / len(texts)
+        too_many = digits > limits.unreadable_values or (share > limits.blank_values and not column.column.optional)
+        yield Seen(
+            f"{counted(column.unread.count, 'value')} of `{name}` could not be read: "
+            f"{(ours or found)[0].reading(name).problem}.",
+            blame="config" if ours or too_many else "source",
+            blocks=too_many or share * len(ours) / len(found) > limits.missed_values,
+            share=share,
+            column=column,
+            page=(ours or found)[0].record.page.url,
+            examples=texts,
+        )
+
+
+@rule("accuracy")
+def not_in_page(evidence: Evidence) -> Iterator[Seen]:
+    """A value that the archived record does not give when it is read again."""
+    rows = [row for row in spread(evidence.rows, _REREAD_ROWS) if MARK not in row.values]
+    for name, column in evidence.tally.columns.items():
+        pairs = [
+            (row, specimen.reading(name).value)
+            for row, specimen in evidence.inspector.behind(rows, column.stage)
+            if row.values.get(name) is not None
+        ]
+        readers = sum(name in stage.fields for _, stage in evidence.stages)
+        wrong = [row for row, value in pairs if value != row.values[name] and (value is not None or readers == 1)]
+        if wrong:
+            message = f"`{name}` has values that are not in the archived page."
+            share = len(wrong) / len(pairs)
+            yield Seen(message, share=share, column=column, page=page_of(wrong), examples=values_of(wrong, name))
+
+
+@rule("accuracy", "a version's first full run")
+def example_missing(evidence: Evidence) -> Iterator[Seen]:
+    """Once a task has had a good run its examples may have left the site, so then they count only if still on it."""
+    for example in evidence.tally.unmatched:
+        if evidence.baseline and not _is_on_site(evidence, example):
+            continue
+        column = _odd_one_out(evidence, example)
+        shown = json.dumps(example, ensure_ascii=False)
+        where = f" The nearest row differs in `{column.column.name}`." if column else ""
+        share = 1 / len(evidence.requirement.examples)
+        yield Seen(f"No row matches an example.{where}", share=share, column=column, examples=[shown])
+
+
+def _is_on_site(evidence: Evidence, example: Row) -> bool:
+    longest = fold(max(map(text_of_value, example.values()), key=len, default=""))
+    if any(longest == fold(text_of_value(value)) for row in evidence.rows for value in row.values.values()):
+        return False  # Its row is there, and has changed since.
+    specimens = (specimen for index, _ in evidence.stages for specimen in evidence.inspector.specimens(index))
+    return len(longest) > 12 and any(fold(piece.text) == longest for each in specimens for piece in each.pieces)
+
+
+def _odd_one_out(evidence: Evidence, example: Row) -> ColumnTally | None:
+    columns = evidence.tally.columns
+    names = [name for name in example if name in columns]
+    differences = (
+        [n for n in names if not shows(example[n], row.values.get(n), columns[n].column.kind, evidence.run.started_at)]
+        for row in evidence.rows
+    )
+    fewest = min(differences, key=len, default=[])
+    return columns[fewest[0]] if 0 < len(fewest) <= len(names) / 2 else None
+
+
+@rule("accuracy")
+def garbled_text(evidence: Evidence) -> Iterator[Seen]:
+    for name, column in evidence.tally.columns.items():
+        if not (rows := column.garbled.items):
+            continue
+        pages = [specimen.record.page for _, specimen in evidence.inspector.behind(rows[:3], column.stage)]
+        ours = any(
+            page.format != "file" and real_encoding(page.document) not in (None, page.encoding) for page in pages
+        )
+        share = column.garbled.count / column.seen
+        cause = "the page is read in the wrong encoding" if ours else "the source has them so"
+        yield Seen(
+            f"{counted(column.garbled.count, 'value')} of `{name}` are garbled: {cause}.",
+            blame="config" if ours else "source",
+            blocks=ours or (share > evidence.limits.garbled_values and column.garbled.count > 1),
+            share=share,
+            column=column,
+            page=page_of(rows),
+            examples=values_of(rows, name),
+        )
+
+
+@rule("accuracy")
+def markup_in_text(evidence: Evidence) -> Iterator[Seen]:
+    """Feeds and APIs carry HTML inside their texts. On an HTML page, such a text is about markup."""
+    verbatim = {wanted.name for wanted in evidence.requirement.fields if wanted.verbatim or "html" in wanted.name}
+    for index, stage in evidence.stages:
+        for name, column in evidence.tally.columns.items():
+            if column.stage != index or name in verbatim or not isinstance(stage.fields[name].source, JsonPath | XPath):
+                continue
+            rows = [row for row in evidence.rows if _MARKUP.search(text_of_value(row.values.get(name)))]
+            if len(rows) > len(values_of(evidence.rows, name)) / 2:
+                share, examples = len(rows) / len(evidence.rows), values_of(rows, name)
+                yield Seen(f"`{name}` holds HTML.", share=share, column=column, page=page_of(rows), examples=examples)
+
+
+@rule("accuracy")
+def cut_short(evidence: Evidence) -> Iterator[Seen]:
+    for name, column in evidence.tally.columns.items():
+        rows = [row for row in evidence.rows if _ELLIPSIS.search(text_of_value(row.values.get(name))[-8:])]
+        if not rows:
+            continue
+        behind = evidence.inspector.behind(spread(rows, _REREAD_ROWS), column.stage)
+        whole = [row for row, specimen in behind if _has_whole_text(specimen, text_of_value(row.values[name]))]
+        is_excerpt = re.search("summary|excerpt|snippet|teaser|摘要", name) is not None
+        if whole or len(rows) > len(evidence.rows) / 5:
+            where = "and the page has the whole text" if whole else "as the source shows them"
+            yield Seen(
+                f"Values of `{name}` end in an ellipsis, {where}.",
+                blame="config" if whole else "source",
+                blocks=bool(whole) and not is_excerpt,
+                share=len(rows) / len(evidence.rows),
+                column=column,
+                page=page_of(whole or rows),
+                examples=values_of(whole or rows, name),
+            )
+
+
+def _has_whole_text(specimen: Specimen, value: str) -> bool:
+    start = fold(_ELLIPSIS.sub("", value))
+    texts = (fold(piece.text) for piece in specimen.pieces if not _ELLIPSIS.search(piece.text[-8:]))
+    return len(start) > 5 and any(
+        text.startswith(start) and not text[len(start) :].startswith(".") and text != start for text in texts
+    )
+
+
+@rule("accuracy")
+def label_moved(evidence: Evidence) -> Iterator[Seen]:
+    """The label or class that used to stand with a field's values now stands elsewhere in the record."""
+    for name, column in evidence.tally.columns.items():
+        now = evidence.profile.fields[name]
+        before = evidence.baseline.fields.get(name) if evidence.baseline else None
+        usual = set(before.marks if before and before.rule == now.rule else now.marks)
+        if not usual or column.stage is None:
+            continue
+        specimens = [
+            each for each in evidence.inspector.specimens(column.stage) if each.reading(name).value is not None
+        ]
+        moved = [each for each in spread(specimens, 200) if _has_moved(each, name, usual)]
+        if moved:
+            yield Seen(
+                f"`{name}` is read from the wrong place: what marks it ({', '.join(sorted(usual))}) stands elsewhere.",
+                share=len(moved) / min(len(specimens), 200),
+                column=column,
+                page=moved[0].record.page.url,
+                examples=[each.reading(name).value for each in moved],
+            )
+
+
+def _has_moved(specimen: Specimen, name: str, usual: set[str]) -> bool:
+    source = specimen.stage.fields[name].source
+    if isinstance(source, Cell) and not source.header.startswith("#"):
+        return False
+    marks = marks_of(source, specimen.record, specimen.pieces)
+    return marks is not None and not usual.isdisjoint(marks.elsewhere)
+
+
+@rule("accuracy")
+def label_missing(evidence: Evidence) -> Iterator[Seen]:
+    """A table no longer has the header that a field is read by."""
+    for index, stage in evidence.stages:
+        for name, column in evidence.tally.columns.items():
+            field = stage.fields[name] if column.stage == index and column.blank.count else None
+            if field is None or not isinstance(field.source, Cell) or field.source.header[0] == "#" or field.otherwise:
+                continue
+            header = fold(field.source.header)
+            for page in evidence.inspector.pages(index):
+                if page.records and not any(header in (record.cells or {}) for record in page.records):
+                    yield Seen(
+                        f"The table has no column “{field.source.header}”, which `{name}` is read from.",
+                        blocks=not column.column.optional or not column.filled,
+                        share=column.blank.count / column.seen,
+                        column=column,
+                        page=page.page.url,
+                        examples=[", ".join(page.records[0].cells or {})],
+                    )
+                    break

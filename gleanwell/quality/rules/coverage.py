@@ -1,0 +1,290 @@
+"""Completeness within the pages that were read: is every record a row, and every value in it?"""
+
+import math
+import re
+from collections.abc import Iterator
+
+from gleanwell.extraction.filtering import holds
+from gleanwell.extraction.selecting import json_at
+from gleanwell.extraction.text import fold, text_of
+from gleanwell.quality.blame import missed_values
+from gleanwell.quality.evidence import Evidence
+from gleanwell.quality.forms import text_of_value
+from gleanwell.quality.inspection import Inspected, Specimen
+from gleanwell.quality.lookalikes import passed_over
+from gleanwell.quality.rules.rule import Seen, counted, page_of, rule
+from gleanwell.quality.tally import ColumnTally
+from gleanwell.schemas.config import DetailStage, FileStage, SearchStage
+from gleanwell.schemas.rules import JsonRecords, XmlRecords
+from gleanwell.schemas.runs import MARK
+
+_NO_RESULTS = re.compile(
+    r"\b(?:no|0|zero) (?:\w+ ){0,2}(?:results?|match(?:es)?|items?|records?|entries|hits|found)\b"
+    r"|nothing (?:was )?found|did not match|not find any"
+    r"|没有?找到|未找到|暂无|无(?:相关|搜索|匹配)|没有(?:相关|符合|匹配)|[共到]\s*0\s*[条个]",
+    re.I,
+)
+# In standard errors: a fall in the fill rate this large is chance about once in a thousand runs.
+_SIGNIFICANT = 3.0
+# Sites list about this share of their items twice, in slightly different words.
+_LISTED_TWICE = 0.03
+
+
+@rule("completeness")
+def no_rows(evidence: Evidence) -> Iterator[Seen]:
+    """No rows are a success only where the source says that it has none, or the filters dropped them all."""
+    if evidence.tally.rows or evidence.run.stop_reason not in ("complete", "scope", "sample"):
+        return
+    for index, _ in evidence.stages:
+        ledger = evidence.ledgers[index]
+        if ledger.records and not ledger.kept:
+            return
+        if not ledger.records:
+            pages = list(evidence.inspector.pages(index))
+            if not pages or not all(map(_says_empty, pages)):
+                page = pages[0].page.url if pages else None
+                yield Seen("No records were found, and the page does not say that it has none.", stage=index, page=page)
+            return
+
+
+def _says_empty(page: Inspected) -> bool:
+    records = None if isinstance(page.stage, DetailStage) else page.stage.records
+    if page.facts.total is not None:
+        return page.facts.total == 0
+    if isinstance(records, JsonRecords) and records.script is None:
+        return json_at(page.page.json, records.path) in ([], {})
+    if isinstance(records, XmlRecords):
+        return page.page.xml.tag in ("rss", "feed") and not any(True for _ in page.page.xml.iter("item", "entry"))
+    if page.page.format == "file":
+        return any(not table.rows for table in page.page.file.tables)
+    return _NO_RESULTS.search(text_of(page.page.html)) is not None
+
+
+@rule("completeness")
+def empty_page(evidence: Evidence) -> Iterator[Seen]:
+    """A page or file gave no records although others did, and it does not look empty."""
+    for index, stage in evidence.stages:
+        ledger = evidence.ledgers[index]
+        if not ledger.records:
+            continue
+        pages = [evidence.inspector.open(facts) for facts in ledger.empty.items if facts.location]
+        lost = [page for page in pages if not _says_empty(page) and _looks_filled(evidence, page)]
+        if lost:
+            share = ledger.empty.count * len(lost) / len(pages) / ledger.read.count
+            is_attachment = isinstance(stage, FileStage) and index > 0 and lost[0].page.format != "file"
+            yield Seen(
+                f"{counted(len(lost), 'page')} that seem to have records gave none.",
+                blocks=share > (evidence.limits.dead_links if is_attachment else evidence.limits.missed_records),
+                share=share,
+                stage=index,
+                page=lost[0].page.url,
+            )
+
+
+def _looks_filled(evidence: Evidence, page: Inspected) -> bool:
+    """It is about as large as the pages with records are, or it is not in their format."""
+    others = [each for each in evidence.inspector.pages(page.facts.stage) if each.records]
+    if not others or page.page.format != "html" or others[0].page.format != "html":
+        return page.page.format != "json" or len(page.page.document.body) > 200
+    frame = min(len(text_of(each.page.html)) - sum(len(text_of(r.element)) for r in each.records) for each in others)
+    record = min(len(text_of(each.records[0].element)) for each in others)
+    return len(text_of(page.page.html)) > frame + max(2 * record, 120)
+
+
+@rule("completeness")
+def blank_values(evidence: Evidence) -> Iterator[Seen]:
+    for name, column in evidence.tally.columns.items():
+        if not column.blank.count:
+            continue
+        share = column.blank.count / column.seen
+        missed, looked_at = missed_values(evidence, column)
+        counts = f"`{name}` is blank in {column.blank.count:,} of {counted(column.seen, 'row')}"
+        if missed:
+            blocks = share * len(missed) / looked_at > evidence.limits.missed_values
+            message, examples = f"{counts}, although the page has a value.", [each.text for each in missed]
+            yield Seen(message, blocks=blocks, share=share, column=column, page=missed[0].page, examples=examples)
+            continue
+        fallen = _fall(evidence, column)
+        usual = evidence.baseline is not None and name in evidence.baseline.fields
+        too_many = not usual and not column.column.optional and share > evidence.limits.blank_values
+        yield Seen(
+            f"{counts}{fallen}, and no value for it was found in the page.",
+            blame="config" if too_many else "source",
+            blocks=too_many or bool(fallen),
+            share=share,
+            column=column,
+            page=page_of(column.blank.items),
+        )
+
+
+def _fall(evidence: Evidence, column: ColumnTally) -> str:
+    before = evidence.baseline.fields.get(column.column.name) if evidence.baseline else None
+    if before is None or not before.seen:
+        return ""
+    was, pooled = before.filled / before.seen, (before.filled + column.filled) / (before.seen + column.seen)
+    error = math.sqrt(pooled * (1 - pooled) * (1 / before.seen + 1 / column.seen))
+    is_sure = was - column.fill > _SIGNIFICANT * error or (
+        was == 1 and not column.column.optional and column.blank.count > 1
+    )
+    expected = was * column.seen
+    emptied = not column.filled and (expected >= 4 or was == 1) and (evidence.run.kind == "full" or was == 1)
+    fell = was - column.fill > evidence.limits.fill_drop and is_sure
+    return f" (it was {was:.0%} filled in the last good run)" if emptied or fell else ""
+
+
+@rule("completeness")
+def hollow_rows(evidence: Evidence) -> Iterator[Seen]:
+    """A record that lacks most of its fields is something else, or is in a layout that the config does not know."""
+    for index, _ in evidence.stages:
+        columns = [each for each in evidence.tally.columns.values() if each.stage == index]
+        needed = [each.column.name for each in columns if not each.column.optional]
+        suspects = {row.position: row for each in columns for row in each.blank.items if MARK not in row.values}
+        hollow = [
+            (row, specimen)
+            for row, specimen in evidence.inspector.behind(suspects.values(), index)
+            if sum(row.values.get(name) is None for name in needed) > max(len(needed) / 2, 1)
+            and specimen.record.cells is None
+        ]
+        if hollow:
+            share = len(hollow) / len(evidence.rows)
+            yield Seen(
+                f"At least {counted(len(hollow), 'row')} lack most of their fields.",
+                blocks=share > evidence.limits.missed_values,
+                share=share,
+                stage=index,
+                page=hollow[0][1].record.page.url,
+                examples=[_gist(specimen) for _, specimen in hollow],
+            )
+
+
+def _gist(specimen: Specimen) -> str:
+    return " ".join(piece.text for piece in specimen.pieces[:12] if not piece.is_attribute)
+
+
+@rule("completeness")
+def records_passed_over(evidence: Evidence) -> Iterator[Seen]:
+    for index, _ in evidence.pagers:
+        pages = list(evidence.inspector.pages(index))
+        # A pinned item stands again among the records of its own page.
+        taken = {_gist(page.specimen(at)) for page in pages for at in range(min(len(page.records), 300))}
+        longest = {
+            max((piece.text for piece in each.pieces), key=len, default="") for page in pages for each in page.specimens
+        }
+        missed = [
+            each
+            for page in pages
+            for each in passed_over(page)
+            if _gist(each) not in taken
+            and longest.isdisjoint(p.text for p in each.pieces if len(p.text) > 20 and not p.is_attribute)
+            and _is_wanted(evidence, each)
+        ]
+        if missed:
+            share = len(missed) / (len(missed) + sum(len(page.records) for page in pages))
+            yield Seen(
+                f"The records rule passed over {counted(len(missed), 'item')} that look like records.",
+                blocks=share > evidence.limits.missed_records,
+                share=share,
+                stage=index,
+                page=missed[0].record.page.url,
+                examples=[_gist(each) for each in missed],
+            )
+
+
+def _is_wanted(evidence: Evidence, specimen: Specimen) -> bool:
+    """It meets the stage's filters, as far as its fields can be read."""
+    row = {name: specimen.reading(name).value for name in specimen.stage.fields}
+    return all(row.get(each.field) is None or holds(each, row, evidence.today) for each in specimen.stage.keep)
+
+
+@rule("completeness", "runs with a baseline")
+def records_outside(evidence: Evidence) -> Iterator[Seen]:
+    """Pages give fewer records than they did, and have that many more texts like a record's outside them."""
+    assert evidence.baseline
+    if evidence.baseline.version != evidence.run.version_id:
+        return
+    for index, _ in evidence.pagers:
+        before, now = evidence.baseline.stages[index], evidence.profile.stages[index]
+        if not now.pages or not before.pages:
+            continue
+        size, gained = now.records / now.pages, now.outside - before.outside
+        shrunk = (
+            now.page_size < before.page_size
+            if now.page_size and before.page_size
+            else size < before.records / before.pages
+        )
+        halved = 0 < now.page_size <= before.page_size * 2 / 3 and now.records <= before.records * 2 / 3
+        if (
+            (shrunk and gained >= max(2, size / 5))
+            or (halved and evidence.is_whole)
+            or _gone_but_shown(evidence, index)
+        ):
+            message = "Pages give fewer records than in the last good run, and the rest seem to be in other markup."
+            yield Seen(message, stage=index, page=evidence.ledgers[index].read.items[0].url, share=0.5)
+
+
+def _gone_but_shown(evidence: Evidence, index: int) -> bool:
+    """Many known rows are missing, and the pages still show each of their texts."""
+    assert evidence.baseline
+    if not evidence.is_whole or not evidence.tally.sample.is_whole or any(stage.keep for _, stage in evidence.stages):
+        return False
+    names = [
+        name for name, each in evidence.tally.columns.items() if each.stage == index and each.column.kind == "text"
+    ]
+    present = {fold(text_of_value(row.values.get(name)))[:60] for row in evidence.rows for name in names}
+    gone = [
+        texts
+        for row in evidence.baseline.known.values()
+        if (texts := [fold(text_of_value(row.get(name)))[:60] for name in names])
+        and max(map(len, texts)) > 8
+        and max(texts, key=len) not in present
+    ]
+    if len(gone) < 2 or evidence.config.rows:
+        return False
+    pages = [page.page for page in evidence.inspector.pages(index)]
+    shown = "".join(fold(text_of(page.html) if page.format == "html" else page.text) for page in pages)
+    return sum(all(text in shown for text in texts) for texts in gone) >= max(
+        2, 0.8 * len(gone) * len(pages) / evidence.ledgers[index].read.count, len(evidence.baseline.known) / 10
+    )
+
+
+@rule("completeness", "full runs")
+def rows_merged(evidence: Evidence) -> Iterator[Seen]:
+    """Different records share a key, so that only one of them became a row."""
+    conflicts = evidence.counters.get("key_conflicts", 0)
+    if not conflicts:
+        return
+    # A pinned item, or a result for two keywords, comes again with a new count of views or another excerpt.
+    met_again = sum(series.repeats for ledger in evidence.ledgers for series in ledger.series.values())
+    searches = any(isinstance(stage, SearchStage) and len(stage.keywords) > 1 for stage in evidence.config.stages)
+    share = conflicts / (conflicts + evidence.tally.rows)
+    yield Seen(
+        f"{counted(conflicts, 'record')} were taken for other rows with the same {', '.join(evidence.config.key)}.",
+        blocks=not searches and conflicts - met_again > max(1, evidence.tally.rows * _LISTED_TWICE),
+        share=share,
+        stage=evidence.stages[0][0],
+    )
+
+
+@rule("completeness", "full runs with a baseline")
+def rows_vanished(evidence: Evidence) -> Iterator[Seen]:
+    """Most records are gone at once. As many new ones in their place, or the site's own count, make that normal."""
+    assert evidence.baseline
+    index = max(
+        (at for at, stage in evidence.stages if not isinstance(stage, DetailStage)), default=len(evidence.ledgers) - 1
+    )
+    before, now = (
+        max(stage.records for stage in evidence.baseline.stages),
+        max(s.records for s in evidence.profile.stages),
+    )
+    if not evidence.is_whole or before < 6 or now >= before * (1 - evidence.limits.rows_lost):
+        return
+    series = evidence.ledgers[index].series.values()
+    confirmed = now > 0 and bool(series) and all(each.first.total == each.records - each.repeats for each in series)
+    windowed = any(getattr(stage, "time_range", None) for _, stage in evidence.stages)
+    yield Seen(
+        f"The source gave {counted(now, 'record')}, where the last good run had {before:,}.",
+        blame="source",
+        blocks=not (confirmed or windowed),
+        share=1 - now / before,
+        stage=index,
+    )

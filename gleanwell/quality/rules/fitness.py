@@ -1,0 +1,92 @@
+"""Are these the rows that were asked for?"""
+
+import re
+from collections.abc import Iterator
+
+from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.walls import wall
+from gleanwell.quality.evidence import Evidence
+from gleanwell.quality.forms import text_of_value
+from gleanwell.quality.inspection import Inspected
+from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
+from gleanwell.schemas.config import DetailStage, SearchStage
+from gleanwell.schemas.filters import Compare, DateRange
+
+_MENU_WORD = re.compile(
+    r"home|about( us)?|contact( us)?|log ?in|sign (in|up)|register|privacy( policy)?|terms( of \w+)?|site ?map|search"
+    r"|首页|关于我们|联系我们|登录|注册|网站地图",
+    re.I,
+)
+# One such word can be a title, and two a coincidence.
+_MENU_WORDS = 3
+
+
+@rule("fitness")
+def constraint_broken(evidence: Evidence) -> Iterator[Seen]:
+    for index, unmet in evidence.tally.unmet.items():
+        if rows := unmet.items:
+            condition = evidence.conditions[index]
+            yield Seen(
+                f"{counted(unmet.count, 'row')} do not meet the condition on `{condition.field}`.",
+                share=unmet.count / evidence.tally.rows,
+                column=evidence.tally.columns.get(condition.field),
+                page=page_of(rows),
+                examples=values_of(rows, condition.field),
+            )
+    wanted = evidence.requirement.rows
+    if wanted and evidence.tally.rows > wanted and evidence.run.kind == "full":
+        yield Seen(f"{counted(wanted, 'row')} were asked for, and there are {evidence.tally.rows:,}.")
+
+
+@rule("fitness")
+def requirement_unmet(evidence: Evidence) -> Iterator[Seen]:
+    """The config lacks a column that was asked for, or any means of keeping to a limit on dates or numbers."""
+    for wanted in evidence.requirement.fields:
+        if wanted.name not in evidence.tally.columns:
+            yield Seen(f"The config has no column `{wanted.name}`, which the description asks for.")
+    checked = {condition.op for condition in evidence.conditions}
+    if any(isinstance(stage, SearchStage) and stage.time_range for stage in evidence.config.stages):
+        checked.add("date_range")
+    for constraint in evidence.requirement.constraints:
+        if isinstance(constraint, DateRange | Compare) and constraint.op not in checked:
+            limit = "dates" if isinstance(constraint, DateRange) else "a number"
+            yield Seen(f"The description sets a limit on {limit}, and the config reads no field to check it by.")
+
+
+@rule("fitness")
+def wall_page(evidence: Evidence) -> Iterator[Seen]:
+    """A login form, a challenge or an error page that came with status 200."""
+    tally = evidence.tally
+    suspects = [*tally.wall_like.items, *(row for column in tally.columns.values() for row in column.blank.items)]
+    for index, stage in evidence.stages:
+        pages = {each.page.url: each.page for each in evidence.inspector.pages(index) if _is_barren(each)}
+        if isinstance(stage, DetailStage):
+            pages |= {each.record.page.url: each.record.page for _, each in evidence.inspector.behind(suspects, index)}
+        walls = {url: found for url, page in pages.items() if (found := wall(page))}
+        if walls:
+            url, what = next(iter(walls.items()))
+            message = f"The site answered with {what} in place of {counted(len(walls), 'page')}."
+            share = len(walls) / evidence.ledgers[index].read.count
+            yield Seen(message, "access", share=share, stage=index, page=url, examples=list(walls))
+
+
+def _is_barren(page: Inspected) -> bool:
+    return isinstance(page.stage, DetailStage) or len(page.records) < 2
+
+
+@rule("fitness")
+def navigation_rows(evidence: Evidence) -> Iterator[Seen]:
+    for index, _ in evidence.pagers:
+        anchors = [each.record.anchor for each in evidence.inspector.specimens(index) if each.record.anchor is not None]
+        menus = sum(
+            bool(xpath(each, "ancestor::*[self::nav or self::footer or @role = 'navigation']")) for each in anchors
+        )
+        names = [name for name, column in evidence.tally.columns.items() if column.stage == index]
+        texts = {text_of_value(row.values.get(name)) for row in evidence.rows for name in names}
+        words = sorted(text for text in texts if len(text) < 20 and _MENU_WORD.fullmatch(text))
+        asked_for = re.search(r"menu|navigation|\blinks\b|categories|导航|栏目", evidence.requirement.description, re.I)
+        is_menu = (len(words) >= _MENU_WORDS and len(words) > len(evidence.rows) / 10) or (words and menus)
+        if is_menu and not asked_for:
+            yield Seen(
+                "Rows come from the site's navigation.", stage=index, page=page_of(evidence.rows), examples=words
+            )

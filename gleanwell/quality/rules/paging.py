@@ -1,0 +1,232 @@
+"""Completeness across pages: did the run reach every page, and stop only at a true end?"""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import parse_qsl, urlsplit
+
+from gleanwell.extraction.cues import cue
+from gleanwell.extraction.pagers import is_disabled, names_of, next_controls, numbered_controls, target_of
+from gleanwell.extraction.selecting import xpath
+from gleanwell.quality.evidence import Evidence
+from gleanwell.quality.inspection import Inspected
+from gleanwell.quality.ledger import Series
+from gleanwell.quality.rules.rule import Seen, counted, rule
+from gleanwell.quality.sampling import spread
+from gleanwell.schemas.config import Pager
+from gleanwell.schemas.report import Blame
+from gleanwell.schemas.runs import BUDGET_STOPS, TRUE_ENDS
+
+# Series whose last page is read again.
+_ENDS_READ = 8
+_GONE = ("missing", "rejected", "unreadable", "over_limit")
+_NATURAL_ENDINGS = ("single", "no_next", "last_page", "empty", "repeat", "not_found", "met_before")
+_MORE_KEY = re.compile(r"has_?(more|next\w*)|more|truncated|incomplete_?results|exceeded_?transfer_?limit", re.I)
+_NEXT_KEY = re.compile(r"next(_?(page|cursor|url|link|token|page_?token|page_?url))?", re.I)
+_TOTAL_KEY = re.compile(r"total(_?(count|results|records|items|rows|hits|elements))?|num_?found|(record_?)?count", re.I)
+_LIMIT_PARAM = re.compile(r"\W?_?(limit|per_?page|page_?size|size|rows|count|max_?results|top)", re.I)
+_PINNED = re.compile(r"sticky|pinned|featured|置顶", re.I)
+# Sizes at which servers commonly cut an answer off, and that a real count seldom is.
+_ROUND_CAPS = (500, 1000, 2000, 5000, 10_000, 50_000)
+_STOPS: dict[str, tuple[str, Blame]] = {
+    "lost_page": ("A page of the list could not be read, so the records from there on are missing", "access"),
+    "wall": ("A login or a challenge stood in the way", "access"),
+    "robots": ("robots.txt forbids a page that the run needs", "access"),
+    "site_down": ("The site stopped answering", "access"),
+}
+
+
+@rule("completeness")
+def stop_reason(evidence: Evidence) -> Iterator[Seen]:
+    run = evidence.run
+    if run.stop_reason in TRUE_ENDS or (run.stop_reason == "sample" and run.kind == "sample"):
+        return
+    budget = f"The run used up its {str(run.stop_reason).replace('_', ' ')} before the end"
+    message, blame = _STOPS.get(str(run.stop_reason), (budget, "config"))
+    if run.stop_reason not in BUDGET_STOPS and run.stop_reason not in _STOPS:
+        message = "The run has not come to an end"
+    failed = [pages.items[0] for ledger in evidence.ledgers for pages in ledger.failed.values()]
+    page = failed[0] if failed and run.stop_reason not in BUDGET_STOPS else None
+    if page and run.stop_reason == "lost_page" and page.outcome in _GONE:
+        blame = "config"  # The site answered: the address, or what we took it to hold, is no longer right.
+    detail = f": {run.stop_detail.rstrip('.')}" if run.stop_detail else ""
+    yield Seen(f"{message}{detail}.", blame, stage=page.stage if page else None, page=page.url if page else None)
+
+
+@rule("completeness")
+def pages_failed(evidence: Evidence) -> Iterator[Seen]:
+    if evidence.run.stop_reason in _STOPS:
+        return
+    for index, ledger in enumerate(evidence.ledgers):
+        for outcome, pages in ledger.failed.items():
+            is_gone = outcome in _GONE
+            alike = sum(each.count for other, each in ledger.failed.items() if (other in _GONE) == is_gone)
+            share, first = alike / ledger.asked, pages.items[0]
+            limit = evidence.limits.dead_links if is_gone else evidence.limits.failed_pages
+            # In a short list, two dead links are still only a few.
+            few = share <= limit or (is_gone and limit > 0 and alike <= 2 and share <= 0.5)
+            ours = outcome == "out_of_bounds" or (is_gone and share > 0.9 and index > 0 and outcome != "unreadable")
+            yield Seen(
+                f"{pages.count:,} of {counted(ledger.asked, 'page')} failed: {(first.error or outcome).rstrip('.')}.",
+                blame="config" if ours else "source" if is_gone else "access",
+                blocks=not few or outcome == "wall",
+                share=share,
+                stage=index,
+                page=first.url,
+                examples=[page.url for page in pages.items],
+            )
+
+
+def _ended(evidence: Evidence) -> Iterator[tuple[int, Pager, Series]]:
+    """The series that came to their own end, and not to the end of the user's scope."""
+    if evidence.requirement.pages or (evidence.config.rows and evidence.tally.rows >= evidence.config.rows):
+        return
+    for index, stage in evidence.pagers:
+        ended = [each for each in evidence.ledgers[index].series.values() if each.last.ending in _NATURAL_ENDINGS]
+        yield from ((index, stage, series) for series in ended if not stage.pages or series.pages < stage.pages)
+
+
+def _is_confirmed(series: Series) -> bool:
+    return series.first.total is not None and series.first.total <= series.records
+
+
+@rule("completeness", "full runs")
+def stated_total(evidence: Evidence) -> Iterator[Seen]:
+    """Records are counted before filters, and with the pinned ones that every page repeats."""
+    for index, _, series in _ended(evidence):
+        total = series.first.total
+        if total is None or series.records >= total:
+            continue
+        short = total - series.records
+        yield Seen(
+            f"The site states {counted(total, 'record')}, and {series.records:,} were found.",
+            blame="config" if short > total * evidence.limits.short_of_total else "source",
+            blocks=short - _pinned(evidence.inspector.open(series.first)) > total * evidence.limits.short_of_total,
+            share=short / total,
+            stage=index,
+            page=series.first.url,
+        )
+
+
+def _pinned(page: Inspected) -> int:
+    """Items set above the list, which the site counts and the records rule rightly leaves out."""
+    if page.page.format != "html":
+        return 0
+    taken = {each for record in page.records if record.anchor is not None for each in record.anchor.iter()}
+    marked = [each for each in xpath(page.page.html, "//*[@class][.//a]") if _PINNED.search(each.get("class"))]
+    return sum(each not in taken and each.tag in ("li", "tr", "article") for each in marked)
+
+
+@rule("completeness", "full runs")
+def pages_shifted(evidence: Evidence) -> Iterator[Seen]:
+    """Records moved from page to page during the run, and still did when the engine read the pages again."""
+    for index, _, series in _ended(evidence):
+        total, distinct = series.first.total, series.records - series.repeats
+        is_pinned = series.pages > 1 and series.repeats % (series.pages - 1) == 0 and not series.first.reread
+        if total is not None and distinct < total <= series.records and not is_pinned:
+            message = f"Pages overlap, so that only {distinct:,} of the site's {total:,} records were seen."
+            blocks = total - distinct > total * evidence.limits.short_of_total
+            yield Seen(message, "source", blocks, 1 - distinct / total, stage=index, page=series.first.url)
+
+
+@rule("completeness")
+def pager_unfollowed(evidence: Evidence) -> Iterator[Seen]:
+    """The last page that was read still offers another."""
+    ends = [end for end in _ended(evidence) if not _is_confirmed(end[2]) and end[2].last_filled.location]
+    for index, stage, series in spread(ends, _ENDS_READ):
+        page = evidence.inspector.open(series.last_filled)
+        clicked = index > 0 and evidence.config.stages[index - 1].type == "interactive"
+        offer = _offer(page, series, stage, clicked) if page.records else None
+        if offer and series.last.ending != "met_before":
+            stalled = series.last.number > series.last_filled.number or series.last.ending == "repeat"
+            how = "The paginator stalls" if stalled else "A pager was not followed"
+            message = f"{how}: page {page.facts.number} was the last with new records, and it offers {offer}."
+            yield Seen(message, stage=index, page=page.page.url)
+            return
+
+
+def _offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str | None:
+    tried = series.last.number > page.facts.number
+    if not tried and re.search(r'rel="?next', page.page.document.headers.get("link", "")):
+        return "a next link in its Link header"
+    if page.page.format == "json":
+        # Many APIs promise more after any full page, and then give an empty one.
+        return None if series.last.ending in ("empty", "not_found") else _json_offer(page)
+    if page.page.format != "html":
+        return None
+    if (page.facts.number == 1 or not clicked) and numbered_controls(page.page, page.facts.number + 1):
+        is_blank = series.last.ending == "empty" and not numbered_controls(page.page, page.facts.number + 2)
+        return None if is_blank else f"page {page.facts.number + 1}"
+    inside = {each for record in page.records if record.anchor is not None for each in record.anchor.iter()}
+    links = [
+        label for control, label in next_controls(page.page) if control not in inside and target_of(control, page.page)
+    ]
+    is_full = len(page.records) >= series.largest
+    if links and is_full and not clicked and (series.last.ending in ("single", "no_next") or series.pages == 1):
+        return None if series.last.ending == "empty" else f"a link “{links[0]}”"
+    buttons = [b for b in page.page.html.iter("button") if b not in inside and not is_disabled(b)]
+    more = [name for button in buttons for name in names_of(button)[:1] if cue("more").fullmatch(name)]
+    loads = [name for name in more if re.match("load|加载|加載|点击加载", name, re.I)]
+    return f"a button “{loads[0]}”" if loads and stage.paginator is None and not clicked else None
+
+
+def _envelope(page: Inspected) -> Iterator[tuple[str, object]]:
+    """The plain members of a JSON answer, outside its records."""
+    pending = [page.page.json]
+    while pending:
+        holder = pending.pop()
+        if isinstance(holder, dict) and not any(holder is record.data for record in page.records[:1]):
+            yield from holder.items()
+            pending += [value for value in holder.values() if len(holder) < 30]
+
+
+def _json_offer(page: Inspected) -> str | None:
+    for key, value in _envelope(page):
+        leads_on = _NEXT_KEY.fullmatch(key) and value and isinstance(value, str) and value != page.page.url
+        if leads_on or (_MORE_KEY.fullmatch(key) and value is True):
+            return f"more, in `{key}`"
+    return None
+
+
+@rule("completeness", "full runs")
+def capped_results(evidence: Evidence) -> Iterator[Seen]:
+    """An API gave exactly as many records as a limit allows, or fewer than it says that it has."""
+    ends = [end for end in _ended(evidence) if end[2].first.total is None and end[2].records and end[2].first.location]
+    for index, stage, series in spread(ends, _ENDS_READ):
+        page = evidence.inspector.open(series.first)
+        if page.page.format != "json":
+            continue
+        stated = [value for key, value in _envelope(page) if _TOTAL_KEY.fullmatch(key) and type(value) is int]
+        limits = [
+            value for key, value in parse_qsl(urlsplit(series.first.request.url).query) if _LIMIT_PARAM.fullmatch(key)
+        ]
+        if stated and min(stated) > series.records:
+            message = f"The API says that it has {min(stated):,} records, and gave {series.records:,}."
+        elif not stated and series.records in _ROUND_CAPS and series.last.ending in ("single", "not_found", "repeat"):
+            message = f"The API stopped at exactly {series.records:,} records, which looks like a cap."
+        elif not stated and stage.paginator is None and str(series.records) in limits:
+            message = f"The API gave exactly the {series.records:,} records that its URL limits it to."
+        else:
+            continue
+        yield Seen(message, stage=index, page=page.page.url)
+        return
+
+
+@rule("completeness", "full runs with a baseline")
+def pager_ended_early(evidence: Evidence) -> Iterator[Seen]:
+    """The list used to go on for longer, and now stops after a full page."""
+    assert evidence.baseline
+    usual = max(evidence.baseline.stages, key=lambda stage: stage.page_size)
+    for index, _, series in _ended(evidence):
+        now = evidence.profile.stages[index]
+        is_full = series.last_filled.records >= usual.page_size > 0 and not _is_confirmed(series)
+        lost = usual.pages - now.pages
+        if (
+            evidence.is_whole
+            and is_full
+            and lost > 0
+            and (series.pages == 1 or lost > 1)
+            and now.records < 0.85 * usual.records
+        ):
+            message = f"The list stops after {counted(series.pages, 'full page')}, and used to have {usual.pages}."
+            yield Seen(message, share=lost / usual.pages, stage=index, page=series.last_filled.url)
+            return

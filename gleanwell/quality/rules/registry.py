@@ -1,0 +1,48 @@
+"""Every rule that the gate applies. Causes come before their effects, which is the order of the report."""
+
+from gleanwell.quality.rules import accuracy, consistency, coverage, drift, fitness, paging
+from gleanwell.quality.rules.plugged import plugged
+from gleanwell.quality.rules.rule import QualityRule
+from gleanwell.schemas.config import Config
+
+RULES: tuple[QualityRule, ...] = (
+    fitness.wall_page,
+    paging.stop_reason,
+    paging.pages_failed,
+    coverage.no_rows,
+    fitness.navigation_rows,
+    fitness.requirement_unmet,
+    accuracy.label_missing,
+    accuracy.label_moved,
+    drift.values_changed,
+    drift.columns_swapped,
+    drift.date_order,
+    accuracy.wrong_type,
+    accuracy.unreadable_value,
+    accuracy.garbled_text,
+    accuracy.markup_in_text,
+    accuracy.cut_short,
+    accuracy.not_in_page,
+    coverage.blank_values,
+    coverage.hollow_rows,
+    coverage.empty_page,
+    coverage.records_passed_over,
+    coverage.records_outside,
+    coverage.rows_merged,
+    paging.pager_unfollowed,
+    paging.pager_ended_early,
+    paging.stated_total,
+    paging.pages_shifted,
+    paging.capped_results,
+    coverage.rows_vanished,
+    accuracy.example_missing,
+    fitness.constraint_broken,
+    drift.form_drift,
+    consistency.mixed_forms,
+    consistency.same_columns,
+    consistency.duplicate_rows,
+)
+
+
+def rules_for(config: Config) -> list[QualityRule]:
+    return [*RULES, *map(plugged, config.quality.rules)]

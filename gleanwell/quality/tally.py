@@ -1,0 +1,133 @@
+"""One pass over a run's rows. It counts what is cheap to count, and keeps a bounded few for the rules to study."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from gleanwell.extraction.cues import cue
+from gleanwell.quality.matching import shows
+from gleanwell.quality.sampling import Spread
+from gleanwell.schemas.base import Kind, Row, Value
+from gleanwell.schemas.config import Column, Config, DetailStage, InteractiveStage
+from gleanwell.schemas.runs import MARK, StagedRow
+
+# Enough for a share to be right within two points, and small beside the memory limit even with long texts.
+SAMPLE_ROWS = 2000
+# Rows kept as evidence of each kind of trouble.
+_TROUBLED_ROWS = 24
+# A replacement character, or UTF-8 that was read as a Western or a Chinese encoding.
+GARBLED = re.compile("\ufffd|[ÃÂ][\x80-\xbf]|â€|[äåæçèé][\x80-\xbf€‚„…†‡ˆ‰Š‹Œ‘’“”•–—˜™š›œ]{2}|锟斤拷|[\xc0-\xff]{6}")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_IS_KIND: dict[Kind, Callable[[Value], bool]] = {
+    "text": lambda value: not isinstance(value, list),
+    "long_text": lambda value: isinstance(value, str),
+    "date": lambda value: isinstance(value, str) and _ISO_DAY.match(value) is not None,
+    "number": lambda value: isinstance(value, int | float) and not isinstance(value, bool),
+    "url": lambda value: isinstance(value, str) and value.startswith(("http://", "https://")),
+    "list": lambda value: isinstance(value, list),
+    "boolean": lambda value: isinstance(value, bool),
+}
+
+
+def _few() -> Spread[StagedRow]:
+    return Spread(_TROUBLED_ROWS)
+
+
+@dataclass(slots=True)
+class ColumnTally:
+    column: Column
+    stage: int | None
+    """The last stage that reads it."""
+    filled: int = 0
+    blank: Spread[StagedRow] = field(default_factory=_few)
+    """Without the rows whose page failed, and those with a text that could not be read."""
+    unread: Spread[StagedRow] = field(default_factory=_few)
+    mistyped: Spread[StagedRow] = field(default_factory=_few)
+    garbled: Spread[StagedRow] = field(default_factory=_few)
+
+    @property
+    def seen(self) -> int:
+        return self.filled + self.blank.count + self.unread.count
+
+    @property
+    def fill(self) -> float:
+        return self.filled / self.seen if self.seen else 0
+
+
+@dataclass(slots=True)
+class Tally:
+    columns: dict[str, ColumnTally]
+    unmet: dict[int, Spread[StagedRow]]
+    """For each condition, by its index, the rows that do not meet it."""
+    unmatched: list[Row]
+    """The examples that no row reproduces."""
+    sample: Spread[StagedRow] = field(default_factory=lambda: Spread(SAMPLE_ROWS))
+    wall_like: Spread[StagedRow] = field(default_factory=_few)
+    """Rows of a detail page with a value that reads like the title of a wall."""
+
+    @property
+    def rows(self) -> int:
+        return self.sample.count
+
+
+def stage_of(config: Config, name: str) -> int | None:
+    stages = enumerate(config.stages)
+    return max(
+        (at for at, stage in stages if not isinstance(stage, InteractiveStage) and name in stage.fields), default=None
+    )
+
+
+def count_rows(
+    rows: Iterable[StagedRow],
+    config: Config,
+    tests: Sequence[Callable[[Row], bool]],
+    examples: list[Row],
+    now: datetime,
+) -> Tally:
+    columns = {column.name: ColumnTally(column, stage_of(config, column.name)) for column in config.columns}
+    tally = Tally(columns, {index: _few() for index in range(len(tests))}, list(examples))
+    titles = [
+        name
+        for name, each in columns.items()
+        if each.column.kind == "text" and each.stage is not None and isinstance(config.stages[each.stage], DetailStage)
+    ]
+    for row in rows:
+        tally.sample.add(row)
+        for name, column in columns.items():
+            _count_value(column, row.values.get(name), row)
+        for index, test in enumerate(tests):
+            if MARK not in row.values and not test(row.hidden | row.values):
+                tally.unmet[index].add(row)
+        if tally.unmatched:
+            tally.unmatched = [each for each in tally.unmatched if not _reproduces(row, each, columns, now)]
+        if any(_reads_like_wall(row.values.get(name)) for name in titles):
+            tally.wall_like.add(row)
+    return tally
+
+
+def _count_value(tally: ColumnTally, value: Value, row: StagedRow) -> None:
+    if value is not None:
+        tally.filled += 1
+        if not _IS_KIND[tally.column.kind](value):
+            tally.mistyped.add(row)
+        elif isinstance(value, str) and not value.isascii() and GARBLED.search(value):
+            tally.garbled.add(row)
+    elif tally.column.name in row.problems:
+        tally.unread.add(row)
+    elif MARK not in row.values or any(origin.stage == tally.stage for origin in row.origins):
+        tally.blank.add(row)
+
+
+def _reproduces(row: StagedRow, example: Row, columns: dict[str, ColumnTally], now: datetime) -> bool:
+    return all(
+        shows(wanted, row.values.get(name), columns[name].column.kind, now)
+        for name, wanted in example.items()
+        if name in columns
+    )
+
+
+def _reads_like_wall(value: Value) -> bool:
+    if not isinstance(value, str) or len(value) > 60:
+        return False
+    return bool(cue("challenge").match(value) or cue("error").fullmatch(value) or cue("login").match(value))
