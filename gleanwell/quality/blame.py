@@ -55,6 +55,15 @@ def missed_values(evidence: Evidence, column: ColumnTally) -> tuple[list[Missed]
     return found, len(blanks)
 
 
+def spare_link(specimen: Specimen, linked: list[Specimen], name: str) -> str | None:
+    """A link like those that other records are followed by, in a place where they have none."""
+    values = (each.reading(name).value for each in linked)
+    forms = {form_of(str(value[0] if isinstance(value, list) else value)) for value in values}
+    usual = {piece.place for each in linked for piece in each.pieces}
+    links = (piece for piece in specimen.pieces if piece.place.endswith("@href") and piece.place not in usual)
+    return next((piece.text for piece in links if form_of(piece.text) in forms), None)
+
+
 def _usual_places(evidence: Evidence, name: str, stage: int) -> set[str]:
     """Where records that have the field say things. A value that moved stands somewhere else."""
     filled = (each for each in evidence.inspector.specimens(stage) if each.reading(name).value is not None)

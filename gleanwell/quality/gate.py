@@ -30,7 +30,7 @@ _WAIVER_MARGIN = 0.05
 
 
 def judge(store: Store, run_id: int) -> Report:
-    """Records the report and the run's profile, and returns the report."""
+    """Also records the run's profile."""
     run = store.runs.get(run_id)
     if run.pruned:
         raise UsageError(f"Run {run_id} was pruned, so it cannot be judged again.", "Start a new run.")
@@ -49,7 +49,6 @@ def judge(store: Store, run_id: int) -> Report:
     report = conclude(evidence, store.tasks.get(run.task_id).name, rules, findings)
     if run.state != "published":
         store.runs.set_profile(run_id, evidence.profile.model_dump(mode="json"))
-        store.runs.set_report(run_id, report)
     return report
 
 

@@ -15,7 +15,7 @@ _LABEL_TAGS = ("th", "dt", "label")
 
 
 class Marks(NamedTuple):
-    """Each is `label:TEXT` or `class:NAMES`."""
+    """Each is `label TEXT` or `class NAMES`."""
 
     own: set[str]
     elsewhere: set[str]
@@ -34,11 +34,11 @@ def marks_of(source: Source, record: Record, pieces: list[Piece]) -> Marks | Non
     label = headers.pop(next(iter(xpath(element, "ancestor-or-self::td[1]")), element), None)
     if first is not None and not label:
         label = _label(texts[first]) or (_label(texts[first - 1], alone=True) if first else None)
-    own = {f"label:{label}"} if label else set()
-    own |= {f"class:{classes_of(element)}"} if element.get("class") else set()
-    others = [f"label:{each}" for each in (*headers.values(), *map(_label, texts)) if each]
+    own = {f"label {label}"} if label else set()
+    own |= {f"class {classes_of(element)}"} if element.get("class") else set()
+    others = [f"label {each}" for each in (*headers.values(), *map(_label, texts)) if each]
     others += [
-        f"class:{classes_of(each)}" for each in xpath(record.element, ".//*[@class]")[:500] if each not in inside
+        f"class {classes_of(each)}" for each in xpath(record.element, ".//*[@class]")[:500] if each not in inside
     ]
     return Marks(own, {mark for mark in set(others) if others.count(mark) == 1} - own)
 

@@ -50,9 +50,9 @@ def element_pieces(root: Element, page: Page) -> Iterator[Piece]:
         for name in map(str, element.keys() if isinstance(element.tag, str) else ()):
             value = element.get(name, "")
             if value.strip() and (name in _VALUE_ATTRIBUTES or name.startswith("data-")):
-                text = page.absolute(value) if name in ("href", "src") else one_line(value)
-                if text:
-                    yield Piece(f"{place_of(element, root)}@{name}", text, element)
+                said = page.absolute(value) if name in ("href", "src") else one_line(value)
+                if said:
+                    yield Piece(f"{place_of(element, root)}@{name}", said, element)
 
 
 def classes_of(element: Element) -> str:

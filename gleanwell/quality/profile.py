@@ -81,6 +81,8 @@ class Profile(Model):
     lesser: dict[str, float]
     """For two columns of numbers or dates, `A<B`: the share of unequal pairs in which A is the lesser."""
     known: dict[str, Row]
+    unlinked: float
+    """The share of rows that had no link to a later stage."""
     waivers: list[Waiver] = []
 
 
@@ -106,7 +108,13 @@ def describe(config: Config, tally: Tally, ledgers: list[StageLedger], inspector
         stages.append(_stage(ledger, specimens, [count_outside(page) for page in inspector.pages(index)]))
     rows = spread(tally.sample.items, _KNOWN_ROWS)
     known = {digest(row.key): {name: remembered(row.values.get(name)) for name in fields} for row in rows}
-    return {"fields": fields, "stages": stages, "known": known, "lesser": _lesser(config, tally.sample.items)}
+    return {
+        "unlinked": tally.unlinked.count / max(tally.rows, 1),
+        "fields": fields,
+        "stages": stages,
+        "known": known,
+        "lesser": _lesser(config, tally.sample.items),
+    }
 
 
 def _field(tally: ColumnTally, rows: list[StagedRow]) -> FieldProfile:

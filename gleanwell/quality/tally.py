@@ -63,6 +63,8 @@ class Tally:
     unmatched: list[Row]
     """The examples that no row reproduces."""
     sample: Spread[StagedRow] = field(default_factory=lambda: Spread(SAMPLE_ROWS))
+    unlinked: Spread[StagedRow] = field(default_factory=_few)
+    """Rows that had no link to a later stage."""
     wall_like: Spread[StagedRow] = field(default_factory=_few)
     """Rows of a detail page with a value that reads like the title of a wall."""
 
@@ -99,6 +101,8 @@ def count_rows(
         for index, test in enumerate(tests):
             if MARK not in row.values and not test(row.hidden | row.values):
                 tally.unmet[index].add(row)
+        if row.values.get(MARK) and _lacks_link(row, config):
+            tally.unlinked.add(row)
         if tally.unmatched:
             tally.unmatched = [each for each in tally.unmatched if not _reproduces(row, each, columns, now)]
         if any(_reads_like_wall(row.values.get(name)) for name in titles):
@@ -117,6 +121,11 @@ def _count_value(tally: ColumnTally, value: Value, row: StagedRow) -> None:
         tally.unread.add(row)
     elif MARK not in row.values or any(origin.stage == tally.stage for origin in row.origins):
         tally.blank.add(row)
+
+
+def _lacks_link(row: StagedRow, config: Config) -> bool:
+    stage = config.stages[row.origins[-1].stage]
+    return not isinstance(stage, InteractiveStage) and not (row.hidden | row.values).get(stage.follow or "")
 
 
 def _reproduces(row: StagedRow, example: Row, columns: dict[str, ColumnTally], now: datetime) -> bool:

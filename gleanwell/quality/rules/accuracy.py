@@ -176,7 +176,7 @@ def _has_whole_text(specimen: Specimen, value: str) -> bool:
 
 @rule("accuracy")
 def label_moved(evidence: Evidence) -> Iterator[Seen]:
-    """The label or class that used to stand with a field's values now stands elsewhere in the record."""
+    """The label or class that used to stand with a field's values stands elsewhere, or another field's has come."""
     for name, column in evidence.tally.columns.items():
         now = evidence.profile.fields[name]
         before = evidence.baseline.fields.get(name) if evidence.baseline else None
@@ -186,10 +186,11 @@ def label_moved(evidence: Evidence) -> Iterator[Seen]:
         specimens = [
             each for each in evidence.inspector.specimens(column.stage) if each.reading(name).value is not None
         ]
-        moved = [each for each in spread(specimens, 200) if _has_moved(each, name, usual)]
+        theirs = {mark for other in evidence.profile.fields.values() if other is not now for mark in other.marks}
+        moved = [each for each in spread(specimens, 200) if _has_moved(each, name, usual, theirs - usual)]
         if moved:
             yield Seen(
-                f"`{name}` is read from the wrong place: what marks it ({', '.join(sorted(usual))}) stands elsewhere.",
+                f"`{name}` is read from the wrong place: its usual {' and '.join(sorted(usual))} is not with it.",
                 share=len(moved) / min(len(specimens), 200),
                 column=column,
                 page=moved[0].record.page.url,
@@ -197,12 +198,14 @@ def label_moved(evidence: Evidence) -> Iterator[Seen]:
             )
 
 
-def _has_moved(specimen: Specimen, name: str, usual: set[str]) -> bool:
+def _has_moved(specimen: Specimen, name: str, usual: set[str], theirs: set[str]) -> bool:
     source = specimen.stage.fields[name].source
     if isinstance(source, Cell) and not source.header.startswith("#"):
         return False
     marks = marks_of(source, specimen.record, specimen.pieces)
-    return marks is not None and not usual.isdisjoint(marks.elsewhere)
+    if marks is None:
+        return False
+    return bool(usual & marks.elsewhere or (marks.own & theirs and not marks.own & usual))
 
 
 @rule("accuracy")

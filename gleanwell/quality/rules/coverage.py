@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.selecting import json_at
 from gleanwell.extraction.text import fold, text_of
-from gleanwell.quality.blame import missed_values
+from gleanwell.quality.blame import missed_values, spare_link
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Inspected, Specimen
@@ -71,7 +71,7 @@ def empty_page(evidence: Evidence) -> Iterator[Seen]:
         lost = [page for page in pages if not _says_empty(page) and _looks_filled(evidence, page)]
         if lost:
             share = ledger.empty.count * len(lost) / len(pages) / ledger.read.count
-            is_attachment = isinstance(stage, FileStage) and index > 0 and lost[0].page.format != "file"
+            is_attachment = isinstance(stage, FileStage) and index > 0 and not any(map(_has_tables, lost))
             yield Seen(
                 f"{counted(len(lost), 'page')} that seem to have records gave none.",
                 blocks=share > (evidence.limits.dead_links if is_attachment else evidence.limits.missed_records),
@@ -79,6 +79,10 @@ def empty_page(evidence: Evidence) -> Iterator[Seen]:
                 stage=index,
                 page=lost[0].page.url,
             )
+
+
+def _has_tables(page: Inspected) -> bool:
+    return page.page.format == "file" and bool(page.page.file.tables)
 
 
 def _looks_filled(evidence: Evidence, page: Inspected) -> bool:
@@ -130,6 +134,32 @@ def _fall(evidence: Evidence, column: ColumnTally) -> str:
     emptied = not column.filled and (expected >= 4 or was == 1) and (evidence.run.kind == "full" or was == 1)
     fell = was - column.fill > evidence.limits.fill_drop and is_sure
     return f" (it was {was:.0%} filled in the last good run)" if emptied or fell else ""
+
+
+@rule("completeness")
+def link_missing(evidence: Evidence) -> Iterator[Seen]:
+    """Rows have no link to the page or file that holds the rest of their fields."""
+    rows, share = evidence.tally.unlinked.items, evidence.profile.unlinked
+    if not rows:
+        return
+    index = rows[0].origins[-1].stage
+    follow = dict(evidence.stages)[index].follow or ""
+    linked = [each for each in evidence.inspector.specimens(index) if each.reading(follow).value]
+    missed = [text for _, each in evidence.inspector.behind(rows, index) if (text := spare_link(each, linked, follow))]
+    optional = all(each.column.optional for each in evidence.tally.columns.values() if (each.stage or 0) > index)
+    usual = evidence.baseline.unlinked if evidence.baseline else None
+    limit = usual + evidence.limits.fill_drop if usual is not None else 1 if optional else evidence.limits.blank_values
+    yield Seen(
+        f"{counted(evidence.tally.unlinked.count, 'row')} have no `{follow}` to follow"
+        + (", although the page has such a link." if missed else "."),
+        blame="config" if missed or share > limit else "source",
+        blocks=bool(missed) or share > limit,
+        share=share,
+        stage=index,
+        field=follow,
+        page=page_of(rows),
+        examples=missed,
+    )
 
 
 @rule("completeness")

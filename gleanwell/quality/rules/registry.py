@@ -24,6 +24,7 @@ RULES: tuple[QualityRule, ...] = (
     accuracy.cut_short,
     accuracy.not_in_page,
     coverage.blank_values,
+    coverage.link_missing,
     coverage.hollow_rows,
     coverage.empty_page,
     coverage.records_passed_over,

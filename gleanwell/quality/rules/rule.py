@@ -29,6 +29,8 @@ class Seen:
     share: float = 1
     column: ColumnTally | None = None
     stage: int | None = None
+    field: str | None = None
+    """With `stage`, for a field that is not a column."""
     page: str | None = None
     examples: Sequence[Value] = ()
 
@@ -60,7 +62,7 @@ class QualityRule:
                 blame=seen.blame,
                 message=seen.message,
                 stage=seen.column.stage if seen.column else seen.stage,
-                field=seen.column.column.name if seen.column else None,
+                field=seen.column.column.name if seen.column else seen.field,
                 page=seen.page,
                 examples=list(filter(None, texts))[:_EXAMPLES],
                 share=round(min(seen.share, 1), 4),

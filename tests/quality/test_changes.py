@@ -1,0 +1,164 @@
+"""After a task is stored, its site changes. Harmful changes are refused, and harmless ones published."""
+
+import random
+
+import pytest
+
+from tests.quality.notices import NAMES, SITES, api, card, listing, notices, page, sheet, table
+
+OLD = notices()
+ROWS = {"same rows": OLD, "new rows": notices(seed=1, first=100)}
+
+
+def swapped(first, second):
+    return lambda items: [item | {first: item[second], second: item[first]} for item in items]
+
+
+def month_first(items):
+    return [item | {"date": "{1}/{0}/{2}".format(*item["date"].split("/"))} for item in items]
+
+
+HARMFUL = {
+    "names and wards swapped": swapped("author", "ward"),
+    "titles and names swapped": swapped("title", "author"),
+    "fees and wards swapped": swapped("fee", "ward"),
+    "a field emptied": lambda items: [item | {"author": None} for item in items],
+    "the month first": month_first,
+    "most rows gone": lambda items: items[:4],
+}
+HARMLESS = {
+    "nothing": lambda items: items,
+    "rows added": lambda items: notices(9, seed=2, first=26) + items,
+    "every row new": lambda items: notices(seed=3, first=60),
+    "rows removed": lambda items: items[2:-3],
+    "rows reordered": lambda items: random.Random(1).sample(items, len(items)),
+    "fees raised": lambda items: [item | {"fee": item["fee"].replace(".50", ".95")} for item in items],
+    "one blank": lambda items: [items[0] | {"ward": None}, *items[1:]],
+}
+
+
+def blockers(report):
+    return {(finding.rule, finding.field) for finding in report.findings if finding.blocks}
+
+
+@pytest.mark.parametrize("kind", SITES)
+@pytest.mark.parametrize("rows", ROWS)
+def test_harmful_changes_to_the_values_are_refused(council, kind, rows):
+    assert council.describe(kind).run(SITES[kind](OLD)).passed
+    passed = [name for name, change in HARMFUL.items() if council.run(SITES[kind](change(ROWS[rows]))).passed]
+    assert passed == []
+
+
+@pytest.mark.parametrize("kind", SITES)
+def test_harmless_changes_are_published(council, kind):
+    assert council.describe(kind).run(SITES[kind](OLD)).passed
+    reports = {name: council.run(SITES[kind](change(OLD))) for name, change in HARMLESS.items()}
+    assert {name: report.verdict for name, report in reports.items() if not report.passed} == {}
+
+
+def every_other(new):
+    return lambda item: new(item) if item["id"] % 2 else card(item)
+
+
+def restyled(item):
+    return card(item).replace('<li class="notice">', '<li class="tile">').replace("span", "p").replace("h2", "h3")
+
+
+def boxed(items):
+    routes = listing(items, lambda item: "" if item["id"] % 2 else card(item))
+    for number, path in enumerate(path for path in routes if path.startswith("/list")):
+        rest = "".join(restyled(item) for item in items[10 * number : 10 * number + 10] if item["id"] % 2)
+        routes[path] = routes[path].replace("</ul>", f"</ul><section><ol>{rest}</ol></section>")
+    return routes
+
+
+def renamed(items, every=1):
+    return api([{("by" if k == "author" and i["id"] % every == 0 else k): v for k, v in i.items()} for i in items])
+
+
+WALL = page('<form><input type="password"></form>', "Sign in")
+MARKUP = {
+    "a field moved": (
+        "list",
+        lambda i: listing(i, lambda x: card(x).replace('"author"', '"by"')),
+        "blank_values",
+        "author",
+    ),
+    "a field moved in a few": (
+        "list",
+        lambda i: listing(i, lambda x: card(x).replace('"date"', '"when"') if x["id"] % 12 == 0 else card(x)),
+        "blank_values",
+        "date",
+    ),
+    "a key renamed": ("api", renamed, "blank_values", "author"),
+    "a key renamed in a few": ("api", lambda i: renamed(i, 8), "blank_values", "author"),
+    "columns moved": ("table", lambda i: table(i, ["title", "ward", "author", "date", "fee"]), "label_moved", "ward"),
+    "a header gone": ("file", lambda i: sheet(i, NAMES[:-1]), "label_missing", "fee"),
+    "half in new markup": ("list", lambda i: listing(i, every_other(restyled)), "records_passed_over", None),
+    "half in a new box": ("list", boxed, "records_outside", None),
+    "links moved": (
+        "detail",
+        lambda i: listing(i, lambda x: card(x).replace("<a href", "<b data-href")),
+        "link_missing",
+        "link",
+    ),
+    "the pager gone": ("list", lambda i: listing(i, pager=False), "pager_ended_early", None),
+    "the pager renamed": (
+        "list",
+        lambda i: {k: v.replace(">Next<", ">Older posts<") for k, v in listing(i).items()},
+        "pager_unfollowed",
+        None,
+    ),
+    "the pager stalled": ("list", lambda i: (r := listing(i)) | {"/list?page=2": r["/list"]}, "pager_unfollowed", None),
+    "a list page lost": ("list", lambda i: listing(i) | {"/list?page=3": None}, "stop_reason", None),
+    "a last page restyled": (
+        "list",
+        lambda i: listing(i) | {"/list?page=3": listing(i, restyled)["/list?page=3"]},
+        "empty_page",
+        None,
+    ),
+    "a wall in the list": ("list", lambda i: listing(i) | {"/list?page=2": WALL}, "stop_reason", None),
+    "a wall on one notice": ("detail", lambda i: listing(i) | {f"/notice/{i[7]['id']}": WALL}, "pages_failed", None),
+}
+
+
+@pytest.mark.parametrize("change", MARKUP)
+@pytest.mark.parametrize("rows", ROWS)
+def test_a_change_of_markup_is_refused_with_its_rule_and_field(council, change, rows):
+    kind, site, rule, field = MARKUP[change]
+    assert council.describe(kind).run(SITES[kind](OLD)).passed
+    assert (rule, field) in blockers(council.run(site(ROWS[rows])))
+
+
+def test_an_advert_and_an_added_column_are_harmless(council):
+    advert = (
+        '<li class="box"><h2><a href="/offers/spring">Spring sale at the garden centre</a></h2><p>From £5.00</p></li>'
+    )
+    assert council.describe("list").run(listing(OLD)).passed
+    assert council.run(listing(OLD, lambda item: card(item) + advert * (item["id"] % 5 == 0))).passed
+    assert council.run(
+        listing(OLD, lambda item: card(item).replace("</h2>", '</h2><span class="views">12</span>'))
+    ).passed
+
+
+def test_a_changed_date_order_is_seen_in_dates_that_read_either_way(council):
+    def dated(month):
+        return [
+            item | {"date": f"{12 - n % 12:02}/{month - n // 12:02}/2025"} for n, item in enumerate(notices(24, month))
+        ]
+
+    assert council.describe("api").run(api(dated(4))).passed
+    assert blockers(council.run(api(month_first(dated(7))))) == {("date_order", "date")}
+    assert council.run(api(dated(7))).passed
+
+
+def test_a_blank_is_blamed_on_the_source_and_a_moved_value_on_the_config(council):
+    assert council.describe("list").run(listing(OLD)).passed
+    emptied = council.run(listing([item | {"author": None} for item in OLD]))
+    moved = council.run(listing(OLD, lambda item: card(item).replace('"author"', '"by"')))
+    assert [(report.passed, report.findings[0].blame) for report in (emptied, moved)] == [
+        (False, "source"),
+        (False, "config"),
+    ]
+    assert moved.findings[0].examples[0] == OLD[0]["author"]
+    assert "gleanwell repair notices" in moved.next_step
