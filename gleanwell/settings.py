@@ -38,6 +38,10 @@ class Settings(Model):
     """How long to wait for a SQLite database that another process is writing to."""
     log: Literal["off", "info", "debug"] = "off"
     """JSON logs on standard error: `info` for runs and failed pages, `debug` for every page."""
+    alert_webhook: str | None = Field(default=None, pattern=r"^https?://", repr=False)
+    """A URL that each alert is posted to, as JSON."""
+    manifest: Path | None = None
+    """The file that tells Airflow which tasks are scheduled. Without it, `manifest.json` in the home."""
     metrics_reporters: tuple[PluginCall, ...] = ()
     """Plugins that are handed each finished run's counters."""
 

@@ -37,7 +37,8 @@ class Earlier(NamedTuple):
 
 
 class Claim(NamedTuple):
-    id: int
+    id: int | None
+    """None for the later documents of a visit, which were never in the frontier."""
     lead: Lead
     earlier: Earlier | None
 
@@ -57,7 +58,6 @@ class Result:
     """All that came of one request. It is committed whole or not at all."""
 
     id: int | None
-    """None for the later documents of a visit, which were never in the frontier."""
     lead: Lead
     outcome: Outcome
     document: Document | None = None

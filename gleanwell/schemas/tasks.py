@@ -18,6 +18,8 @@ JobState = Literal["queued", "running", "review", "done", "refused", "failed"]
 class Schedule(Model):
     cron: str
     timezone: str = "UTC"
+    since: datetime | None = None
+    """When it was set. Ticks before then were not missed."""
 
 
 class TaskOptions(Model):
@@ -70,8 +72,8 @@ class Delivery(Model):
     task_id: int
     run_id: int
     sink: Sink
-    first: bool
-    """The sink has had nothing from this task yet."""
+    since_run: int | None
+    """The run of the delivery before this one to the same sink."""
     attempts: int = 0
     error: str | None = None
     delivered_at: datetime | None = None

@@ -1,8 +1,11 @@
 """The queue of published runs that wait for a sink."""
 
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from gleanwell.schemas.sinks import Sink
 from gleanwell.schemas.tasks import Delivery, Task
@@ -10,10 +13,29 @@ from gleanwell.store.database import Database
 from gleanwell.store.encoding import loads, storable
 from gleanwell.store.tables import deliveries
 
+# The space of advisory locks that tasks take their turns in.
+_POSTGRES_LOCKS = 0x676C
+
 
 class Deliveries:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    @contextmanager
+    def turn(self, task_id: int) -> Iterator[None]:
+        """Keeps other processes from delivering the task's runs meanwhile, and ends with this one if it dies."""
+        if self._database.path:
+            with self._database.path.with_suffix(f".{task_id}.lock").open("w") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                yield
+            return
+        with self._database.read() as connection:
+            connection.execute(select(func.pg_advisory_lock(_POSTGRES_LOCKS, task_id)))
+            connection.commit()
+            try:
+                yield
+            finally:
+                connection.invalidate()
 
     def pending(self, task_id: int | None = None) -> list[Delivery]:
         """Oldest first."""
@@ -47,6 +69,7 @@ def queue_deliveries(connection: Connection, task: Task, run_id: int) -> None:
 
 def _queue(connection: Connection, task_id: int, run_id: int, sink: Sink) -> None:
     text = sink.model_dump_json()
-    before = select(deliveries.c.id).where(deliveries.c.task_id == task_id, deliveries.c.sink == text).limit(1)
-    first = connection.scalar(before) is None
-    connection.execute(deliveries.insert().values(task_id=task_id, run_id=run_id, sink=text, first=first))
+    same_sink = (deliveries.c.task_id == task_id, deliveries.c.sink == text)
+    since = connection.scalar(select(func.max(deliveries.c.run_id)).where(*same_sink))
+    if since is None or since < run_id:
+        connection.execute(deliveries.insert().values(task_id=task_id, run_id=run_id, sink=text, since_run=since))

@@ -36,8 +36,11 @@ _EARLIER = select(
 
 
 class Frontier:
-    def __init__(self, lease: Lease, archive: Archive, run: Run, earlier_run: int | None) -> None:
-        """Claims come with the same request's page in `earlier_run`."""
+    def __init__(
+        self, lease: Lease, archive: Archive, run: Run, earlier_run: int | None, counted: Sequence[int]
+    ) -> None:
+        """Claims come with their page in `earlier_run`. Progress counts the records of the `counted` stages."""
+        self._counted = counted
         self._lease, self._archive, self._run, self._earlier_run = lease, archive, run, earlier_run
         self._database = lease.database
         insert = self._database.insert(pages).on_conflict_do_nothing(index_elements=["run_id", "digest"])
@@ -59,7 +62,7 @@ class Frontier:
             count(self._database, connection, self._run.id, counts)
             done = run.pages + len(results)
             queued = run.queued + added - sum(result.id is not None for result in results)
-            records = run.records + sum(result.records for result in results if result.lead.stage == 0)
+            records = run.records + sum(result.records for result in results if result.lead.stage in self._counted)
             tally = {"pages": done, "queued": queued, "records": records, "seconds": max(seconds, run.seconds)}
             collecting = run.state == "collecting"
             if collecting:

@@ -26,29 +26,33 @@ class History:
             return iter(())
         if view == "changes":
             return self._stream(task_id, view, revisions.c.run_id == run_id, revisions.c.change != "lapsed")
-        standing = or_(revisions.c.until_run.is_(None), revisions.c.until_run > run_id)
         present = [revisions.c.change.in_(_PRESENT)] if view == "current" else []
-        # The sum keeps SQLite from choosing the index by run, which would need a sort for every chunk.
-        until = revisions.c.run_id + 0 <= run_id
-        return self._stream(task_id, view, revisions.c.task_id == task_id, until, standing, *present)
+        return self._stream(task_id, view, *_standing(task_id, run_id), *present)
 
     def changes(self, task_id: int, after: int | None, until: int) -> Iterator[Row]:
         """Every change of the runs after one and up to another, oldest first."""
         span = (revisions.c.run_id + 0).between((after or 0) + 1, until)
         return self._stream(task_id, "changes", revisions.c.task_id == task_id, span, revisions.c.change != "lapsed")
 
-    def departed(self, run_id: int) -> Iterator[str]:
-        """The keys that a run took out of the current rows."""
+    def departed(self, task_id: int, run_id: int) -> Iterator[str]:
+        """The keys that had once been current, and were not after this run."""
         query = select(revisions.c.id, revisions.c.key).where(
-            revisions.c.run_id == run_id, revisions.c.change.not_in(_PRESENT)
+            *_standing(task_id, run_id), revisions.c.change.not_in(_PRESENT)
         )
         return (key for _, key in self._database.stream(query, revisions.c.id))
 
-    def run_at(self, task_id: int, moment: datetime | None = None) -> int | None:
-        """The last published run that had seen the site by then."""
+    def run_at(self, task_id: int, moment: datetime | None = None, before: int | None = None) -> int | None:
+        """The last published run that had seen the site by that moment, and came before that run."""
         query = select(func.max(runs.c.id)).where(runs.c.task_id == task_id, runs.c.state == "published")
+        query = query.where(runs.c.observed_at <= moment) if moment else query
         with self._database.read() as connection:
-            return connection.scalar(query.where(runs.c.observed_at <= moment) if moment else query)
+            return connection.scalar(query.where(runs.c.id < before) if before else query)
+
+    def count(self, task_id: int) -> int:
+        """How many rows are current."""
+        query = select(func.count()).where(known.c.task_id == task_id, known.c.gone_run.is_(None))
+        with self._database.read() as connection:
+            return connection.execute(query).scalar_one()
 
     def overlap(self, task_id: int, run_id: int) -> tuple[int, int]:
         """How many rows are current, and how many of their keys an unpublished run has staged."""
@@ -76,6 +80,12 @@ class History:
             *(known.c[name] for name in ("first_run", "last_run", "changed_run")),
         ).outerjoin(known, and_(known.c.task_id == revisions.c.task_id, known.c.key == revisions.c.key))
         return (_row(entry, view, when) for entry in self._database.stream(query.where(*conditions), revisions.c.id))
+
+
+def _standing(task_id: int, run_id: int) -> list[ColumnElement[bool]]:
+    # The sum keeps SQLite from choosing the index by run, which would need a sort for every chunk.
+    begun = revisions.c.run_id + 0 <= run_id
+    return [revisions.c.task_id == task_id, begun, or_(revisions.c.until_run.is_(None), revisions.c.until_run > run_id)]
 
 
 def _row(entry: Any, view: View, when: dict[int, str]) -> Row:

@@ -25,7 +25,9 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def open(self, version: Version, kind: RunKind, budget: Budget, resume_within: timedelta, **values: Any) -> Run:
+    def open(
+        self, version: Version, kind: RunKind, budget: Mapping[str, int], resume_within: timedelta, **values: Any
+    ) -> Run:
         """The task's unfinished full run, if it is recent and of this version, and otherwise a new run."""
         now = datetime.now(UTC)
         with self._database.write() as connection:
@@ -37,7 +39,11 @@ class Runs:
                     cause = f"`{task.name}` is already running as run {last.id}, in {busy[0]}."
                     raise GleanwellError(cause, "Wait for it to end, or stop it.")
                 same = last.version_id == version.id and last.from_archive == values.get("from_archive")
-                if same and now - last.started_at < resume_within and _resume(connection, last, budget):
+                if (
+                    same
+                    and now - last.started_at < resume_within
+                    and _resume(connection, last, last.budget.model_copy(update=budget))
+                ):
                     return _run(connection.execute(query.where(runs.c.id == last.id)).one())
                 if last.state in ("collecting", "collected"):
                     connection.execute(runs.update().where(runs.c.id == last.id).values(state="abandoned"))
@@ -45,7 +51,7 @@ class Runs:
                 {"scheduled_at": now, "observed_at": now}
                 | {name: value for name, value in values.items() if value is not None}
                 | {"task_id": task.id, "version_id": version.id, "kind": kind, "state": "collecting"}
-                | {"started_at": now, "budget": budget.model_dump()}
+                | {"started_at": now, "budget": version.config.budget.model_dump() | dict(budget)}
             )
             return _run(connection.execute(insert.returning(*_COLUMNS)).one())
 

@@ -256,7 +256,7 @@ deliveries = Table(
     _required("task_id", Integer),
     _required("run_id", Integer),
     _required("sink", Text),
-    _required("first", Boolean),
+    Column("since_run", Integer),
     _required("attempts", Integer, 0),
     Column("error", Text),
     Column("delivered_at", Moment),

@@ -41,7 +41,7 @@ def upgrade() -> None:
         sa.Column("task_id", sa.Integer(), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("sink", sa.Text(), nullable=False),
-        sa.Column("first", sa.Boolean(), nullable=False),
+        sa.Column("since_run", sa.Integer()),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("error", sa.Text()),
         sa.Column("delivered_at", sa.DateTime()),

@@ -1,0 +1,65 @@
+"""The command line. Commands import what they need when they run, so that `--help` answers at once."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gleanwell import __version__
+from gleanwell.schemas.errors import GleanwellError
+
+# Each is a module of this folder with a `commands` Typer. `--help` lists them in this order.
+GROUPS = (
+    "running",
+    "tasks",
+    "configs",
+    "outputs",
+    "upkeep",
+)
+# A run makes millions of short-lived objects and few cycles, so the default of 700 collects far too often.
+GC_THRESHOLD = 50_000
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"gleanwell {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    home: Annotated[Path | None, typer.Option(help="The folder of the store and settings.")] = None,
+    log: Annotated[str | None, typer.Option(help="JSON logs on standard error: off, info or debug.")] = None,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """From a sentence to checked rows: right rows, or a clear refusal."""
+    # Through the environment, so that worker processes and Airflow see the flags too.
+    for name, value in (("GLEANWELL_HOME", home and home.absolute()), ("GLEANWELL_LOG", log)):
+        if value:
+            os.environ[name] = str(value)
+
+
+for _group in GROUPS:
+    app.add_typer(import_module(f"{__name__}.{_group}").commands)
+
+
+def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="gleanwell")
+    except GleanwellError as error:
+        from gleanwell.cli.console import say
+
+        say("\n".join(filter(None, [error.cause, error.advice])))
+        sys.exit(error.exit_status)
+    finally:
+        # Collecting every module's objects on the way out takes longer than many commands do.
+        gc.freeze()

@@ -1,0 +1,5 @@
+"""`python -m gleanwell.cli`."""
+
+from gleanwell.cli import main
+
+main()

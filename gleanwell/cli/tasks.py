@@ -1,0 +1,101 @@
+"""Commands that show and manage tasks."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from gleanwell.cli.console import AsJson, Name, Yes, harmless, open_store, print_json, print_table, say, user
+from gleanwell.schemas.errors import UsageError
+
+commands = typer.Typer()
+
+RUNS_SHOWN = 10
+
+
+@commands.command("list")
+def list_tasks(
+    removed: Annotated[bool, typer.Option("--all", help="Also removed tasks, whose rows are kept.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the tasks."""
+    entries = []
+    with open_store() as store:
+        for task in store.tasks.all(removed=removed):
+            last = next(iter(store.runs.of_task(task.id, kind="full", limit=1)), None)
+            state = "removed" if task.removed_at else last.state if last and task.active_version_id else "no config"
+            entries.append(
+                {
+                    "name": task.name,
+                    "state": state,
+                    "rows": store.history.count(task.id),
+                    "last_run": last and last.started_at,
+                    "schedule": task.schedule and f"{task.schedule.cron} {task.schedule.timezone}",
+                    "description": task.requirement.description,
+                }
+            )
+    if as_json:
+        print_json(entries)
+    elif entries:
+        print_table([name.replace("_", " ") for name in entries[0]], [list(entry.values()) for entry in entries])
+    else:
+        say('There are no tasks yet. Start with `gleanwell collect "DESCRIPTION"`.')
+
+
+@commands.command()
+def show(name: Name, as_json: AsJson = False) -> None:
+    """Show a task: its description, config, sinks and last runs."""
+    from gleanwell.sinks.targets import describe
+
+    with open_store() as store:
+        task = store.tasks.named(name, removed=True)
+        version = store.versions.active(task) if task.active_version_id else None
+        runs = store.runs.of_task(task.id, limit=RUNS_SHOWN)
+        numbers = {each.id: each.number for each in store.versions.of_task(task.id)}
+        waiting = store.deliveries.pending(task.id)
+    if as_json:
+        print_json({"task": task, "config": version and version.config, "runs": runs, "pending": waiting})
+        return
+    facts = {
+        "Task": task.name + (" (removed)" if task.removed_at else ""),
+        "Description": task.requirement.description,
+        "Config": version and f"version {version.number}: {' → '.join(s.type for s in version.config.stages)}",
+        "Columns": version and ", ".join(f"{column.name} ({column.kind})" for column in version.config.columns),
+        "Key": version and ", ".join(version.config.key),
+        "Schedule": task.schedule and f"{task.schedule.cron} {task.schedule.timezone}",
+        "Sinks": ", ".join(map(describe, task.options.sinks)),
+        "Undelivered": ", ".join(f"run {each.run_id} to {describe(each.sink)}" for each in waiting),
+    }
+    print(*(harmless(f"{label:13}{value}") for label, value in facts.items() if value), "", sep="\n")
+    print_table(
+        ("run", "version", "kind", "started", "state", "stopped", "pages", "rows"),
+        [(r.id, numbers[r.version_id], r.kind, r.started_at, r.state, r.stop_reason, r.pages, r.rows) for r in runs],
+    )
+
+
+@commands.command()
+def rename(name: Name, new_name: str) -> None:
+    """Give a task another name. Its rows and history stay with it."""
+    from gleanwell.workflow import tasks
+
+    with open_store() as store:
+        tasks.rename(store, store.tasks.named(name, removed=True), new_name, user())
+    say(f"`{name}` is now `{new_name}`.")
+
+
+@commands.command()
+def remove(
+    name: Name,
+    purge: Annotated[bool, typer.Option("--purge", help="Delete its rows, configs and pages too.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Remove a task. Its rows are kept, unless it is purged."""
+    from gleanwell.workflow import tasks
+
+    with open_store() as store:
+        task = store.tasks.named(name, removed=purge)
+        asks = purge and not yes and sys.stdin.isatty()
+        if asks and not typer.confirm(f"Delete `{name}` and its {store.history.count(task.id):,} rows?", err=True):
+            raise UsageError("Nothing was deleted.")
+        tasks.remove(store, task, user(), purge=purge)
+    say(f"Purged `{name}`." if purge else f"Removed `{name}`. `gleanwell export {name}` still gives its rows.")

@@ -1,0 +1,1 @@
+"""Where rows go: files, S3, SQL tables, Kafka and webhooks."""

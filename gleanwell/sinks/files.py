@@ -1,0 +1,70 @@
+"""Puts a file of rows in its place: on disk, in S3 or on standard output. An old one gives way only to a whole one."""
+
+import os
+import shutil
+import sys
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from gleanwell.schemas.errors import UsageError
+from gleanwell.schemas.sinks import FileSink
+from gleanwell.sinks.formats import WRITERS
+from gleanwell.sinks.shipment import Shipment, SinkError
+from gleanwell.sinks.targets import STANDARD_OUTPUT
+
+
+def send(sink: FileSink, shipment: Shipment) -> None:
+    write, path = WRITERS[sink.format], sink.path.replace("{run}", str(shipment.run))
+    if path == STANDARD_OUTPUT:
+        write(shipment, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+    elif path.startswith("s3://"):
+        from gleanwell.store.bucket import Bucket
+
+        folder, _, name = path.rpartition("/")
+        with tempfile.NamedTemporaryFile() as file:
+            write(shipment, file)
+            file.flush()
+            Bucket(folder).upload(name, file.name)
+    else:
+        with replacing(Path(path)) as file:
+            write(shipment, file)
+
+
+def check_writable(sink: FileSink) -> None:
+    """Before a run, so that a slip in the path does not show only after it."""
+    if sink.path != STANDARD_OUTPUT and not sink.path.startswith("s3://"):
+        path = Path(sink.path)
+        folder = next(parent for parent in path.parents if parent.exists())
+        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise UsageError(f"{path} cannot be written.", "Name a file in a folder that you can write to.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    path = path.resolve()
+    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():
+            # A pipe or a device is written to, not replaced.
+            with path.open("wb") as file:
+                yield file
+            return
+        try:
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        advice = "The rows are in the store: mend that, and write them with `gleanwell export`."
+        raise SinkError(f"{path} cannot be written: {error.strerror}.", advice) from error
