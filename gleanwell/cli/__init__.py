@@ -16,9 +16,11 @@ from gleanwell.schemas.errors import GleanwellError
 # Each is a module of this folder with a `commands` Typer. `--help` lists them in this order.
 GROUPS = (
     "running",
+    "reports",
     "tasks",
     "configs",
     "outputs",
+    "serving",
     "upkeep",
 )
 # A run makes millions of short-lived objects and few cycles, so the default of 700 collects far too often.

@@ -1,6 +1,7 @@
 """A config as one run sees it: its date windows pinned to days, and its stages linked up."""
 
 from datetime import date, datetime
+from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -42,7 +43,7 @@ class Chain:
                 inherited |= stage.fields.keys()
         ordered = list(self.links.values())
         self.first = ordered[0]
-        self.after = {link.number: following for link, following in zip(ordered, ordered[1:], strict=False)}
+        self.after = {link.number: following for link, following in pairwise(ordered)}
         self.series_stages = [link.number for link in ordered if link.many]
         self.filtered = any(link.stage.keep for link in ordered)
 

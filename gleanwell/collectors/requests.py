@@ -46,7 +46,7 @@ def searches(stage: SearchStage, hidden: Mapping[str, str], today: date) -> list
 
 
 def with_parameters(request: Request, values: Mapping[str, Scalar], encoding: str = "utf-8") -> Request:
-    """Set each parameter where the request has it; else in the body of a POST, or in the query. Others stay as spelt."""
+    """Set each parameter where the request has it; else in the body of a POST, or in the query. The rest stay as is."""
     address, hash_mark, fragment = request.url.partition("#")
     path, _, query = address.partition("?")
     in_query = dict(parse_qsl(query, keep_blank_values=True))

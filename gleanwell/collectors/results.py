@@ -11,7 +11,7 @@ from gleanwell.schemas.config import FileStage, Pager, SearchStage
 from gleanwell.schemas.documents import Document, Outcome, Request, Visit
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.frontier import Claim, Item, Lead, Result
-from gleanwell.schemas.runs import VISIT, Run
+from gleanwell.schemas.runs import VISIT, Ending, Run
 from gleanwell.store.encoding import digest, dumps, loads
 from gleanwell.web.outcomes import outcome_of
 
@@ -38,7 +38,7 @@ class Results:
         ]
 
     def failure(self, claim: Claim, outcome: Outcome, cause: str, document: Document | None = None) -> Result:
-        ending = "lost" if self._chain.links[claim.lead.stage].many else None
+        ending: Ending | None = "lost" if self._chain.links[claim.lead.stage].many else None
         return Result(claim.id, claim.lead, outcome, document, cause, ending=ending)
 
     def of_document(self, claim: Claim, document: Document) -> Result:

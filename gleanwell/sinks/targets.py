@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path, PurePath
-from typing import cast, get_args
+from typing import get_args
 from urllib.parse import parse_qsl, urlsplit
 
 from gleanwell.schemas import plugins
@@ -67,7 +67,7 @@ def _format(target: str, given: str | None) -> Format:
     name = "jsonl" if name == "ndjson" else name
     if name not in _FORMATS:
         raise UsageError(f"The format of `{target}` is unknown.", _HELP)
-    return cast(Format, name)
+    return name
 
 
 def _absolute(path: str) -> str:

@@ -15,7 +15,7 @@ class Alerts:
     def states(self, task_id: int) -> dict[str, str]:
         query = select(alerts.c.name, alerts.c.state).where(alerts.c.task_id == task_id)
         with self._database.read() as connection:
-            return {name: state for name, state in connection.execute(query)}
+            return {row.name: row.state for row in connection.execute(query)}
 
     def set(self, task_id: int, name: str, state: str) -> None:
         facts = {"state": state, "changed_at": datetime.now(UTC)}

@@ -15,6 +15,7 @@ from gleanwell.schemas.errors import GleanwellError, UsageError
 from gleanwell.settings import Settings
 
 T = TypeVar("T")
+AnyRow = Row[*tuple[Any, ...]]
 
 # Rows read, or values looked up, in one statement: few enough for memory and for SQLite's limit on parameters.
 CHUNK = 500
@@ -75,7 +76,7 @@ class Database:
             yield connection
             connection.commit()
 
-    def stream(self, query: Select[Any], order: ColumnElement[Any]) -> Iterator[Row[Any]]:
+    def stream(self, query: Select[*tuple[Any, ...]], order: ColumnElement[Any]) -> Iterator[AnyRow]:
         """The query's rows by a unique column, a chunk at a time, with no connection held in between."""
         query = query.order_by(order).limit(CHUNK)
         chunk = query

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from gleanwell.schemas.documents import Document, Request
 from gleanwell.schemas.frontier import Claim, Earlier, Lead, Result, Standing
 from gleanwell.schemas.runs import Location, Progress, Run, StopReason
 from gleanwell.store.archive import Archive
-from gleanwell.store.database import chunks
+from gleanwell.store.database import AnyRow, chunks
 from gleanwell.store.encoding import dumps, storable
 from gleanwell.store.leases import Lease, is_drained, living_workers
 from gleanwell.store.runs import count
@@ -67,7 +67,8 @@ class Frontier:
             collecting = run.state == "collecting"
             if collecting:
                 connection.execute(_TALLY, {"run": self._run.id, **tally})
-            stop, claims = run.stop_reason, []
+            stop = run.stop_reason
+            claims: list[Claim] = []
             if collecting and not stop and wanted:
                 claims, stop = self._claim(connection, wanted, done, queued, seconds)
             if not claims and not results:
@@ -166,7 +167,7 @@ class Frontier:
         }
 
 
-def _lead(row: Row[Any]) -> Lead:
+def _lead(row: AnyRow) -> Lead:
     _, digest, stage, url, method, body, content_type, series, number, depth, trail, reread = row
     return Lead(digest, stage, Request(url, method, body, content_type), series, number, depth, trail, False, reread)
 

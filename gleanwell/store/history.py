@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import ColumnElement, and_, func, or_, select
 
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.sinks import View
-from gleanwell.store.database import Database, chunks
+from gleanwell.store.database import AnyRow, Database, chunks
 from gleanwell.store.encoding import loads
 from gleanwell.store.tables import known, revisions, runs, staged
 
@@ -46,7 +45,8 @@ class History:
         query = select(func.max(runs.c.id)).where(runs.c.task_id == task_id, runs.c.state == "published")
         query = query.where(runs.c.observed_at <= moment) if moment else query
         with self._database.read() as connection:
-            return connection.scalar(query.where(runs.c.id < before) if before else query)
+            found: int | None = connection.scalar(query.where(runs.c.id < before) if before else query)
+        return found
 
     def count(self, task_id: int) -> int:
         """How many rows are current."""
@@ -88,7 +88,7 @@ def _standing(task_id: int, run_id: int) -> list[ColumnElement[bool]]:
     return [revisions.c.task_id == task_id, begun, or_(revisions.c.until_run.is_(None), revisions.c.until_run > run_id)]
 
 
-def _row(entry: Any, view: View, when: dict[int, str]) -> Row:
+def _row(entry: AnyRow, view: View, when: dict[int, str]) -> Row:
     _, key, run_id, change, data, first_run, last_run, changed_run = entry
     row: Row = loads(data)
     row["_key"] = key

@@ -5,12 +5,11 @@ import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from gleanwell.schemas.errors import GleanwellError
-from gleanwell.store.database import Database
+from gleanwell.store.database import AnyRow, Database
 from gleanwell.store.tables import pages, runs, workers
 
 _RUN = select(
@@ -38,7 +37,7 @@ class Lease:
             connection.execute(workers.insert().values(**me, expires=expires))
 
     @contextmanager
-    def commit(self) -> Iterator[tuple[Connection, Row[Any]]]:
+    def commit(self) -> Iterator[tuple[Connection, AnyRow]]:
         """A transaction, with the run's row. It is locked, so that the workers of a run commit one at a time."""
         with self.database.write() as connection:
             run = connection.execute(_LOCK_RUN, {"run": self.run_id}).first()

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from heapq import merge
 from typing import Any, NamedTuple, get_args
 
-from sqlalchemy import ColumnElement, Row, bindparam, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, bindparam, func, or_, select, tuple_
 
 from gleanwell.schemas.documents import Document, Outcome, Request
 from gleanwell.schemas.frontier import Item
 from gleanwell.schemas.runs import Location, PageFacts, PageState
 from gleanwell.store.archive import Archive
-from gleanwell.store.database import Database, chunks
+from gleanwell.store.database import AnyRow, Database, chunks
 from gleanwell.store.encoding import loads
 from gleanwell.store.tables import harvests, pages, runs
 
@@ -132,11 +132,11 @@ class Pages:
             return range(max(connection.scalar(last, {"each": state}) or 0 for state in get_args(PageState)) + 1)
 
 
-def _facts(row: Row[Any]) -> PageFacts:
+def _facts(row: AnyRow) -> PageFacts:
     location = Location(*row[23:26]) if row[23] else None
     facts: list[Any] = [row[0], row[1], Request(*row[2:6]), *row[6:23], location]
     return PageFacts(*facts)
 
 
-def _harvested(row: Row[Any]) -> Harvested:
+def _harvested(row: AnyRow) -> Harvested:
     return Harvested(_facts(row), [Item(*item) for item in loads(row[26] or "[]")])

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Literal
 
-from sqlalchemy import Connection, Row, and_, case, func, literal, null, or_, select
+from sqlalchemy import Connection, and_, case, func, literal, null, or_, select
 
 from gleanwell.schemas import base
 from gleanwell.schemas.errors import Refusal, UsageError
 from gleanwell.schemas.runs import Run
 from gleanwell.schemas.tasks import Task
-from gleanwell.store.database import CHUNK, Database, chunks
+from gleanwell.store.database import CHUNK, AnyRow, Database, chunks
 from gleanwell.store.deliveries import queue_deliveries
 from gleanwell.store.encoding import dumps, loads
 from gleanwell.store.pages import FAILED
@@ -110,16 +110,16 @@ class _Publication:
                 if olds:
                     self._fill(row, olds[0])
 
-    def _unseen_by_page(self, sources: list[str]) -> dict[str, list[Row[Any]]]:
+    def _unseen_by_page(self, sources: list[str]) -> dict[str, list[AnyRow]]:
         failed = select(pages.c.url).where(pages.c.run_id == self._run.id, FAILED, pages.c.url.in_(sources))
         seen = select(staged.c.key).where(self._staged, staged.c.key == known.c.key).exists()
-        found: dict[str, list[Row[Any]]] = {}
+        found: dict[str, list[AnyRow]] = {}
         if sources:
             for old in self._connection.execute(self._current.where(known.c.source.in_(failed), ~seen)):
                 found.setdefault(old.source, []).append(old)
         return found
 
-    def _fill(self, row: Row[Any], old: Row[Any]) -> None:
+    def _fill(self, row: AnyRow, old: AnyRow) -> None:
         before = loads(old.data)
         values = {name: before.get(name) if value is None else value for name, value in loads(row.data).items()}
         update = staged.update().where(self._staged, staged.c.position == row.position)
@@ -162,7 +162,7 @@ class _Publication:
                 after = rows[-1].key
         self._counts["rows_unseen"] = self._connection.execute(select(func.count()).where(*unseen)).scalar_one()
 
-    def _let_go(self, rows: list[Row[Any]], fate: Fate) -> None:
+    def _let_go(self, rows: list[AnyRow], fate: Fate) -> None:
         if rows:
             ours = {"task_id": self._task.id, "run_id": self._run.id}
             last_words = [ours | {"key": key, "change": fate(loads(data)), "data": data} for key, _, data in rows]

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row as SqlRow
 from sqlalchemy import bindparam, select
 
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.runs import MARK, Origin, StagedRow
-from gleanwell.store.database import Database
+from gleanwell.store.database import AnyRow, Database
 from gleanwell.store.encoding import digest, dumps, loads, storable
 from gleanwell.store.leases import Lease
 from gleanwell.store.tables import staged
@@ -65,7 +64,7 @@ class Staging:
     def add(self, rows: Sequence[NewRow], most: int | None) -> None:
         with self._lease.commit() as (connection, _):
             found = connection.execute(_MET, {"run": self._lease.run_id, "keys": [row.key for row in rows]})
-            met = {key: content for key, content in found}
+            met = {entry.key: entry.digest for entry in found}
             fresh = []
             for row in rows:
                 if self.rows == most:
@@ -100,7 +99,7 @@ def content_digest(values: Row) -> str:
     return digest(sorted(pair for pair in values.items() if pair[0][0] != "_" and pair[1] is not None))
 
 
-def _staged(row: SqlRow[Any]) -> StagedRow:
+def _staged(row: AnyRow) -> StagedRow:
     position, key, data, notes = row
     hidden, origins, problems = loads(notes)
     return StagedRow(position, key, loads(data), hidden, [Origin(*origin) for origin in origins], problems)

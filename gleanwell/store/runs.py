@@ -5,14 +5,14 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from gleanwell.schemas.config import Budget
 from gleanwell.schemas.errors import GleanwellError, UsageError
 from gleanwell.schemas.report import Report
 from gleanwell.schemas.runs import BUDGET_STOPS, Run, RunKind, RunState
 from gleanwell.schemas.tasks import Version
-from gleanwell.store.database import Database
+from gleanwell.store.database import AnyRow, Database
 from gleanwell.store.leases import living_workers
 from gleanwell.store.tables import counters, pages, runs
 from gleanwell.store.tasks import lock_task
@@ -83,7 +83,8 @@ class Runs:
             runs.c.stop_reason.in_(("complete", "scope")),
         )
         with self._database.read() as connection:
-            return connection.scalar(query.order_by(runs.c.id.desc()).limit(1))
+            moment: datetime | None = connection.scalar(query.order_by(runs.c.id.desc()).limit(1))
+        return moment
 
     def set_report(self, run_id: int, report: Report) -> None:
         """Record the gate's verdict. That of a published run stays as it was."""
@@ -99,7 +100,7 @@ class Runs:
     def counters(self, run_id: int) -> dict[str, int]:
         query = select(counters.c.name, counters.c.value).where(counters.c.run_id == run_id)
         with self._database.read() as connection:
-            return {name: value for name, value in connection.execute(query.order_by(counters.c.name))}
+            return {row.name: row.value for row in connection.execute(query.order_by(counters.c.name))}
 
 
 def read_run(connection: Connection, run_id: int) -> Run:
@@ -138,5 +139,5 @@ def _resume(connection: Connection, run: Run, budget: Budget) -> bool:
     return True
 
 
-def _run(row: Row[Any]) -> Run:
+def _run(row: AnyRow) -> Run:
     return Run(**row._mapping)

@@ -110,7 +110,7 @@ def gate(store: Store, run_id: int) -> Report:
 
 
 def publish(store: Store, run_id: int, *, accepted_by: str | None = None) -> Run:
-    """Make a passed run's rows the task's, and its version active if it is a draft. A person may accept a failed one."""
+    """Make a passed run's rows the task's, and its draft version active. A person may accept a failed run."""
     run = store.runs.get(run_id)
     config = pinned(store.versions.get(run.version_id).config, run)
     complete = run.stop_reason in ("complete", "scope")

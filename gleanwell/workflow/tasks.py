@@ -4,10 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 from gleanwell.schemas.tasks import Task
 from gleanwell.store import Store, retention
+from gleanwell.workflow.manifest import write_manifest
 
 
 def rename(store: Store, task: Task, name: str, author: str) -> None:
     store.tasks.rename(task.id, name, author)
+    write_manifest(store)
 
 
 def remove(store: Store, task: Task, author: str, *, purge: bool = False) -> None:
@@ -15,6 +17,7 @@ def remove(store: Store, task: Task, author: str, *, purge: bool = False) -> Non
         retention.purge(store.database, store.archive, task.id)
     else:
         store.tasks.remove(task.id, author)
+    write_manifest(store)
 
 
 def prune(store: Store, days: float) -> list[int]:
