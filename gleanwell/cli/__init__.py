@@ -15,6 +15,7 @@ from gleanwell.schemas.errors import GleanwellError
 
 # Each is a module of this folder with a `commands` Typer. `--help` lists them in this order.
 GROUPS = (
+    "authoring",
     "running",
     "reports",
     "tasks",

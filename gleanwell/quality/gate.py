@@ -71,10 +71,11 @@ def make_baseline(store: Store, run_id: int) -> None:
 def _gather(store: Store, run: Run) -> Evidence:
     version = store.versions.get(run.version_id)
     config, requirement, zone = version.config, version.requirement, ZoneInfo(version.config.timezone)
+    asked = digest(" ".join([requirement.description, *requirement.urls]))
     published = [
         each for each in store.runs.of_task(run.task_id, state="published", limit=_RECENT_RUNS) if each.id < run.id
     ]
-    baseline = _baseline(published, store.tasks.get(run.task_id).baseline_run_id, digest(requirement.description))
+    baseline = _baseline(published, store.tasks.get(run.task_id).baseline_run_id, asked)
     proving = run.kind == "full" and all(each.version_id != run.version_id for each in published)
     today = run.scheduled_at.astimezone(zone).date()
     since = run.covers_since.astimezone(zone).date() if run.covers_since else today
@@ -86,7 +87,7 @@ def _gather(store: Store, run: Run) -> Evidence:
     ledgers = count_pages(store.pages.of_run(run.id), config)
     inspector = Inspector(config, ledgers, store.pages)
     profile = Profile(
-        description=digest(requirement.description),
+        description=asked,
         day=str(today),
         version=run.version_id,
         waivers=baseline.waivers if baseline and baseline.version == run.version_id else [],

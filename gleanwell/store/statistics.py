@@ -26,7 +26,10 @@ def verdict_counts(database: Database) -> list[tuple[str, str, bool, int]]:
     query = query.where(_OF_TASK, runs.c.state.in_(("passed", "failed", "published")))
     with database.read() as connection:
         rows = connection.execute(query.group_by(tasks.c.name, runs.c.kind, runs.c.state, accepted))
-        return [(task, kind, state != "failed" and not was_accepted, count) for task, kind, state, was_accepted, count in rows]
+        return [
+            (task, kind, state != "failed" and not was_accepted, count)
+            for task, kind, state, was_accepted, count in rows
+        ]
 
 
 def queue_depths(database: Database) -> dict[str, int]:
@@ -36,9 +39,11 @@ def queue_depths(database: Database) -> dict[str, int]:
 
 
 def pending_deliveries(database: Database) -> dict[str, int]:
-    query = select(tasks.c.name, func.count()).where(deliveries.c.task_id == tasks.c.id, deliveries.c.delivered_at.is_(None))
+    query = select(tasks.c.name, func.count()).where(
+        deliveries.c.task_id == tasks.c.id, deliveries.c.delivered_at.is_(None)
+    )
     with database.read() as connection:
-        return {task: count for task, count in connection.execute(query.group_by(tasks.c.name))}
+        return dict(connection.execute(query.group_by(tasks.c.name)).tuples().all())
 
 
 def last_publications(database: Database) -> list[tuple[str, int, datetime]]:

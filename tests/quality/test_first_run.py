@@ -127,7 +127,7 @@ def test_a_title_that_is_cut_while_the_page_has_it_whole_blocks(council):
 
 def test_text_in_the_wrong_encoding_blocks(council):
     routes = table([item | {"author": "Zoë Müller"} for item in ITEMS])
-    assert found(council.describe("table", first={"encoding": "cp1252"}).run(routes)) == {"garbled_text"}
+    assert found(council.describe("table").run({"/table": routes["/table"].encode("cp1252")})) == {"garbled_text"}
 
 
 def test_html_in_an_apis_text_blocks(council):

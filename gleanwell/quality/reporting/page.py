@@ -15,11 +15,16 @@ from gleanwell.store import Store
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
 
-def render_page(store: Store, run: Run) -> str:
+def render_page(store: Store, run: Run, back: str | None = None) -> str:
+    """`back` is a link to the task's page, where there is one."""
     contents = gather(store, run)
     rows = store.rows.at(run.id, [row.position for row in contents.sample])
     copies, anchors = snapshots(store, store.versions.get(run.version_id).config, rows)
-    return _environment().get_template("report.html").render(c=contents, copies=copies, anchors=anchors, policy=POLICY)
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(c=contents, copies=copies, anchors=anchors, back=back, policy=POLICY)
+    )
 
 
 def with_code(text: str) -> Markup:

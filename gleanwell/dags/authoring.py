@@ -1,0 +1,68 @@
+"""The steps of the authoring and repair DAGs: draft, approval by a person, activate."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from airflow.providers.standard.operators.hitl import HITLOperator
+from airflow.sdk.exceptions import AirflowSkipException
+
+from gleanwell.dags.step import connection, link_to, opened, page_url, secret
+from gleanwell.schemas import dag_names
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from gleanwell.store import Store
+
+MODEL_CONNECTION = "gleanwell_model"
+
+
+def draft(store: Store, context: Context) -> int:
+    """Probe, understand, instantiate, sample, gate and the rounds of feedback. They loop, so they are one task."""
+    from gleanwell.workflow import drafting, jobs
+
+    params, dag_run = context["params"], context["dag_run"]
+    job_id = params.get("job")
+    if not job_id:
+        author = getattr(dag_run, "triggering_user_name", None) or "airflow"
+        asked = jobs.Asked(
+            description=params.get("description") or "",
+            hint=params.get("hint") or "",
+            example=params.get("example") or "",
+            dag_run=dag_run.run_id,
+        )
+        is_repair = dag_run.dag_id == dag_names.REPAIR
+        job_id = jobs.submit(store, "repair" if is_repair else "author", params.get("task") or "", asked, author).id
+    link_to(context, f"jobs/{job_id}")
+    if store.settings.model and (model := connection(MODEL_CONNECTION)):
+        given = {"OPENAI_API_KEY": model.password, "OPENAI_BASE_URL": model.host}
+        os.environ.update({name: value for name, value in given.items() if value and name not in os.environ})
+    drafting.carry_out(store, job_id, secret)
+    return int(job_id)
+
+
+class Approval(HITLOperator):
+    """Waits for a person, unless that is switched off or they have already answered on our page."""
+
+    def execute(self, context: Context) -> Any:
+        with opened(self) as store:
+            job = store.jobs.get(context["ti"].xcom_pull(task_ids="draft"))
+        if job.state != "review" or not context["params"]["approval"]:
+            return {"chosen_options": [dag_names.APPROVE], "responded_by_user": {"name": job.author}}
+        self.subject = f"Approve the config of {job.name}?"
+        self.body = f"[See the sample rows, the report and the config]({page_url(f'jobs/{job.id}')})"
+        return super().execute(context)  # type: ignore[no-untyped-call,unused-ignore]
+
+
+def activate(store: Store, context: Context) -> None:
+    from gleanwell.workflow import jobs
+
+    job = store.jobs.get(context["ti"].xcom_pull(task_ids="draft"))
+    answer = context["ti"].xcom_pull(task_ids=dag_names.APPROVAL)
+    if job.state == "review":
+        decide = jobs.approve if answer["chosen_options"] == [dag_names.APPROVE] else jobs.reject
+        decide(store, job, answer["responded_by_user"]["name"])
+    if job.version_id is None or store.versions.get(job.version_id).state not in ("active", "retired"):
+        raise AirflowSkipException("The draft was not approved.")

@@ -1,0 +1,54 @@
+"""Sends a task's alerts from inside Airflow, to the webhook and to the notifiers that the DAG file gave."""
+
+from __future__ import annotations
+
+import logging
+from copy import deepcopy
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from gleanwell.schemas.errors import GleanwellError
+
+if TYPE_CHECKING:
+    from airflow.sdk import BaseNotifier, Context
+
+    from gleanwell.schemas.tasks import Task
+    from gleanwell.store import Store
+    from gleanwell.workflow.alerts import Alert
+
+log = logging.getLogger("gleanwell.alerts")
+
+# Set when the DAG file is loaded. They are not arguments of an operator, which Airflow would store and show.
+NOTIFIERS: list[BaseNotifier] = []
+
+
+def notify(store: Store, context: Context, task: Task) -> bool:
+    """An alert that cannot be sent must not fail a good run. The next check sends it."""
+    from gleanwell.workflow.alerts import send_alerts
+
+    try:
+        send_alerts(store, task, [partial(_send, notifier, context) for notifier in NOTIFIERS])
+    except GleanwellError as error:
+        log.warning("alert not sent", extra={"facts": {"task": task.name, "error": str(error)}})
+        return False
+    return True
+
+
+def watch(store: Store, context: Context) -> None:
+    """Finds what no run reports: tasks that have stopped, and deliveries that still wait."""
+    from gleanwell.dags.step import secret
+    from gleanwell.workflow.outputs import require_delivered
+
+    unsent = [task.name for task in store.tasks.all() if not notify(store, context, task)]
+    require_delivered(store, secrets=secret)
+    if unsent:
+        raise GleanwellError(f"Alerts could not be sent for {', '.join(unsent)}.", "The log above says why.")
+
+
+def _send(notifier: BaseNotifier, context: Context, alert: Alert) -> None:
+    extended: Any = {**context, "gleanwell_alert": alert.text, "gleanwell_alert_facts": alert.model_dump()}
+    try:
+        # Rendering overwrites a notifier's templates.
+        deepcopy(notifier)(extended)
+    except Exception as error:  # Each provider's notifier raises errors of its own.
+        raise GleanwellError(f"{type(notifier).__name__} failed: {error}.", "Check its connection.") from error

@@ -1,0 +1,1 @@
+"""Gleanwell's pages, inside Airflow's UI."""

@@ -1,0 +1,56 @@
+"""When a task runs by itself."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from croniter import CroniterError, croniter
+
+from gleanwell.schemas.errors import UsageError
+from gleanwell.schemas.tasks import Schedule, Task
+from gleanwell.store import Store
+from gleanwell.workflow.manifest import write_manifest
+
+_PRESETS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+
+
+def set_schedule(store: Store, task: Task, cron: str | None, timezone: str = "UTC", author: str | None = None) -> Task:
+    """Without a cron expression, the task runs only when asked."""
+    store.tasks.set_schedule(task.id, _checked(cron, timezone) if cron else None, author)
+    write_manifest(store)
+    return store.tasks.get(task.id)
+
+
+def next_tick(schedule: Schedule, after: datetime) -> datetime:
+    tick: datetime = croniter(schedule.cron, after.astimezone(ZoneInfo(schedule.timezone))).get_next(datetime)
+    return tick
+
+
+def first_missed(store: Store, task: Task, scheduled_at: datetime) -> datetime | None:
+    """The first tick since the last publication, if it came before this run's. The run then covers from there."""
+    if task.schedule is None or task.published_run_id is None:
+        return None
+    tick = next_tick(task.schedule, store.runs.get(task.published_run_id).scheduled_at)
+    return tick if tick < scheduled_at else None
+
+
+def _checked(cron: str, timezone: str) -> Schedule:
+    try:
+        ZoneInfo(timezone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UsageError(f"`{timezone}` is not a time zone.", "Use a name such as Europe/London or UTC.") from None
+    fields = _PRESETS.get(cron.strip(), cron).split()
+    schedule = Schedule(cron=" ".join(fields), timezone=timezone, since=datetime.now(UTC))
+    advice = "Give minute, hour, day, month and weekday: `0 7 * * *` is every morning at 7."
+    if len(fields) != 5:
+        raise UsageError(f"`{cron}` is not a cron expression of five fields.", advice)
+    try:
+        next_tick(schedule, datetime.now(UTC))
+    except CroniterError:
+        raise UsageError(f"`{cron}` is not a cron expression, or names a time that never comes.", advice) from None
+    return schedule
