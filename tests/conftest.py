@@ -71,3 +71,10 @@ def bucket(s3_server, monkeypatch):
 @pytest.fixture(scope="session")
 def chromium():
     servers.need_chromium()
+
+
+@pytest.fixture
+def council(store, site):
+    from tests.council import Council
+
+    return Council(store, site)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.quality.notices import NAMES, SITES, api, card, listing, notices, page, sheet, table
+from tests.notices import NAMES, SITES, api, card, listing, notices, page, sheet, table
 
 OLD = notices()
 ROWS = {"same rows": OLD, "new rows": notices(seed=1, first=100)}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.quality.notices import api, card, css, fields, listing, notices, page, sheet, table
+from tests.notices import api, card, css, fields, listing, notices, page, sheet, table
 
 ITEMS = notices()
 TOTAL = {"total": {"source": css("#count")}}

@@ -71,6 +71,15 @@ def sheet(items, names=NAMES):
     return {"/file.csv": "\n".join(",".join(r) for r in [names, *([i.get(n) or "" for n in names] for i in items)])}
 
 
+def search(items):
+    return {"/search": page(f"<ul>{''.join(map(card, items))}</ul>")}
+
+
+def app(items):
+    script = f"document.querySelector('ul').innerHTML = {json.dumps(''.join(map(card, items)))}"
+    return {"/app": page(f'<button onclick="{escape(script)}">Show</button><ul></ul>')}
+
+
 def fields(source):
     steps = {"date": [{"op": "date", "order": "dmy"}], "fee": [{"op": "number"}]}
     return {name: {"source": source(name), "steps": steps.get(name, [])} for name in NAMES}
@@ -91,8 +100,12 @@ def stages(kind, base):
     by_label = fields(lambda n: css("h1") if n == "title" else {"op": "label", "label": n.title()})
     by_position = fields(lambda n: css(f"td:nth-child({NAMES.index(n) + 1})"))
     by_key, by_header = fields(lambda n: {"op": "json", "path": n}), fields(lambda n: {"op": "cell", "header": n})
+    listed = cards | {"fields": fields(lambda n: css("h2" if n == "title" else f".{n}"))}
+    opened = {"type": "interactive", "urls": [f"{base}/app"], "actions": [{"op": "click", "selector": "button"}]}
     return {
-        "list": [cards | {"fields": fields(lambda n: css("h2" if n == "title" else f".{n}"))}],
+        "list": [listed],
+        "search": [listed | {"type": "search", "urls": [f"{base}/search"], "keyword_param": "q", "keywords": ["near"]}],
+        "interactive": [opened, listed | {"urls": [], "paginator": None}],
         "detail": [cards | {"fields": link, "follow": "link"}, {"type": "detail", "fields": by_label}],
         "table": [{"type": "list", "urls": [f"{base}/table"], "records": css("tr:has(td)"), "fields": by_position}],
         "api": [{"type": "api", "urls": [f"{base}/api"], "records": {"op": "json", "path": "items"}, "fields": by_key}],
