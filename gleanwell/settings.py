@@ -40,6 +40,8 @@ class Settings(Model):
     """JSON logs on standard error: `info` for runs and failed pages, `debug` for every page."""
     alert_webhook: str | None = Field(default=None, pattern=r"^https?://", repr=False)
     """A URL that each alert is posted to, as JSON."""
+    dag_workers: int = Field(default=1, ge=1, le=64)
+    """How many Airflow tasks share the pages of one run."""
     manifest: Path | None = None
     """The file that tells Airflow which tasks are scheduled. Without it, `manifest.json` in the home."""
     metrics_reporters: tuple[PluginCall, ...] = ()

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 
+import uvloop
+
 from gleanwell.collectors.chain import Chain
 from gleanwell.collectors.closing import advance, stop_for
 from gleanwell.collectors.fetching import Fetcher
@@ -55,7 +57,9 @@ def work(
     with _leased(store, run) as lease, ThreadPoolExecutor(1, "gleanwell-engine") as thread:
         worker = _Worker(store, lease, run, chain, progress, interrupted)
         # In a thread of its own, so that it works inside a running event loop, and Ctrl-C never lands mid-commit.
-        done = thread.submit(lambda: asyncio.run(worker.work(preloaded or {}, secrets)))
+        # uvloop saves a tenth of a page's cost, but Playwright is built for asyncio's own loop.
+        run_loop = asyncio.run if any(link.browser for link in chain.links.values()) else uvloop.run
+        done = thread.submit(lambda: run_loop(worker.work(preloaded or {}, secrets)))
         try:
             done.result()
         finally:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast, get_args
 
 from gleanwell.collectors.chain import Chain
 from gleanwell.collectors.results import Results
 from gleanwell.collectors.sampling import SAMPLE_PAGES
-from gleanwell.schemas.config import FileStage, InteractiveStage, SearchStage
+from gleanwell.schemas.config import InteractiveStage, SearchStage
 from gleanwell.schemas.documents import Document, Request, Visit, VisitEnding
 from gleanwell.schemas.frontier import Claim, Earlier, Result
 from gleanwell.schemas.runs import Run
@@ -22,8 +23,6 @@ from gleanwell.web.outcomes import FetchFailure
 if TYPE_CHECKING:
     from gleanwell.web.browser import Browser
 
-# A larger document is read in a thread, so that the loop goes on serving connections and renewing the lease.
-INLINE_BYTES = 512 * 1024
 # All the states of a visit are in memory at once, so an endless feed has to be cut off well before the page budget.
 MOST_STATES = 2000
 
@@ -44,8 +43,11 @@ class Fetcher:
         self._preloaded = {chain.digest(0, request): document for request, document in preloaded.items()}
         self._offline = run.from_archive is not None and not run.refetch
         self._browser: Browser | None = None
+        # lxml parses without the GIL, so this thread uses a second core, and a slow PDF does not stall connections.
+        self._reader = ThreadPoolExecutor(1, "gleanwell-reader")
 
     async def close(self) -> None:
+        self._reader.shutdown(wait=False, cancel_futures=True)
         if self._browser:
             await self._browser.close()
 
@@ -68,10 +70,7 @@ class Fetcher:
         except FetchFailure as failure:
             result = self._results.failure(claim, failure.outcome, failure.cause)
         else:
-            if isinstance(link.stage, FileStage) or len(document.body) > INLINE_BYTES:
-                result = await asyncio.to_thread(self._results.of_document, claim, document)
-            else:
-                result = self._results.of_document(claim, document)
+            result = await asyncio.wrap_future(self._reader.submit(self._results.of_document, claim, document))
         result.tries = tries
         return [result]
 
@@ -132,7 +131,8 @@ class Fetcher:
         if visit.ending == "scope" and cut_by_us and self._run.kind == "full":
             cause = f"{claim.lead.request.url} goes on past {ours:,} states, which is the limit for one visit."
             visit = replace(visit, ending="lost", failures=[cause])
-        return await asyncio.to_thread(self._results.of_visit, claim, visit, cut_by_sample=cut_by_us)
+        reading = self._reader.submit(self._results.of_visit, claim, visit, cut_by_sample=cut_by_us)
+        return await asyncio.wrap_future(reading)
 
     async def _replay(self, claim: Claim, earlier: Earlier) -> Visit:
         documents = [await self._read(earlier)]

@@ -20,6 +20,8 @@ AnyRow = Row[*tuple[Any, ...]]
 # Rows read, or values looked up, in one statement: few enough for memory and for SQLite's limit on parameters.
 CHUNK = 500
 CONNECT_SECONDS = 10
+# For each connection. It holds the inner pages of the indexes of a run of millions.
+CACHE_KILOBYTES = 16_000
 
 
 class StoreError(GleanwellError):
@@ -105,6 +107,8 @@ class Database:
         return literal_column(sqlite if self.sqlite else postgres, Double)
 
     def _tune_sqlite(self, connection: sqlite3.Connection, record: object) -> None:
+        # Rows of a few kilobytes would leave half of each default page empty.
+        connection.execute("PRAGMA page_size=8192")
         deadline = time.monotonic() + self._settings.lock_seconds
         while True:
             try:
@@ -116,6 +120,7 @@ class Database:
                     raise
                 time.sleep(0.01)
         connection.execute(f"PRAGMA synchronous={'NORMAL' if self._durable else 'OFF'}")
+        connection.execute(f"PRAGMA cache_size=-{CACHE_KILOBYTES}")
         connection.execute(f"PRAGMA journal_size_limit={64 * 2**20}")
 
     def _explain(self, error: DBAPIError) -> StoreError:

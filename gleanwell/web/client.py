@@ -70,8 +70,9 @@ class Client:
         tries: list[str] | None = None,
     ) -> Document:
         """The final reply, whatever its status. Raises FetchFailure when there is none. Logs into `tries`."""
-        self._bounds.check(parse(request.url), any_public=any_public)
-        return await self._follow(request, dict(headers or {}), [] if tries is None else tries, obey_robots=True)
+        url = parse(request.url)
+        self._bounds.check(url, any_public=any_public)
+        return await self._follow(request, url, dict(headers or {}), [] if tries is None else tries, obey_robots=True)
 
     async def sitemaps(self, url: str) -> list[str]:
         parsed = parse(url)
@@ -79,9 +80,9 @@ class Client:
         return [urljoin(url, sitemap) for sitemap in (await self._robots_of(parsed)).sitemaps]
 
     async def _follow(
-        self, request: Request, headers: dict[str, str], tries: list[str], *, obey_robots: bool
+        self, request: Request, url: URL, headers: dict[str, str], tries: list[str], *, obey_robots: bool
     ) -> Document:
-        first, url = request.url, parse(request.url)
+        first = request.url
         for _ in range(self._limits.redirects + 1):
             if obey_robots and url.raw_path != "/robots.txt":
                 (await self._robots_of(url)).check(request.url)
@@ -177,7 +178,7 @@ class Client:
     async def _read_robots(self, url: URL) -> tuple[float, robots.Robots | FetchFailure]:
         request = Request(f"{url.origin()}/robots.txt")
         try:
-            rules = robots.Robots.read(await self._follow(request, {}, [], obey_robots=False))
+            rules = robots.Robots.read(await self._follow(request, parse(request.url), {}, [], obey_robots=False))
         except FetchFailure as failure:
             if failure.outcome not in ("over_limit", "out_of_bounds"):
                 return time.monotonic() + ROBOTS_RETRY_SECONDS, failure

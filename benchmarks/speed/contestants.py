@@ -1,0 +1,128 @@
+"""Runs one contestant against the catalogue site, measures it, and checks every row that it wrote."""
+
+import importlib.util
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).parent
+GLEANWELL = [sys.executable, "-m", "gleanwell.cli"]
+CONCURRENCY = 8
+PER_PAGE = 50
+
+
+@dataclass(frozen=True)
+class Figures:
+    pages: int
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+    @property
+    def rate(self):
+        return self.pages / self.seconds
+
+    @property
+    def cpu_ms(self):
+        return 1000 * self.cpu_seconds / self.pages
+
+
+class Catalogue:
+    def __init__(self, bench, items, port):
+        self.bench, self.items, self.host = bench, items, f"127.0.0.1:{port}"
+        self.base = f"http://{self.host}"
+        self.pages = items + -(-items // PER_PAGE)
+        spec = importlib.util.spec_from_file_location("catalogue", bench / "catalogue.py")
+        self._module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(self._module)
+
+    def requests(self):
+        with urllib.request.urlopen(f"{self.base}/_stats") as reply:
+            return json.load(reply)["requests"]
+
+    def check(self, path):
+        seen = bytearray(self.items + 1)
+        with path.open(encoding="utf-8") as file:
+            for row in map(json.loads, file):
+                number = int(row["sku"].removeprefix("SKU-"))
+                expected = self._module.expected(number)
+                got = {name: row[name] for name in expected} | {"price": f"{float(row['price']):.2f}"}
+                if got != expected or seen[number]:
+                    sys.exit(f"Row {number} is wrong or doubled: {row}")
+                seen[number] = 1
+        if sum(seen) != self.items:
+            sys.exit(f"{self.items - sum(seen)} rows are missing.")
+
+
+@contextmanager
+def catalogue(bench, items, latency=0, lean=False):
+    """A `lean` site has no menus, which leaves the store as the main cost of a page."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    strip = "c.TOP = c.BOTTOM = ''" if lean else "pass"
+    script = f"import asyncio, catalogue as c; {strip}; asyncio.run(c.serve({items}, {port}, {latency}))"
+    with subprocess.Popen([sys.executable, "-B", "-c", script], cwd=bench) as server:
+        try:
+            while server.poll() is None and not _listens(port):
+                time.sleep(0.05)
+            yield Catalogue(bench, items, port)
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def stored_task(site, database=None):
+    """Gives the command that runs the task, and the file that it writes."""
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        (home / "config.yaml").write_text((HERE / "catalogue.yaml").read_text().replace("HOST", site.host))
+        (home / "settings.toml").write_text(f'database = "{database}"' if database else "")
+        command = [*GLEANWELL, "--home", home]
+        _measure([*command, "import-config", "catalogue", home / "config.yaml", "--sample-only"], site)
+        yield [*command, "run", "catalogue", "--out", home / "rows.jsonl"], home / "rows.jsonl"
+
+
+def gleanwell(site, *flags, database=None):
+    """The whole command: start-up, collection with the archive, the gate, publication and the export."""
+    with stored_task(site, database) as (command, rows):
+        figures = _measure([*command, *flags], site)
+        site.check(rows)
+    return figures
+
+
+def scrapy(site, python, state=False):
+    with tempfile.TemporaryDirectory() as folder:
+        rows = Path(folder, "rows.jsonl")
+        flags = ["--state", Path(folder, "state")] if state else []
+        figures = _measure([python, site.bench / "scrapy_peer.py", site.base, rows, *flags], site)
+        site.check(rows)
+    return figures
+
+
+def floor(site):
+    return _measure([sys.executable, HERE / "floor.py", site.base, str(site.items)], site)
+
+
+def _measure(command, site):
+    with tempfile.TemporaryFile("w+") as said:
+        started = time.monotonic()
+        process = subprocess.Popen(command, stderr=said)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - started
+        if status:
+            said.seek(0)
+            sys.exit(f"{command} failed:\n{said.read()}")
+    return Figures(site.pages, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
