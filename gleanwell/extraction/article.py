@@ -4,7 +4,9 @@ from gleanwell.extraction.cues import cue
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.text import is_unseen, lines_of
 
-_FURNITURE_TAGS = frozenset(["aside", "nav", "form", "button", "figcaption", "footer", "header", "h1", "video", "audio"])
+_FURNITURE_TAGS = frozenset(
+    ["aside", "nav", "form", "button", "figcaption", "footer", "header", "h1", "video", "audio"]
+)
 # A block that is nearly all link text leads elsewhere, and is not part of the story.
 _LINK_SHARE = 0.8
 

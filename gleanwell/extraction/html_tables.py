@@ -87,7 +87,11 @@ def _header_lines(elements: list[Element], lines: list[Line], words: list[list[s
         if not any(words[n]) or (wide and len(set(line)) == 1):
             if found:
                 break
-        elif _is_marked(elements[n], line) or (not found and _looks_like_labels(line, words[n], words[n + 1 :])) or (found and len(set(lines[n - 1])) < len(lines[n - 1]) and set(line) & set(lines[n - 1])):
+        elif (
+            _is_marked(elements[n], line)
+            or (not found and _looks_like_labels(line, words[n], words[n + 1 :]))
+            or (found and len(set(lines[n - 1])) < len(lines[n - 1]) and set(line) & set(lines[n - 1]))
+        ):
             found.append(n)
         else:
             break

@@ -1,7 +1,7 @@
 """A rule and a record → a value. Bad data is a problem in the reading, not an exception."""
 
 from dataclasses import dataclass
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.dates import read_date
@@ -16,6 +16,7 @@ from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import (
     Cell,
     Css,
+    FileName,
     Join,
     Labelled,
     Match,
@@ -84,12 +85,16 @@ def _apply(step: Step, value: Value, page: Page) -> Value:
     return _apply_to_text(step, str(int(value) if isinstance(value, float) and value.is_integer() else value), page)
 
 
-def _apply_to_text(step: Match | Split | StripMarkup | ToDate | ToNumber | ToUrl, text: str, page: Page) -> Value:
+def _apply_to_text(
+    step: Match | Split | StripMarkup | FileName | ToDate | ToNumber | ToUrl, text: str, page: Page
+) -> Value:
     match step:
         case Match() | Split():
             return _by_pattern(step, text)
         case StripMarkup():
             return "\n\n".join(lines_of(parse_html(f"<div>{text}</div>")))
+        case FileName():
+            return unquote(text.partition("?")[0].rstrip("/").rpartition("/")[2])
         case ToUrl():
             return page.absolute(step.template.replace("{value}", quote(text, safe="")) if step.template else text)
         case ToDate():

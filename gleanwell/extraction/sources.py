@@ -20,7 +20,7 @@ def look(source: Source, record: Record) -> Value:
     """Text from markup keeps its line breaks here, so that a pattern can pick a line."""
     match source:
         case Css():
-            return _css(source, record)
+            return _matches(select(record.element, source.selector), source)
         case XPath():
             outward = source.path.startswith(_OUTWARD) and record.anchor is not None
             found = xpath(record.anchor if outward and record.anchor is not None else record.element, source.path)
@@ -51,24 +51,21 @@ def _content(element: Element, attribute: str | None) -> str:
     return element.get(attribute, "").strip() if attribute else "\n".join(lines_of(element))
 
 
-def _css(source: Css, record: Record) -> Value:
-    found = select(record.element, source.selector)
+def _matches(found: list[Element], source: Css | Cell) -> Value:
     if not source.many:
         found = found[:1]
     if not source.without:
         return _pick([_content(element, source.attribute) for element in found], source.many)
     left_out = {inner for element in found for selector in source.without for inner in select(element, selector)}
-    return _pick(
-        ["\n".join(lines_of(e, lambda inner: inner in left_out or is_unseen(inner))) for e in found], source.many
-    )
+    texts = ["\n".join(lines_of(element, lambda e: e in left_out or is_unseen(e))) for element in found]
+    return _pick(texts, source.many)
 
 
 def _cell(source: Cell, record: Record) -> Value:
     cell = (record.cells or {}).get(fold(source.header))
     if not isinstance(cell, Element):
         return _plain(cell)
-    found = select(cell, source.selector) if source.selector else [cell]
-    return _pick([_content(element, source.attribute) for element in found], source.many)
+    return _matches(select(cell, source.selector) if source.selector else [cell], source)
 
 
 def _labelled(source: Labelled, record: Record) -> Value:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from gleanwell.schemas.base import Kind, Model, Row
 from gleanwell.schemas.config import CollectorType, Credential
-from gleanwell.schemas.filters import Filter
+from gleanwell.schemas.filters import DateRange, Filter
 
 
 class Wanted(Model):
@@ -18,11 +18,15 @@ class Wanted(Model):
     optional: bool = False
     unit: str | None = None
     also: list[str] = []
-    """Other words for it, such as a label that the user pointed to."""
+    """Other words for it, such as the site's own."""
+    label: str | None = None
+    """The label that a hint says it stands by. Nothing else is then taken for it."""
     without: list[str] = []
     """Words for parts that are to be left out of the value."""
     verbatim: bool = False
     in_file: bool = False
+    implied: bool = False
+    """Not named as a field, but as what each row is about. It is left out if the page has no such value."""
 
 
 class Choice(Model):
@@ -39,11 +43,24 @@ class Clause(Model):
     role: str
 
 
+class Remark(Model):
+    """Words that the vocabulary could not read by themselves. They are placed against the page, or set aside."""
+
+    text: str
+    limits: bool = False
+    """They might limit the rows, so they cannot be set aside."""
+    negates: bool = False
+
+
 class Requirement(Model):
     description: str
     urls: list[str]
     subject: str = ""
     """What one row stands for."""
+    subject_dates: DateRange | None = None
+    """As in "the 2025 reports": a constraint, unless it only names the page."""
+    many: bool | None = None
+    """Whether each URL holds many rows rather than one, where the user said."""
     fields: list[Wanted] = []
     section: str | None = None
     """A part of the site, page or file that the user named."""
@@ -61,6 +78,7 @@ class Requirement(Model):
     schedule: str | None = None
     """A cron expression."""
     examples: list[Row] = []
+    remarks: list[Remark] = []
     clauses: list[Clause] = []
 
 
@@ -118,6 +136,6 @@ class Ban(Model):
     """`records`, `paginator`, `chain` or `field:NAME`."""
     choice: str
     fingerprint: str
-    """Of what the choice picks out, so that another spelling of it is recognised."""
+    """Of the choice as it is spelt. Another spelling is recognised by what it picks out of the page."""
     structure: str
     reason: str

@@ -98,6 +98,7 @@ class Cell(Model):
     """In an HTML table, an element inside the cell."""
     attribute: str | None = None
     many: bool = False
+    without: list[str] = []
 
 
 class Labelled(Model):
@@ -170,6 +171,12 @@ class StripMarkup(Model):
     op: Literal["strip_markup"] = "strip_markup"
 
 
+class FileName(Model):
+    """Keep the last part of a URL's path, without its percent-encoding."""
+
+    op: Literal["file_name"] = "file_name"
+
+
 class ToDate(Model):
     """Read the first date in the text as ISO."""
 
@@ -199,7 +206,9 @@ class ToUrl(Model):
     """A URL with `{value}` where the value goes."""
 
 
-Step = Annotated[Match | Split | Join | StripMarkup | ToDate | ToNumber | ToUrl | PluginCall, Field(discriminator="op")]
+Step = Annotated[
+    Match | Split | Join | StripMarkup | FileName | ToDate | ToNumber | ToUrl | PluginCall, Field(discriminator="op")
+]
 
 
 class Rule(Model):

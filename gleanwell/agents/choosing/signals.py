@@ -1,0 +1,230 @@
+"""The signals that rank a candidate for a field: its name, its role in the record, and the quality of its values."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import mean
+
+from gleanwell.agents.choosing.shaping import MONEY, PATTERNS, Shape
+from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Origin, Trait
+from gleanwell.agents.words import lexicon
+from gleanwell.agents.words.lexicon import Terms, similarity, terms
+from gleanwell.extraction.dates import mentions
+from gleanwell.extraction.text import fold
+from gleanwell.schemas.base import Kind, Value
+from gleanwell.schemas.requirement import Wanted
+
+CUT_SHORT = re.compile(r"(?:\.\.\.|…|\.\.>)[\])]?$")
+
+_TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.55}
+# How surely each trait marks a record's title, and its own link.
+_TITLE: dict[Trait, float] = {
+    "page_title": 1.0,
+    "heading": 0.85,
+    "link_text": 0.72,
+    "emphasis": 0.66,
+    "first_column": 0.66,
+}
+_LINK: dict[Trait, float] = {"page_title": 1.0, "heading": 0.92, "titled": 0.8, "link": 0.68}
+# A value that has the right shape and nothing else to speak for it.
+_BY_SHAPE = 0.72
+# How much each trait takes away from a value that is wanted as it stands.
+_FLAWS: dict[Trait, float] = {"container": 0.7, "part": 0.88, "trimmed": 0.86, "tooltip": 0.82, "unseen": 0.93}
+# Concepts that do not change which date is meant, when a page gives only one.
+_USUAL_DATE = frozenset({"published", "created"})
+_PROSE_LENGTH, _LONGEST_NAME = 40, 120
+
+
+@dataclass(frozen=True)
+class Aim:
+    """A wanted field as concepts."""
+
+    wanted: Wanted
+    slight: frozenset[str] = frozenset()
+    """The description's words for the rows themselves."""
+    namings: dict[tuple[Name, Kind | None], float] = field(default_factory=dict, compare=False, repr=False)
+    """How well each name met so far describes the field."""
+
+    @cached_property
+    def terms(self) -> Terms:
+        return terms(self.wanted.words)
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        return self.wanted.kind or lexicon.kind_of(self.wanted.words)
+
+    @cached_property
+    def concept(self) -> str:
+        """What the value is. "Author name" is an author, and "school" in a list of schools is a title."""
+        concept = lexicon.head(self.wanted.words)
+        if self.terms[-2:] == ("file", "name") or fold(self.wanted.words) == "filename":
+            return "file_name"
+        if concept in ("name", "title") and self.narrowing and lexicon.is_concept(self.narrowing[-1]):
+            return self.narrowing[-1]
+        about_rows = self.wanted.implied or lexicon.is_slight(concept, self.slight)
+        return "title" if concept == "title" or (about_rows and self.kind is None and concept != "quote") else concept
+
+    @cached_property
+    def narrowing(self) -> Terms:
+        """The words that say which one is meant, as "agenda" in "agenda link"."""
+        concept = lexicon.head(self.wanted.words)
+        return tuple(term for term in self.terms if term != concept and not lexicon.is_slight(term, self.slight))
+
+
+def name_signal(aim: Aim, names: list[Name], kind: Kind | None) -> float:
+    return max((_naming(aim, name, kind) for name in names), default=0.0)
+
+
+def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
+    """A date or a link says by its kind what it is, so its name only has to say which one."""
+    if (name, kind) not in aim.namings:
+        wanted, concept = aim.wanted, lexicon.head(aim.wanted.words)
+        implied = kind in ("date", "url") or (kind == "number" and concept in ("count", "amount"))
+        texts = [wanted.label] if wanted.label else [wanted.words, *wanted.also, f"{wanted.words} {wanted.unit or ''}"]
+        best = 1.05 * (fold(name.text) == fold(texts[0]))
+        for wording in dict.fromkeys(map(terms, texts)):
+            if any(lexicon.closeness(one, other) for one in wording for other in name.terms):
+                offered = (
+                    (*name.terms, concept) if implied and concept in set(wording) - set(name.terms) else name.terms
+                )
+                best = max(best, similarity(wording, offered, aim.slight))
+        aim.namings[name, kind] = _TRUST[name.origin] * best
+    return aim.namings[name, kind]
+
+
+def says(aim: Aim, text: str) -> bool:
+    """Whether a value holds the field's own word, as "300 points" and "By Ann" do."""
+    return not set(aim.terms).isdisjoint(terms(text))
+
+
+def could_be(aim: Aim, candidate: Candidate) -> bool:
+    """Whether the one value seen leaves it possible. A labelled one may be blank, or a word, in that record only."""
+    is_address = bool(candidate.traits & {"link", "image"})
+    if any(name.origin in ("label", "key") for name in candidate.names) and not is_address:
+        return True
+    if aim.kind in ("date", "number") or lexicon.is_identifier(aim.wanted.words) and aim.concept != "phone":
+        return not is_address and (aim.kind == "date" or bool(re.search(r"\d", candidate.seen)))
+    return is_address or aim.kind != "url" or "/" in candidate.seen
+
+
+def role_signal(aim: Aim, candidate: Candidate, offer: Offer) -> float:
+    """How much the candidate's place and shape say that it is the field, whatever it is called."""
+    if aim.wanted.label or lexicon.is_marked(aim.terms) or any(term.isdecimal() for term in aim.terms):
+        return 0.0
+    if not (role := _role(aim, candidate, offer)):
+        return 0.0
+    labels = [name.terms for name in candidate.names if name.origin in ("label", "key")]
+    said = {term for name in candidate.names if name.origin != "context" for term in name.terms}
+    if lexicon.conflicts(aim.terms, tuple(said)) and said.isdisjoint(aim.narrowing):
+        return 0.0
+    if lexicon.is_marked(tuple(said)) or (
+        "modified" in said and "modified" not in aim.terms and not said & _USUAL_DATE
+    ):
+        role *= 0.8
+    elif aim.kind == "date" and said & _USUAL_DATE and set(aim.narrowing) <= _USUAL_DATE:
+        role *= 1.2
+    if not aim.narrowing or any(lexicon.closeness(one, other) for one in aim.narrowing for other in said):
+        return role
+    called_otherwise = any(set(label) - {aim.concept, *aim.slight, *lexicon.things()} for label in labels)
+    return role * (0.6 if called_otherwise else 0.95 if aim.kind == "date" else 0.85)
+
+
+def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
+    traits, seen, whole_page = candidate.traits, candidate.seen, offer.rule is None
+    if aim.kind == "date":
+        return _BY_SHAPE if len(seen) < 400 and next(mentions(seen, offer.pages[0].now), None) else 0.0
+    if aim.concept == "image":
+        return _BY_SHAPE * ("image" in traits) * (0.8 if whole_page else 1)
+    if aim.concept in ("link", "file") and ("link" in traits or re.match(r"https?://|/\w", seen)):
+        return max((weight for trait, weight in _LINK.items() if trait in traits), default=0.62) * (
+            0.65 if whole_page and "page_title" not in traits else 1
+        )
+    if aim.concept in PATTERNS and aim.concept != "year":
+        return _BY_SHAPE * bool(re.search(PATTERNS[aim.concept], seen)) * (not aim.wanted.unit)
+    if traits & {"link", "image"}:
+        return 0.0
+    if aim.concept in ("price", "amount", "salary"):
+        return _BY_SHAPE * (aim.concept == "price" or 0.85) * bool(len(seen) < 60 and re.search(MONEY, seen))
+    if aim.concept == "file_name":
+        return 0.9 * ("file_name" in traits)
+    if aim.concept == "title":
+        return _title_role(candidate, whole_page)
+    if "article" in traits:
+        return {"body": 1.1, "description": 0.62}.get(aim.concept, 0.0)
+    is_prose = len(seen) > _PROSE_LENGTH and not traits & {"heading", "link_text", "tooltip", "group", "unseen"}
+    return 0.64 * (aim.concept in ("body", "description", "summary", "quote") and is_prose and not whole_page)
+
+
+def _title_role(candidate: Candidate, whole_page: bool) -> float:
+    traits = candidate.traits
+    if whole_page:
+        return _TITLE["page_title"] * ("page_title" in traits)
+    if traits & {"group", "unseen", "file_name"}:
+        return 0.0
+    unnamed = not any(name.origin in ("label", "key") for name in candidate.names)
+    return max((weight for trait, weight in _TITLE.items() if trait in traits), default=0.6 * unnamed)
+
+
+def variety(values: list[Value]) -> float:
+    """Titles and links differ from row to row."""
+    filled = [str(value) for value in values if value is not None]
+    return min(1.0, 0.4 + 0.75 * len(set(filled)) / len(filled)) if filled else 0.0
+
+
+def fill_signal(aim: Aim, values: list[Value], named: bool) -> float:
+    """Blanks under the right label are the source's. Elsewhere, they hint at a wrong rule."""
+    share = sum(value is not None for value in values) / len(values)
+    floor = 0.85 if named or aim.wanted.optional else 0.6
+    return floor + (1 - floor) * share if share else 0.0
+
+
+def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> float:
+    """How well the values themselves suit the field: readable, whole, and nothing but the value."""
+    pairs = [
+        (str(r), v)
+        for r, v in zip(offer.values(candidate.rule), offer.values(shape.rule), strict=True)
+        if r is not None
+    ]
+    texts = [str(value) for _, value in pairs if value is not None]
+    if not texts:
+        return 0.0
+    if shape.kind == "url":
+        return 1.0
+    if shape.kind in ("date", "number") or aim.concept in PATTERNS:
+        return _typed_form(candidate, shape, pairs)
+    form = 1.0
+    for trait in candidate.traits & _FLAWS.keys():
+        spared = trait == "container" and (
+            shape.kind in ("list", "long_text") or aim.concept in ("address", "description")
+        )
+        form *= 1.2 if trait == "trimmed" and aim.wanted.without else 1.0 if spared else _FLAWS[trait]
+    if any(CUT_SHORT.search(text) for text in texts) and aim.concept != "summary":
+        form *= 0.6
+    return form * _text_form(aim, shape, texts, offer)
+
+
+def _typed_form(candidate: Candidate, shape: Shape, pairs: list[tuple[str, Value]]) -> float:
+    with_digits = [(raw, value) for raw, value in pairs if value is not None or re.search(r"\d", raw)]
+    readable = mean(value is not None for _, value in with_digits) if shape.kind != "text" else 1.0
+    length = mean(len(raw) for raw, _ in with_digits)
+    alone = 1.0 if length <= 35 else 0.92 if length <= 120 else 0.8
+    if shape.kind == "number" and mean(len(re.findall(r"\d[\d,.: ]*", raw)) for raw, _ in with_digits) > 1.5:
+        alone *= 0.85
+    relative = shape.kind == "date" and not any(re.search(r"\d{4}|\d[-/.]\d", raw) for raw, _ in with_digits)
+    shared = 0.9 if "group" in candidate.traits else 0.97 if candidate.traits & {"unseen", "tooltip"} else 1.0
+    return readable**2 * alone * shared * (0.8 if relative else 1.0)
+
+
+def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
+    now, length = offer.pages[0].now, mean(map(len, texts))
+    if len(set(texts)) == 1 and similarity(aim.terms, terms(texts[0])) > 0.6:
+        return 0.2  # This is the label, not its value.
+    if lexicon.is_identifier(aim.wanted.words):
+        return mean(bool(re.search(r"\d", text)) for text in texts) ** 0.5 * (1.0 if length < 40 else 0.85)
+    if aim.concept == "title":
+        letters = mean(len(re.findall(r"[^\W\d]", text)) > len(text) / 4 for text in texts)
+        dates = mean(any(m.end - m.start > len(text) - 12 for m in mentions(text, now)) for text in texts[:10])
+        return (0.4 + 0.6 * letters) * (1 - 0.6 * dates) * (1.0 if length < 200 else 0.7)
+    if shape.kind == "text" and lexicon.is_concept(aim.concept) and aim.kind is None and length > _LONGEST_NAME:
+        return 1.0 if aim.concept in ("summary", "description", "quote", "note", "purpose", "address") else 0.7
+    return 0.9 if aim.kind == "number" else 1.0

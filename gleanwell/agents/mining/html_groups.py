@@ -1,0 +1,68 @@
+"""Candidates for values that stand above a group of records, such as the day that a list of cases came out."""
+
+import re
+from collections.abc import Iterator
+
+from gleanwell.agents.mining.candidate import Candidate, Name, spread
+from gleanwell.agents.mining.layout import layout_of
+from gleanwell.agents.mining.markup import BY_TAG, classes, names_of, tag_of
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.records import Record
+from gleanwell.extraction.text import BLOCKS, HEADINGS, text_of
+from gleanwell.schemas.rules import Rule, XPath
+
+# How many texts back from a record its heading may stand, and how many groups are looked at.
+_TEXTS_BACK, _GROUPS = 4, 4
+_LONGEST_HEADING = 150
+
+
+def group_candidates(records: list[Record]) -> Iterator[Candidate]:
+    anchors = {record.anchor for record in records}
+    starts = [r for r in records if r.anchor is not None and r.anchor.getprevious() not in anchors]
+    for record in spread(starts, _GROUPS):
+        for heading in texts_above(record, anchors):
+            for path in _paths(heading):
+                names = [*names_of(heading), Name(re.sub(r"[\d/:.,-]+", " ", text_of(heading))[:40], "context")]
+                yield Candidate(Rule(source=XPath(path=path)), text_of(heading), names, {"group"}, BY_TAG)
+
+
+def texts_above(record: Record, anchors: set[Element | None]) -> list[Element]:
+    """The nearest short blocks of text before a record, up to the record before it. A table's header is none."""
+    layout, found = layout_of(record.page.html), []
+    if record.anchor not in layout.position or record.anchor is None:
+        return []
+    around = set(record.anchor.iterancestors())
+    for element in reversed(
+        layout.elements[max(layout.position[record.anchor] - 200, 0) : layout.position[record.anchor]]
+    ):
+        lineage = [element, *element.iterancestors()]
+        if not anchors.isdisjoint(lineage) or len(found) >= _TEXTS_BACK:
+            break
+        in_header = any(e.tag == "tr" and len(e) > 1 and e not in around for e in lineage)
+        is_leaf = element.tag in BLOCKS and not any(c.tag in BLOCKS and layout.length.get(c) for c in element)
+        if is_leaf and not in_header and element not in around and 0 < layout.length[element] <= _LONGEST_HEADING:
+            found.append(element)
+    return found
+
+
+def title_above(records: list[Record]) -> str:
+    """The nearest heading or caption before the first record."""
+    first = records[0]
+    layout = layout_of(first.page.html)
+    before = layout.elements[: layout.position.get(first.anchor, 0)] if first.anchor is not None else []
+    return next((text_of(e) for e in reversed(before) if e.tag in (*HEADINGS, "caption") and layout.length[e]), "")
+
+
+def _paths(heading: Element) -> Iterator[str]:
+    tag = tag_of(heading)
+    if names := classes(heading):
+        yield f"preceding::{tag}[contains(@class, '{names[0]}')][1]"
+    elif tag in (*HEADINGS, "caption", "dt", "summary"):
+        yield f"preceding::{tag}[1]"
+    elif heading.get("colspan"):
+        yield f"preceding::{tag}[@colspan][1]"
+    else:
+        inner = next((tag_of(child) for child in heading if text_of(child)), None)
+        yield f"preceding::{tag}[{inner or 'normalize-space()'}][1]"
+        if opening := re.match(r"[^\W\d]{4,}", text_of(heading)):
+            yield f"preceding::{tag}[starts-with(normalize-space(), '{opening[0]}')][1]"

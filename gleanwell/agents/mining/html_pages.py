@@ -1,0 +1,155 @@
+"""The offer of one record from each HTML page: headings, labelled values, meta tags, JSON-LD and the article."""
+
+from collections.abc import Iterator
+
+from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Pool
+from gleanwell.agents.mining.data import leaves
+from gleanwell.agents.mining.html_values import candidates_in
+from gleanwell.agents.mining.layout import Layout, layout_of, own_length
+from gleanwell.agents.mining.markup import BY_POSITION, BY_TAG, Selector, classes, names_of, own_selectors, sign, tag_of
+from gleanwell.extraction.article import paragraphs
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.records import Record
+from gleanwell.extraction.selecting import select
+from gleanwell.extraction.text import BLOCKS, HEADINGS, fold, text_of
+from gleanwell.schemas.rules import About, Article, Labelled, LinkedData, Rule
+
+# Pages are mined in full until either limit is passed. After that, only for labels, JSON-LD and the article.
+_MINED_PAGES, _MINED_ELEMENTS = 3, 1500
+_PROSE = frozenset("p blockquote pre ul ol h2 h3 h4 br".split())
+# How much a value is trusted in the site's frame, in one of a row of like boxes, and far from the page's heading.
+_IN_FRAME, _IN_A_ROW, _FAR = 0.5, 0.75, 0.85
+# Within so many elements after the heading, a value is near it.
+_NEAR = 150
+
+
+def page_offer(pages: list[Page]) -> Offer:
+    pool, mined = Pool(), 0
+    for n, page in enumerate(pages):
+        layout = layout_of(page.html)
+        heading = main_heading(page)
+        for element, candidate in candidates_in(
+            page.html, layout, labels_only=mined > _MINED_ELEMENTS or n >= _MINED_PAGES
+        ):
+            candidate.placement = _placement(element, heading, layout, isinstance(candidate.rule.source, Labelled))
+            if heading is not None and element is heading and not candidate.traits & {"link", "unseen", "tooltip"}:
+                candidate.traits.add("page_title")
+            pool.add(candidate)
+        mined += len(layout.elements)
+        for candidate in (*_linked_data(page), *_articles(page, heading)):
+            pool.add(candidate)
+        pool.add(Candidate(Rule(source=About(fact="url")), page.url, [], {"link", "page_title"}))
+    return Offer(None, [Record(page) for page in pages], pool.all())
+
+
+def main_heading(page: Page) -> Element | None:
+    """The heading that the page's <title> repeats most of. Failing that, the first that is not the site's name."""
+    layout = layout_of(page.html)
+    titles = [text_of(title) for title in select(page.html, "head title")]
+    said = fold(
+        " ".join([*titles, *(meta.get("content", "") for meta in select(page.html, 'meta[property="og:title"]'))])
+    )
+
+    def weight(element: Element) -> float:
+        texts = [fold(text_of(element)), fold(element.text or "")]
+        repeated = max((len(text) for text in texts if len(text) > 3 and text in said), default=0)
+        leads_home = any(page.absolute(a.get("href", "")) not in (None, page.url) for a in element.iter("a"))
+        trust = (_IN_FRAME if element in layout.framed else 1) * (0.3 if leads_home else 1)
+        at_start = 1.5 if repeated and said.startswith(texts[0][:8]) else 1
+        return trust * (repeated * at_start * (1 if element.tag in HEADINGS else 0.6) + 8 * (element.tag == "h1"))
+
+    def is_heading(element: Element) -> bool:
+        marks = f"{element.get('class', '')} {element.get('id', '')}".lower()
+        return element.tag in HEADINGS or "tit" in marks or "name" in marks
+
+    best = max((e for e in layout.elements if 0 < layout.length[e] < 300 and is_heading(e)), key=weight, default=None)
+    return best if best is not None and weight(best) else None
+
+
+def _placement(element: Element, heading: Element | None, layout: Layout, labelled: bool) -> float:
+    if element is heading or element not in layout.position:
+        return 1.0
+    if element in layout.framed:
+        return _IN_FRAME
+    placement = _IN_A_ROW if not labelled and _is_in_a_row(element, layout) else 1.0
+    if heading is not None and not -20 <= layout.position[element] - layout.position[heading] <= _NEAR:
+        placement *= _FAR if not labelled else 0.95
+    return placement
+
+
+def _is_in_a_row(element: Element, layout: Layout) -> bool:
+    """Whether the element is inside one of several like boxes with links: other products, other stories."""
+    for box in list(element.iterancestors())[:6]:
+        parent = box.getparent()
+        if (
+            parent is not None
+            and len(parent) > 2
+            and layout.linked.get(box)
+            and layout.length[box] > layout.length[element]
+        ):
+            like = [other for other in parent if other.tag == box.tag and classes(other) == classes(box)]
+            if sum(bool(layout.linked.get(other)) for other in like) > 2:
+                return True
+    return False
+
+
+def _linked_data(page: Page) -> Iterator[Candidate]:
+    for kind, item in page.linked_data.items():
+        if sign("site_types").fullmatch(kind):
+            continue
+        for path, names, seen in leaves(item):
+            if "@" not in path:
+                about_page = kind.endswith("Page") or kind == "Person"
+                placement = (0.75 if about_page else 1.0) * (1.0 if path.count(".") < 2 else 0.8)
+                yield Candidate(Rule(source=LinkedData(type=kind, path=path)), seen, names, {"unseen"}, 0.95, placement)
+
+
+def _articles(page: Page, heading: Element | None) -> Iterator[Candidate]:
+    """The element with the most prose of its own, or its parent where the prose is cut into like parts."""
+    layout = layout_of(page.html)
+    start = layout.position[heading] if heading is not None else 0
+
+    def prose(element: Element) -> float:
+        inner = [
+            c
+            for c in element
+            if c.tag in _PROSE or (c in layout.length and not _has_blocks(c) and layout.plain(c) > 40)
+        ]
+        length = sum(layout.plain(child) for child in inner) + (0 if element.tag == "p" else own_length(element))
+        return (
+            length * (0.2 if element in layout.framed else 1) * (1 if layout.position[element] - start < _NEAR else 0.6)
+        )
+
+    boxes = [e for e in layout.elements if e.tag in BLOCKS and e.tag not in _PROSE and layout.plain(e)]
+    best = max(boxes, key=prose, default=None)
+    if best is None or not prose(best):
+        return
+    for ancestor in list(best.iterancestors())[:3]:
+        parts = [
+            e for e in ancestor.iter(best.tag) if e in layout.length and classes(e) == classes(best) and prose(e) > 80
+        ]
+        if len(parts) > 1 and (classes(best) or best.tag == "section") and ancestor.tag not in ("body", "html"):
+            best = ancestor
+            break
+    for selector, sturdiness in _unique_selectors(best, page.html):
+        names = [Name(name.text, "context") for name in names_of(best)]
+        yield Candidate(
+            Rule(source=Article(selector=selector)), "\n\n".join(paragraphs(best)), names, {"article"}, sturdiness
+        )
+
+
+def _has_blocks(element: Element) -> bool:
+    return any(child.tag in BLOCKS and child.tag != "br" for child in element)
+
+
+def _unique_selectors(element: Element, root: Element) -> list[Selector]:
+    options = [*own_selectors(element), (tag_of(element), BY_TAG)]
+    path, inner = "", element
+    for ancestor in element.iterancestors():
+        nth = sum(1 for _ in inner.itersiblings(inner.tag, preceding=True)) + 1
+        path, inner = f" > {tag_of(inner)}:nth-of-type({nth}){path}", ancestor
+        above = own_selectors(ancestor)[:1] or [(ancestor.tag, BY_TAG)] * (ancestor.tag in ("body", "main", "article"))
+        for selector, _ in above:
+            options += [(f"{selector} {options[0][0]}", BY_TAG), (selector + path, BY_POSITION)]
+    return [option for option in options[:12] if select(root, option[0])[:1] == [element]][:3]

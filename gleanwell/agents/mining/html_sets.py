@@ -1,0 +1,140 @@
+"""The sets of elements that repeat in an HTML page, each with a selector and its prominence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import mean
+
+from gleanwell.agents.mining.layout import Layout, layout_of
+from gleanwell.agents.mining.markup import BY_POSITION, BY_TAG, classes, own_selectors, tag_of
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.selecting import select
+from gleanwell.extraction.text import HEADINGS
+from gleanwell.schemas.rules import CssRecords
+
+_NEVER_RECORDS = frozenset("html body br img input option tbody thead path i em sup small button label source".split())
+_MARKERS = ("a", "th", "h2", "h3", "h4", "img", "time", "td[colspan]", "b", "strong")
+# Beyond this much text, a longer record is no more a record than a shorter one.
+_FULL_RECORD = 250
+# What is left of the prominence of records that lie in the site's frame.
+_IN_FRAME = 0.15
+# Records with this many kinds of descendant are told apart by them; plainer ones by where they stand.
+_RICH = 4
+
+
+@dataclass(frozen=True)
+class ElementSet:
+    rule: CssRecords
+    elements: list[Element]
+    prominence: float
+
+
+def repeated_sets(page: Page, least: int = 2) -> list[ElementSet]:
+    """The most prominent first."""
+    layout = layout_of(page.html)
+    found: dict[tuple[Element, ...], tuple[str, float]] = {}
+    for selector, sturdiness, elements in _groups(layout, least):
+        if sturdiness > found.get(key := tuple(elements), ("", 0))[1] and not _nests(elements):
+            found[key] = (selector, sturdiness)
+    sets = []
+    for members, (selector, _) in found.items():
+        for rule, elements in _variants(selector, list(members), layout):
+            if (prominence := prominence_of(elements, layout, rule.siblings)) > 0:
+                sets.append(ElementSet(rule, elements, prominence))
+    return sorted(sets, key=lambda found: -found.prominence)
+
+
+def _groups(layout: Layout, least: int) -> Iterator[tuple[str, float, list[Element]]]:
+    """Elements that share a class, or the same path of tags below a named ancestor."""
+    members: dict[str, list[Element]] = defaultdict(list)
+    sturdiness: dict[str, float] = {}
+    paths: dict[Element | None, list[tuple[str, float]]] = {None: []}
+    for element in layout.elements:
+        tag, own = tag_of(element), own_selectors(element)
+        above = paths.get(element.getparent(), [])
+        steps = [tag, "*", *(selector for selector, _ in own[:1] if "#" not in selector)]
+        below = [
+            (f"{path} > {step}", trust - (0.3 if step == "*" else 0.03)) for path, trust in above for step in steps
+        ]
+        plain = [(tag, BY_TAG)] * (tag in ("article", "main", "body", "table", "dl", "pre"))
+        paths[element] = _carried(
+            element, own[:2] + plain, [(f"{path} > {tag}", trust - 0.03) for path, trust in above]
+        )
+        if tag not in _NEVER_RECORDS and (layout.length[element] or tag in ("a", "hr") or len(element)):
+            for selector, trust in dict((*own, *below, *plain)).items():
+                members[selector].append(element)
+                sturdiness[selector] = trust
+    for selector, elements in members.items():
+        if len(elements) >= least:
+            yield selector, sturdiness[selector], elements
+
+
+def _carried(
+    element: Element, own: list[tuple[str, float]], inherited: list[tuple[str, float]]
+) -> list[tuple[str, float]]:
+    """The paths by which the element's children are reached: from itself, and from its nearest named ancestors."""
+    carried = own + inherited[: 2 if own else 3]
+    twins = [sibling for sibling in element.itersiblings(element.tag, preceding=True)] if len(element) > 2 else []
+    if (
+        not own
+        and inherited
+        and len(element) > 2
+        and (twins or next(element.itersiblings(element.tag), None) is not None)
+    ):
+        carried.append((f"{inherited[0][0]}:nth-of-type({len(twins) + 1})", BY_POSITION))
+    return carried
+
+
+def _nests(elements: list[Element]) -> bool:
+    members = set(elements)
+    return any(not members.isdisjoint(element.iterancestors()) for element in elements[:50])
+
+
+def _variants(selector: str, elements: list[Element], layout: Layout) -> Iterator[tuple[CssRecords, list[Element]]]:
+    """The set itself, the set with each member's siblings, and the members that start a run of siblings."""
+    yield CssRecords(selector=selector), elements
+    members = set(elements)
+    if len(elements) > 1 and mean(_trailing(element, members, layout) > 0 for element in elements) > 0.7:
+        yield CssRecords(selector=selector, siblings=True), elements
+    elif len(elements) >= 4 and len({element.getparent() for element in elements}) < len(elements) / 3:
+        met: set[tuple[Element, ...]] = set()
+        for marker in _MARKERS:
+            starts = [element for element in elements if select(element, marker)]
+            if 1 < len(starts) <= len(elements) * 0.6 and starts[0] in elements[:2] and tuple(starts) not in met:
+                met.add(tuple(starts))
+                yield CssRecords(selector=f"{selector}:has({marker})", siblings=True), starts
+
+
+def _trailing(start: Element, members: set[Element], layout: Layout) -> int:
+    """The length of the text between a member and the next."""
+    length = len((start.tail or "").strip())
+    for sibling in start.itersiblings():
+        if sibling in members or sibling.tag in HEADINGS[:2]:
+            break
+        length += layout.length.get(sibling, 0) + len((sibling.tail or "").strip())
+    return length
+
+
+def prominence_of(elements: list[Element], layout: Layout, siblings: bool = False) -> float:
+    """The share of the page's content that the records hold, if they are alike and outside the frame."""
+    members = set(elements)
+    lengths = [layout.length.get(e, 0) + (_trailing(e, members, layout) if siblings else 0) for e in elements]
+    capped = sum(min(length, _FULL_RECORD) for length in lengths)
+    share = (capped * sum(lengths)) ** 0.5 / max(layout.content_length, sum(lengths), 1)
+    outside = mean(element not in layout.framed for element in elements)
+    several = len(elements) / (len(elements) + 1)
+    return float(share * several * max(outside**2, _IN_FRAME) * _alike(elements) ** 2)
+
+
+def _alike(elements: list[Element]) -> float:
+    sample = elements[:: len(elements) // 30 + 1]
+    insides = [frozenset((e.tag, *classes(e)[:1]) for e in element.iterdescendants()) for element in sample]
+    places = [tuple(ancestor.tag for ancestor in element.iterancestors()) for element in sample]
+    counts = Counter(feature for inside in insides for feature in inside)
+    usual = {feature for feature, count in counts.items() if count > len(sample) / 2}
+    place = Counter(places).most_common(1)[0][0]
+    return mean(
+        (len(inside & usual) >= len(usual) / 2 and (len(usual) >= _RICH or where == place))
+        for inside, where in zip(insides, places, strict=True)
+    )

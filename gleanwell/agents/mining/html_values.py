@@ -1,0 +1,271 @@
+"""Candidates for the values inside an HTML element: its descendants' texts and attributes, and labelled values."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from gleanwell.agents.mining.candidate import Candidate, Name, Trait
+from gleanwell.agents.mining.layout import Layout, own_length
+from gleanwell.agents.mining.markup import (
+    BY_POSITION,
+    BY_TAG,
+    GENERATED,
+    Selector,
+    classes,
+    link_marks,
+    names_of,
+    own_selectors,
+    quoted,
+    sign,
+    tag_of,
+)
+from gleanwell.extraction.labels import LABEL, beside
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.text import BLOCKS, HEADINGS, is_unseen, lines_of, one_line, text_of
+from gleanwell.schemas.rules import Css, FileName, Labelled, Match, Rule
+
+_LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy", "data-url", "data-echo", "file")
+_EMPHASIS = ("b", "strong", "dt", "th")
+# A longer text is an article or a whole section, not one value.
+_LONGEST_VALUE, _LONGEST_BOX = 3000, 1200
+_LONGEST_LABEL = 40
+# In bytes, so that a few Chinese characters count as much as a few words.
+_SHORTEST_TITLE = 16
+_MOST_LINES = 6
+# Names are taken from this many ancestors.
+_CONTEXT_DEPTH = 2
+
+
+def candidates_in(scope: Element, layout: Layout, labels_only: bool = False) -> Iterator[tuple[Element, Candidate]]:
+    """Each with the element that it reads. A selector belongs to the first element that it matches."""
+    taken: set[str] = set()
+    anchors: dict[Element, str] = {scope: ":scope"}
+    for element in () if labels_only else _worth_reading(scope, layout):
+        selectors = [(":scope", BY_TAG)] if element is scope else _selectors(element, anchors, taken)
+        for candidate in _readings(element, scope, layout):
+            assert isinstance(candidate.rule.source, Css)
+            for selector, sturdiness in selectors:
+                source = candidate.rule.source.model_copy(update={"selector": selector})
+                rule = Rule(source=source, steps=candidate.rule.steps)
+                names, traits = list(candidate.names), set(candidate.traits)
+                yield element, Candidate(rule, candidate.seen, names, traits, sturdiness * candidate.sturdiness)
+    yield from _labelled(scope, layout)
+
+
+def _worth_reading(scope: Element, layout: Layout) -> Iterator[Element]:
+    """In a whole page, menus and all but the first of a row of like boxes are left out."""
+    if scope.tag != "html":
+        yield from (element for element in scope.iter() if element in layout.length or element.tag == "meta")
+        return
+    yield from (scope, *scope.iter("meta", "link"))
+    passed: set[Element | None] = set()
+    for element in layout.elements[1:]:
+        is_menu = element in layout.framed and layout.linked[element] > max(layout.plain(element), _LONGEST_LABEL * 2)
+        if element.getparent() in passed or is_menu or _repeats(element, layout):
+            passed.add(element)
+        elif element.tag not in ("meta", "link"):
+            yield element
+
+
+def _repeats(element: Element, layout: Layout) -> bool:
+    before = list(islice(element.itersiblings(preceding=True), 2))
+    alike = len(before) == 2 and all(e.tag == element.tag and classes(e) == classes(element) for e in before)
+    linked = layout.linked[element] > 0 and all(layout.linked.get(e) for e in before)
+    return (
+        alike
+        and (linked or element.tag == "p")
+        and layout.length[element] < layout.content_length / 10
+        and (element.tag != "p" or layout.length[element] > 100)
+    )
+
+
+def _selectors(element: Element, anchors: dict[Element, str], taken: set[str]) -> list[Selector]:
+    tag, parent = tag_of(element), element.getparent()
+    own = own_selectors(element)
+    options = [*own, (tag, BY_TAG)]
+    if tag == "a":
+        options += [(f"a[href*={quoted(mark)}]", BY_TAG + 0.05) for mark in link_marks(element.get("href", ""))]
+    last = own[0][0] if own else tag
+    for ancestor in list(element.iterancestors())[:3]:
+        if ancestor not in anchors or anchors[ancestor] == ":scope":
+            break
+        above = own_selectors(ancestor)[:2] or [(ancestor.tag, BY_TAG)] * (ancestor.tag in (*HEADINGS, "address"))
+        options += [(f"{selector} {last}", sturdiness - 0.05) for selector, sturdiness in above]
+    fresh = sorted((option for option in options if option[0] not in taken), key=lambda option: -option[1])
+    taken.update(selector for selector, _ in options)
+    if parent not in anchors or parent is None:
+        return fresh[:2]
+    nth = sum(1 for _ in element.itersiblings(element.tag, preceding=True)) + 1
+    alone = nth == 1 and next(element.itersiblings(element.tag), None) is None
+    path = f"{anchors[parent]} > {tag}" + ("" if alone else f":nth-of-type({nth})")
+    anchors[element] = fresh[0][0] if fresh and fresh[0][0] in dict(own) else path
+    found = [*fresh[:3], (path, BY_POSITION)] if not (fresh and fresh[0][1] > 0.8) else fresh[:3]
+    if tag == "a" and nth > 1 and next(element.itersiblings("a"), None) is None:
+        found.append((f"{anchors[parent]} > a:last-of-type", BY_POSITION))
+    if tag == "a" and 2 < len(text := text_of(element)) < 25 and not re.search(r"\d", text):
+        found.append((f"a:contains({quoted(text)})", GENERATED))
+    return found
+
+
+def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Candidate]:
+    """What can be read from one element. The selectors are filled in afterwards."""
+    length = layout.length.get(element, 0)
+    is_box = not own_length(element) and element is not scope and element.tag in BLOCKS
+    longest = (
+        _LONGEST_VALUE
+        if not is_box or element.get("itemprop")
+        else _LONGEST_BOX
+        if element.attrib
+        else _LONGEST_LABEL * 4
+    )
+    has_text = 0 < length <= longest and not is_unseen(element)
+    attributes = list(_attributes(element, scope.tag != "html")) if element.attrib else []
+    if not (has_text or attributes):
+        return
+    names = _names(element, scope, layout)
+    traits = _traits(element, scope, layout)
+    if has_text:
+        yield from _texts(element, names, traits, layout)
+    for attribute, trait, more in attributes:
+        kept = traits & {"heading", "link_text", "titled"} if trait in ("link", "tooltip") else set()
+        source, value = Css(selector="", attribute=attribute), element.get(attribute, "").strip()
+        yield Candidate(
+            Rule(source=source),
+            value,
+            more if attribute.startswith("data-") and trait == "unseen" else [*names, *more],
+            {trait, *kept},
+        )
+        if trait == "link" and re.search(r"\.\w{2,4}$", value):
+            yield Candidate(Rule(source=source, steps=[FileName()]), value.rpartition("/")[2], [], {"file_name"})
+
+
+def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layout) -> Iterator[Candidate]:
+    lines = lines_of(element)
+    source = Css(selector="")
+    yield Candidate(Rule(source=source), " ".join(lines), names, traits | ({"container"} if len(lines) > 1 else set()))
+    if 1 < len(lines) <= _MOST_LINES and own_length(element):
+        for n, line in enumerate(lines):
+            step = Match(pattern=rf"\A(?:.*\n){{{n}}}(.*)" if n else r"\A(.*)")
+            yield Candidate(Rule(source=source, steps=[step]), line, names, traits - {"container"} | {"part"}, 0.6)
+    inner = [child for child in element if layout.length.get(child) and not is_unseen(child)]
+    if own_length(element) and 0 < len(inner) <= 3:
+        without = sorted({(own_selectors(child) or [(tag_of(child), 0)])[0][0] for child in inner})
+        rest = " ".join(lines_of(element, lambda child: child in inner or is_unseen(child)))
+        yield Candidate(
+            Rule(source=Css(selector="", without=without)), rest, names, traits - {"container"} | {"trimmed"}
+        )
+
+
+def _attributes(element: Element, with_data: bool) -> Iterator[tuple[str, Trait, list[Name]]]:
+    href = element.get("href", "").strip()
+    if (
+        href
+        and not href.startswith(("#", "javascript"))
+        and (element.tag != "link" or element.get("rel") == "canonical")
+    ):
+        said = [text_of(element), element.get("title", ""), *(image.get("alt", "") for image in element.iter("img"))]
+        named = [Name(text, "markup") for text in said if 0 < len(text) < 25 and not re.search(r"\d", text)]
+        yield "href", "link", named
+    if element.tag == "img":
+        lazy = next((name for name in _LAZY_SOURCES if element.get(name)), None)
+        if lazy or not sign("placeholder").search(element.get("src", "").rpartition("/")[2] or "blank"):
+            yield lazy or "src", "image", []
+        yield "alt", "tooltip", []
+    elif element.get("src"):
+        yield "src", "link", [Name(element.get("type", element.tag), "markup")]
+    if element.get("title"):
+        yield "title", "tooltip", []
+    for attribute in ("datetime", "content", *(["value"] if element.tag in ("data", "meter") else [])):
+        if element.get(attribute):
+            yield attribute, "unseen", []
+    for name, value in element.attrib.items() if with_data else ():
+        if re.fullmatch(r"data-[a-z_-]+", str(name)) and name not in _LAZY_SOURCES and 0 < len(value) < 200:
+            yield str(name), "unseen", [Name(str(name), "context")]
+
+
+def _names(element: Element, scope: Element, layout: Layout) -> list[Name]:
+    """An ancestor that only wraps the element names it as well as its own classes do."""
+    names = names_of(element) if element is not scope else []
+    if element.tag == "a":
+        names += [Name(mark, "markup") for mark in link_marks(element.get("href", ""))]
+    if element.tag in ("address", "time"):
+        names.append(Name({"time": "date"}.get(element.tag, element.tag), "context"))
+    inner = element
+    for ancestor in list(element.iterancestors())[:_CONTEXT_DEPTH]:
+        names += _lead_in(inner)
+        if ancestor is scope or inner is scope:
+            break
+        wraps = layout.length.get(ancestor) == layout.length.get(element)
+        names += [name if wraps else Name(name.text, "context") for name in names_of(ancestor)]
+        if not wraps:
+            break
+        inner = ancestor
+    return names
+
+
+def _lead_in(element: Element) -> list[Name]:
+    """The word or two just before an element, as in "by <a>…</a>", or the class of an icon there."""
+    previous, parent = element.getprevious(), element.getparent()
+    before = one_line((previous.tail if previous is not None else parent.text if parent is not None else "") or "")
+    words = re.findall(r"[^\W\d]+", before)
+    if 0 < len(words) <= 2 and len(before) < 25 and element.tag not in BLOCKS:
+        return [Name(" ".join(words), "markup")]
+    icon = element[0] if len(element) and not (element.text or "").strip() else previous if not before else None
+    if icon is not None and icon.tag in ("i", "span", "svg") and not text_of(icon):
+        return [Name(re.sub(r"^(fa|icon|bi|glyphicon)\b", "", name.text), "context") for name in names_of(icon)]
+    return []
+
+
+def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
+    length = layout.length.get(element, 0)
+    wrappers = [
+        a for a in list(element.iterancestors())[:3] if a is not scope.getparent() and layout.length.get(a) == length
+    ]
+    wrapped = [inner for inner in element.iter("a", *HEADINGS, *_EMPHASIS) if layout.length.get(inner) == length]
+    tags = {other.tag for other in (element, *wrappers, *wrapped)} if length else set()
+    traits: set[Trait] = set()
+    if tags & set(HEADINGS) or (element.tag == "a" and next(element.iter(*HEADINGS), None) is not None):
+        traits.add("heading")
+    if "a" in tags:
+        traits |= {"link_text", "titled"} if len(text_of(element).encode()) >= _SHORTEST_TITLE else {"link_text"}
+    if tags & set(_EMPHASIS):
+        traits.add("emphasis")
+    if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
+        traits.add("container")
+    return traits
+
+
+def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bool]]:
+    """Each text that may be a label, and whether it is marked as one by a colon or by its tag."""
+    for element in scope.iter():
+        if element not in layout.length:
+            continue
+        for text in (element.text, *(child.tail for child in element)):
+            if text and (":" in text or "：" in text) and len(text) < 300:
+                yield from ((element, found[1].strip(), True) for found in LABEL.finditer(one_line(text)))
+        text = one_line(element.text or "")
+        if (
+            1 < len(text) <= _LONGEST_LABEL
+            and len(text) >= layout.length[element] - 1
+            and re.search(r"[^\W\d]{2}", text)
+        ):
+            wrappers = (element, *list(element.iterancestors())[:1])
+            marked = (element.tail or "").lstrip()[:1] in (":", "：") or any(
+                w.tag in ("th", "dt", "label") for w in wrappers
+            )
+            if text[-1] not in ":：" and element.tag not in ("a", "button", "h1", "li") and len(text.split()) <= 4:
+                yield element, text, marked
+
+
+def _labelled(scope: Element, layout: Layout) -> Iterator[tuple[Element, Candidate]]:
+    met: set[str] = set()
+    for element, label, marked in labels_in(scope, layout):
+        if label in met or (not marked and element in layout.framed) or not (value := beside(scope, label)):
+            continue
+        met.add(label)
+        names = [Name(label, "label" if marked or element.tag in ("td", "b", "strong") else "markup")]
+        sturdiness = 1.0 if marked else 0.8
+        yield element, Candidate(Rule(source=Labelled(label=label)), " ".join(value.lines), names, set(), sturdiness)
+        for link in [link for part in value.elements for link in part.iter("a")][:1]:
+            source = Labelled(label=label, selector="a", attribute="href")
+            yield element, Candidate(Rule(source=source), link.get("href", ""), list(names), {"link"}, sturdiness)

@@ -1,0 +1,165 @@
+"""Candidates for the paginator of a page or an API's reply, the surest first."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from gleanwell.agents.mining.data import leaves
+from gleanwell.agents.mining.forms import browser_selector
+from gleanwell.agents.mining.markup import sign
+from gleanwell.extraction import pagers
+from gleanwell.extraction.cues import cue
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.selecting import xpath
+from gleanwell.schemas.paging import (
+    Action,
+    ClickThrough,
+    Cursor,
+    LinkHeader,
+    NextLink,
+    NextUrl,
+    NumberedLinks,
+    Offset,
+    PageNumber,
+    Paginator,
+    Postback,
+    Scroll,
+)
+from gleanwell.schemas.rules import JsonPath, Rule, ToUrl, XPath
+
+_CURSOR_PARAMS = ("cursor", "after", "page_token", "pageToken", "offset", "page", "next", "start")
+_GUESSES = (PageNumber(param="page"), Offset(param="offset"), Offset(param="skip"), Offset(param="start"))
+
+
+def stated_paginators(page: Page) -> Iterator[Paginator]:
+    """Those that the document itself points to. If none of them works, pages are missing."""
+    if re.search(r"""rel=["']?next""", page.document.headers.get("link", "")):
+        yield LinkHeader()
+    if page.format == "html":
+        yield from _from_pager(page)
+    elif page.format == "json" and isinstance(page.json, dict):
+        yield from _from_json(page)
+    elif page.format == "xml":
+        for path in ("/*/link[@rel = 'next']/@href", "/*/channel/link[@rel = 'next']/@href", "/*/next"):
+            if xpath(page.xml, path):
+                yield NextUrl(rule=Rule(source=XPath(path=path), steps=[ToUrl()]))
+
+
+def _from_pager(page: Page) -> Iterator[Paginator]:
+    labels = list(dict.fromkeys(label for _, label in pagers.next_controls(page)))
+    yield from (NextLink(label=label) for label in labels if pagers.next_link(page, label))
+    if pagers.numbered_link(page, 2):
+        yield NumberedLinks()
+    yield from (Postback(label=label) for label in (*labels, None) if pagers.postback(page, label, 2))
+    for control in more_controls(page):
+        if (
+            (names := pagers.names_of(control))
+            and (url := pagers.target_of(control, page))
+            and resembles(url, page.url)
+        ):
+            yield NextLink(label=names[0])
+
+
+def _from_json(page: Page) -> Iterator[Paginator]:
+    found = [
+        (path, seen) for path, _, seen in leaves(page.json) if "[" not in path and seen not in ("", "True", "False")
+    ]
+    found = [(path, seen) for path, seen in found if sign("next_key").search(path) and "prev" not in path.lower()]
+    for path, seen in found:
+        if re.match(r"https?://|[/?]", seen):
+            yield NextUrl(rule=Rule(source=JsonPath(path=path), steps=[ToUrl()]))
+    for n, link in enumerate(_listed_links(page.json)):
+        if link.get("rel") == "next" and n < 10:
+            yield NextUrl(rule=Rule(source=JsonPath(path="links[?rel == 'next'].href | [0]"), steps=[ToUrl()]))
+    tokens = [(path, seen) for path, seen in found if not re.match(r"https?://|[/?]", seen)]
+    rules = {path.rpartition(".")[2].strip('"'): Rule(source=JsonPath(path=path)) for path, _ in tokens}
+    if len(rules) > 1:
+        yield Cursor(params=rules)
+    for key, rule in rules.items():
+        bare = re.sub(r"^(?:next|end)_?(.)", lambda first: first[1].lower(), key)
+        for param in dict.fromkeys((bare, key, *_CURSOR_PARAMS)):
+            yield Cursor(params={param: rule})
+
+
+def _listed_links(data: dict[str, Any]) -> list[dict[str, Any]]:
+    links = data.get("links")
+    return [link for link in links if isinstance(link, dict)] if isinstance(links, list) else []
+
+
+def counted_paginators(page: Page, params: dict[str, str]) -> Iterator[Paginator]:
+    """Those that the request's own parameters suggest. `params` are those of its form or JSON body."""
+    for name, value in (dict(parse_qsl(urlsplit(page.url).query)) | params).items():
+        if value.isdecimal() and sign("page_param").fullmatch(name):
+            yield PageNumber(param=name, second=int(value) + 1)
+        elif value.isdecimal() and sign("offset_param").fullmatch(name):
+            yield Offset(param=name)
+    if found := re.fullmatch(r"(.*\bpage[/_-]?)(\d+)(\D*)", page.url):
+        yield PageNumber(template=f"{found[1]}{{page}}{found[3]}", second=int(found[2]) + 1)
+
+
+def guessed_paginators(page: Page) -> Iterator[Paginator]:
+    """For an API that says nothing of paging. The names that its reply uses go first."""
+    keys = (
+        [path.rpartition(".")[2] for path, _, _ in leaves(page.json) if "[" not in path]
+        if page.format == "json"
+        else []
+    )
+    yield from (Offset(param=key) for key in keys if sign("offset_param").fullmatch(key))
+    yield from (PageNumber(param=key) for key in keys if sign("page_param").fullmatch(key))
+    yield from _GUESSES
+
+
+def numbered_like(second_url: str, first_url: str) -> Iterator[PageNumber]:
+    """The series that a link to the second page belongs to, where the link has its number in it."""
+    for found in reversed(list(re.finditer(r"(?<![\d.:])[12](?!\d)", second_url))):
+        if not first_url.startswith(second_url[: found.end()]):
+            template = f"{second_url[: found.start()]}{{page}}{second_url[found.end() :]}"
+            yield PageNumber(template=template, second=int(found[0]))
+
+
+def resembles(url: str, other: str) -> bool:
+    """Whether two URLs could be pages of one list: they differ only in numbers, a page's word or the query."""
+
+    def stem(address: str) -> str:
+        return re.sub(r"(?:index|page|default|list|\bp|\.\w{3,5}$|[\d/_-])", "", urlsplit(address).path)
+
+    return stem(url) == stem(other)
+
+
+def more_controls(page: Page) -> list[Any]:
+    controls = page.html.iter("a", "button", "input", "div", "span")
+    found = [c for c in controls if len(c) < 3 and not xpath(c, ".//a | .//button") and c.get("type") != "hidden"]
+    return [c for c in found if any(cue("more").fullmatch(name) for name in pagers.names_of(c)[:1])]
+
+
+def second_page(page: Page) -> str | None:
+    links = (pagers.next_link(page, label) for _, label in pagers.next_controls(page))
+    return pagers.numbered_link(page, 2) or next(filter(None, links), None)
+
+
+def has_dead_numbers(page: Page) -> bool:
+    """Whether the page has a pager whose numbers lead nowhere without a script."""
+    return bool(pagers.numbered_controls(page, 2)) and not pagers.numbered_link(page, 2)
+
+
+def browser_paging(page: Page, linked: bool = False) -> Iterator[Action]:
+    """Controls that only a script can work. `linked` adds ordinary links, for a page that is in the browser anyway."""
+    for control, _ in pagers.next_controls(page):
+        if control.tag != "link" and (linked or not pagers.target_of(control, page)):
+            yield ClickThrough(selector=browser_selector(control, page))
+    more = [control for control in more_controls(page) if not pagers.target_of(control, page)]
+    if 0 < len(more) <= 2:
+        yield ClickThrough(selector=browser_selector(more[-1], page), appends=True)
+    if scripts_say(page, "scrolls") or xpath(page.html, "//*[contains(@hx-trigger, 'revealed')]"):
+        yield Scroll()
+        for box in xpath(
+            page.html,
+            "//*[contains(@style, 'overflow') or contains(@class, 'scroll') or contains(@id, 'scroll') or contains(@id, 'viewport')][*]",
+        )[:2]:
+            yield Scroll(selector=browser_selector(box, page), virtual=True)
+        yield Scroll(virtual=True)
+
+
+def scripts_say(page: Page, name: str) -> bool:
+    return any(sign(name).search(f"{script.get('src', '')} {script.text or ''}") for script in page.html.iter("script"))

@@ -1,0 +1,53 @@
+"""Finds the JSON call behind a rendered list, so that runs need no browser."""
+
+import json
+from collections.abc import Iterator
+from urllib.parse import parse_qsl, unquote_plus, urlsplit
+
+from gleanwell.agents.choosing.selection import Selection
+from gleanwell.agents.mining.markup import sign
+from gleanwell.agents.planning.entries import Entry
+from gleanwell.agents.probe import Probe
+from gleanwell.extraction.page import Page
+from gleanwell.schemas.base import Row
+from gleanwell.schemas.documents import Request
+from gleanwell.schemas.requirement import Requirement
+from gleanwell.templates.filling import ApiCall
+
+_MOST_CALLS = 4
+
+
+def shown_rows(selection: Selection) -> list[Row]:
+    columns = {name: selection.whole.values(fit.rule) for name, fit in selection.fits.items()}
+    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+
+def calls_behind(probe: Probe, entry: Entry, requirement: Requirement) -> Iterator[Entry]:
+    """Each JSON call that carries all the user's keywords and choices, and answers without the browser too."""
+    inputs = [*requirement.keywords, *(choice.option for choice in requirement.choices)]
+    calls = probe.visit(entry.urls[0], entry.actions or [], 1).calls if len(entry.urls) == 1 else []
+    for request, document in sorted(calls, key=lambda call: -len(call[1].body))[:_MOST_CALLS]:
+        sent = unquote_plus(request.url) + unquote_plus(request.body.decode(errors="replace"))
+        if Page(document).format != "json" or not all(text in sent for text in inputs):
+            continue
+        address = urlsplit(request.url)
+        steady = [pair for pair in address.query.split("&") if not sign("volatile").fullmatch(pair.partition("=")[0])]
+        request = Request(
+            address._replace(query="&".join(steady)).geturl(), request.method, request.body, request.content_type
+        )
+        call = _call(request)
+        if (call or request.method == "GET") and (page := probe.maybe(request)):
+            yield Entry([request.url], [page], "the page's script reads this JSON", request=request, call=call)
+
+
+def _call(request: Request) -> ApiCall | None:
+    text = request.body.decode(errors="replace")
+    if request.method != "POST":
+        return None
+    if "json" not in request.content_type:
+        return ApiCall(method="POST", form=dict(parse_qsl(text, keep_blank_values=True)))
+    try:
+        body = json.loads(text)
+    except ValueError:
+        return None
+    return ApiCall(method="POST", body=body) if isinstance(body, dict) else None

@@ -1,0 +1,225 @@
+"""Builds the chain: reads what a stage's pages have, and follows their links for the fields that they lack."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from gleanwell.agents.choosing.examples import shown_in
+from gleanwell.agents.choosing.ranking import SURE, TAUGHT, Fit
+from gleanwell.agents.choosing.selection import Question, Selection, select
+from gleanwell.agents.choosing.signals import CUT_SHORT, Aim
+from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.offers import many_from, one_from_each
+from gleanwell.agents.planning import misses
+from gleanwell.agents.planning.entries import has_scripts, is_shell
+from gleanwell.agents.planning.judging import Judge
+from gleanwell.agents.planning.legs import ATTACHMENT, LINK, Leg, file_link, own_link
+from gleanwell.agents.planning.misses import Miss
+from gleanwell.agents.planning.sections import is_file_url
+from gleanwell.agents.probe import Probe
+from gleanwell.extraction.filtering import holds
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.records import Record
+from gleanwell.schemas.config import CollectorType
+from gleanwell.schemas.errors import Refusal
+from gleanwell.schemas.filters import HasText
+from gleanwell.templates.filling import Slots
+
+# Linked pages are read in two goes: a few, and more if a field has not turned up. Rendering is slower.
+_SAMPLES, _RENDERED = (4, 12), 3
+_MOST_STAGES = 3
+# A later stage takes a field over when it has it this much more surely.
+_CLEARLY_BETTER = 0.1
+
+
+def collector_for(selection: Selection) -> CollectorType:
+    page = selection.offer.pages[0]
+    if page.format == "file":
+        return "file"
+    if selection.offer.rule is None:
+        return "detail"
+    return "list" if page.format == "html" or (page.format == "xml" and page.xml.tag == "urlset") else "api"
+
+
+def encoding_of(pages: list[Page]) -> str | None:
+    return next((page.encoding for page in pages if page.encoding), None)
+
+
+class Chain:
+    def __init__(self, probe: Probe, judge: Judge, may_open: bool | None) -> None:
+        self.probe, self.judge, self.may_open = probe, judge, may_open
+
+    def options(
+        self, question: Question, pages: list[Page], keep: Callable[[list[Offer]], list[Offer]] = list, least: int = 2
+    ) -> list[Selection]:
+        def telling(record: Record) -> bool:
+            return any(shown_in(example, record) for example in question.examples)
+
+        wants_whole = not question.many or pages[0].format == "file"
+        whole = one_from_each(pages) if wants_whole else None
+        if whole and question.many is False and pages[0].format == "html" and not select(question, whole).missing:
+            return self.judge.decide(question, [], whole)
+        sets = keep(many_from(pages, telling if question.examples or keep is not list else None, least))
+        return self.judge.decide(question, sets, whole or (None if sets else one_from_each(pages)))
+
+    def complete(self, leg: Leg, depth: int = 1) -> list[Leg]:
+        """The leg and those that have to follow it. Raises a Miss that names the fields which none of them has."""
+        selection = leg.selection
+        assert selection is not None
+        is_file = selection.offer.pages[0].format == "file"
+        aims = selection.question.aims
+        missing = [aim for aim in aims if aim.wanted.name in selection.missing or (aim.wanted.in_file and not is_file)]
+        doubtful = [aim for aim in aims if aim not in missing and self._is_doubtful(aim, selection)]
+        leg.fits = {name: fit for name, fit in selection.fits.items() if name not in _names(missing)} | leg.fits
+        failure: Refusal = misses.not_found(
+            [aim.wanted.words for aim in missing], selection.offer.pages[0].url, selection
+        )
+        can_go_on = depth < _MOST_STAGES and self.may_open is not False and not is_file
+        for name, link in self._links(selection, bool(missing)) if can_go_on and (missing or doubtful) else ():
+            try:
+                later = self._follow(leg, link, missing, doubtful, depth)
+            except Refusal as refusal:
+                if missing and not isinstance(refusal, Miss):
+                    raise
+                failure = refusal if missing and len(selection.fits) > 0 and "It offers" in refusal.cause else failure
+                continue
+            if later:
+                leg.follow = leg.read(name, link)
+                return [leg, *later]
+        if missing:
+            raise failure
+        return [leg]
+
+    def _is_doubtful(self, aim: Aim, selection: Selection) -> bool:
+        """A list may show only the start of a text, or a date that is not the one meant."""
+        fit = selection.fits.get(aim.wanted.name)
+        if fit is None or selection.offer.rule is None:
+            return False
+        if any(CUT_SHORT.search(str(value)) for value in fit.values if value) and aim.concept != "summary":
+            return True
+        if aim.concept == "body":
+            return selection.offer.pages[0].format == "html" or fit.score < SURE
+        unnamed = bool(aim.narrowing) and fit.signals["name"] < 0.5 and aim.kind != "url"
+        return fit.score < TAUGHT and (unnamed or aim.wanted.name in selection.rivals)
+
+    def _links(self, selection: Selection, to_files: bool) -> list[tuple[str, Fit]]:
+        if selection.follow:
+            return [(LINK, selection.follow)]
+        page, files = own_link(selection), file_link(selection) if to_files else None
+        is_page = page is not None and not any(is_file_url(str(url)) for url in page.values)
+        found = [(LINK, page)] if page and (is_page or (to_files and files is None)) else []
+        return found + ([(ATTACHMENT, files)] if files else [])
+
+    def _follow(self, leg: Leg, link: Fit, missing: list[Aim], doubtful: list[Aim], depth: int) -> list[Leg]:
+        assert leg.selection is not None
+        lesson, asked = leg.selection.lesson, leg.selection.question
+        found = [example for example, _ in lesson.found] if lesson else []
+        also = [
+            aim for aim in asked.aims if aim not in (*missing, *doubtful) and _is_weak(leg.fits.get(aim.wanted.name))
+        ]
+        spare = frozenset(_names([*doubtful, *also]))
+        question = replace(asked, aims=[*missing, *doubtful, *also], many=False, linked=True, spare=spare, picks=None)
+        question = replace(question, examples=found or asked.examples, whole_examples=not found)
+        failure: Refusal | None = None
+        for count in _SAMPLES if missing else _SAMPLES[:1]:
+            urls = self._sample(leg, link, count)
+            results = self.probe.attempts(urls)
+            pages = [result for result in results if isinstance(result, Page)]
+            if not pages:
+                raise Miss(next((r.cause for r in results if isinstance(r, Refusal)), "No link leads on."))
+            try:
+                return self._read(leg, question, _readable(pages), depth, [])
+            except Miss as miss:
+                failure = miss
+            if has_scripts(pages[0]) and is_shell(pages[0]):
+                rendered = [self.probe.rendered(url, [], 1)[-1] for url in urls[:_RENDERED]]
+                return self._read(
+                    leg, question, rendered, depth, [Leg("interactive", "scripts build each page", Slots())]
+                )
+        assert failure is not None
+        raise failure
+
+    def _read(self, parent: Leg, question: Question, pages: list[Page], depth: int, before: list[Leg]) -> list[Leg]:
+        options = self.options(question, pages)
+        if not options:
+            raise misses.not_found([aim.wanted.words for aim in question.aims], pages[0].url, None)
+        selection = (
+            select(options[0].question, options[0].whole) if options[0].offer is not options[0].whole else options[0]
+        )
+        selection.follow = options[0].follow
+        for name in question.spare & selection.fits.keys():
+            if selection.offer.rule is not None or not _is_better(selection.fits[name], parent, name):
+                del selection.fits[name]
+        if not selection.fits and not selection.missing:
+            return []
+        gives = ", ".join(selection.fits) or "the link to its file"
+        slots = Slots(records=selection.offer.rule, encoding=encoding_of(pages))
+        legs = self.complete(
+            Leg(collector_for(selection), f"each linked page gives {gives}", slots, selection), depth + 1
+        )
+        for name in selection.fits:
+            parent.fits.pop(name, None)
+        return [*before, *legs]
+
+    def _sample(self, leg: Leg, link: Fit, count: int) -> list[str]:
+        """The examples' own links, pages that went wrong before, and some from all over the list."""
+        assert leg.selection is not None
+        offer, lesson = leg.selection.offer, leg.selection.lesson
+        wanted = [
+            all(
+                holds(c, {c.field: leg.fits[c.field].values[n]}, offer.pages[0].now.date())
+                for c in leg.keep
+                if isinstance(c, HasText)
+            )
+            for n in range(len(offer.records))
+        ]
+        links = [
+            (r, v[0] if isinstance(v, list) else str(v))
+            for r, v, ok in zip(offer.records, link.values, wanted, strict=True)
+            if v and ok
+        ]
+        shown = [url for record, url in links if lesson and record in lesson.records]
+        urls = list(dict.fromkeys(url for _, url in links))
+        suspects = (
+            [
+                url
+                for stage, url in leg.selection.question.guidance.suspects
+                if stage > 0 and is_file_url(url) == is_file_url(urls[0])
+            ]
+            if urls
+            else []
+        )
+        return list(
+            dict.fromkeys([*shown[:3], *urls[:1], *suspects[-3:], *urls[:: max(len(urls) // count, 1)][:count]])
+        )
+
+
+def _names(aims: list[Aim]) -> list[str]:
+    return [aim.wanted.name for aim in aims]
+
+
+def _is_weak(fit: Fit | None) -> bool:
+    return fit is not None and fit.score < SURE and fit.kind != "url"
+
+
+def _is_better(later: Fit, parent: Leg, name: str) -> bool:
+    earlier = parent.fits.get(name)
+    assert parent.selection is not None
+    if earlier is None or later.kind == "long_text" or any(CUT_SHORT.search(str(v)) for v in earlier.values if v):
+        return True
+    named = later.signals["name"] > earlier.signals["name"] + _CLEARLY_BETTER
+    return later.score > earlier.score + _CLEARLY_BETTER and (named or name in parent.selection.rivals)
+
+
+def _readable(pages: list[Page]) -> list[Page]:
+    """Those in the commonest format. Among several files, one that cannot be read is left to the run to mark."""
+    formats = [page.format for page in pages]
+    alike = [page for page in pages if page.format == max(formats, key=formats.count)]
+    readable, failure = [], None
+    for page in alike:
+        try:
+            readable.append(page) if page.format != "file" or page.file else None
+        except Refusal as refusal:
+            failure = refusal
+    if not readable and failure:
+        raise failure
+    return readable

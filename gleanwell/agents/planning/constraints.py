@@ -1,0 +1,164 @@
+"""Ties the description's constraints and remarks to fields, so that each becomes a filter or a refusal."""
+
+import re
+from dataclasses import dataclass
+
+from gleanwell.agents.choosing.ranking import ENOUGH, Fit
+from gleanwell.agents.choosing.selection import Selection
+from gleanwell.agents.choosing.signals import Aim
+from gleanwell.agents.mining.candidate import Candidate, Offer
+from gleanwell.agents.planning.sections import headlines
+from gleanwell.agents.words.lexicon import is_marked, similarity, simplified, terms, things
+from gleanwell.agents.words.patterns import grammar, is_chinese
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.records import records
+from gleanwell.extraction.text import fold
+from gleanwell.schemas.base import Kind
+from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText
+from gleanwell.schemas.requirement import Remark, Wanted
+from gleanwell.schemas.rules import FileRecords, Match, Rule, TableRecords
+
+# A column with more distinct values than this share of its rows holds names, not categories.
+_CATEGORY = 0.5
+_LONGEST_CATEGORY = 40
+_EXTENSION = r"\.(\w{3,4})(?:$|[?#])"
+
+
+def bind(constraint: Filter, aims: list[Aim]) -> tuple[Filter, Wanted | None]:
+    """The constraint with its field set to a column, or to a further field that has to be read for it."""
+    words = constraint.field
+    kind: Kind | None = (
+        "date" if isinstance(constraint, DateRange) else "number" if isinstance(constraint, Compare) else None
+    )
+    if any(aim.wanted.name == words for aim in aims):
+        return constraint, None
+    if kind == "date":
+        words = f"{words} date".strip() if "date" not in terms(words) else words
+    elif kind == "number" and not re.search(r"[^\W元]", words):
+        priced = [aim for aim in aims if aim.concept in ("price", "salary", "amount", "value")]
+        numeric = priced if words else [aim for aim in aims if aim.kind == "number"]
+        words = numeric[0].wanted.words if len(numeric) == 1 else "price" if words else "number"
+    words = words or "title"
+
+    def fitness(aim: Aim) -> float:
+        said = terms(f"{aim.wanted.words} {aim.wanted.unit or ''}")
+        usual_date = kind == "date" and aim.kind == "date" and not is_marked(aim.terms) and not is_marked(terms(words))
+        same_role = words == "title" == aim.concept
+        return max(
+            similarity(terms(words), said, aim.slight),
+            0.6 * (usual_date and len(aim.terms) <= len(terms(words))),
+            0.6 * same_role,
+        )
+
+    best = max(
+        (aim for aim in aims if kind is None or aim.kind in (kind, None) or aim.concept == "time"),
+        key=fitness,
+        default=None,
+    )
+    if best and fitness(best) >= ENOUGH:
+        return constraint.model_copy(update={"field": best.wanted.name}), None
+    name = hidden_name(words)
+    return constraint.model_copy(update={"field": name}), Wanted(name=name, words=words, kind=kind)
+
+
+def hidden_name(words: str) -> str:
+    return "filter_" + re.sub(r"\W+", "_", words.casefold()).strip("_")
+
+
+def names_the_page(span: DateRange, page: Page) -> bool:
+    """In "the 2014 opinions at …/2014/", the year tells which page is meant."""
+    year = str(span.since.year) if span.since else "-"
+    return year in headlines(page) and bool(span.since and span.until and (span.until - span.since).days >= 364)
+
+
+@dataclass(frozen=True)
+class Grounding:
+    """A remark, placed: the filter that it stands for and the field that the filter reads."""
+
+    condition: HasText
+    fit: Fit
+
+
+def ground(remark: Remark, selection: Selection) -> Grounding | None:
+    """A remark that holds one of a column's own values speaks of that column."""
+    offer, said = selection.offer, simplified(remark.text)
+    found = []
+    for candidate in offer.candidates:
+        rule = _category_rule(candidate)
+        if rule is None or (not remark.limits and offer.rule is None):
+            continue
+        values = offer.values(rule)
+        distinct = {
+            str(v) for value in values if value is not None for v in (value if isinstance(value, list) else [value])
+        }
+        if len(distinct) > max(_CATEGORY * len(values), 3) and not remark.negates:
+            continue
+        if spoken := sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0])):
+            weight = (sum(map(len, spoken)), bool(candidate.names), candidate.sturdiness)
+            found.append((weight, spoken, Fit(candidate, rule, "text", values, 1.0, {"remark": 1.0})))
+    if not found:
+        return None
+    _, spoken, fit = max(found, key=lambda entry: entry[0])
+    if not _is_all_said(said, spoken):
+        return None
+    name = next((name for name, other in selection.fits.items() if other.values == fit.values), hidden_name(spoken[0]))
+    return Grounding(HasText(field=name, any_of=spoken, whole=True, negate=remark.negates), fit)
+
+
+def _category_rule(candidate: Candidate) -> Rule | None:
+    if "link" in candidate.traits and re.search(_EXTENSION, candidate.seen):
+        return Rule(source=candidate.rule.source, steps=[Match(pattern=_EXTENSION)])
+    plain = not candidate.traits & {"link", "image", "container", "article", "file_name", "tooltip"}
+    return candidate.rule if plain and len(candidate.seen) <= _LONGEST_CATEGORY else None
+
+
+def _speaks_of(remark: Remark, said: str, value: str, page: Page) -> bool:
+    """Without a word such as "only", a value counts where it qualifies the rows and is not the page's own name."""
+    words = re.findall(r"[^\W\d]+", simplified(value))
+    if len("".join(words).encode()) < 3 or not terms(value):
+        return False
+    edge = "" if is_chinese(value) else r"\b"
+    found = re.search(
+        edge + r"\W*".join(map(re.escape, re.findall(r"\w+", simplified(value)))) + f"s?{edge}", said, re.IGNORECASE
+    )
+    if not found or set(terms(value)) <= things() or grammar("asks").fullmatch(value):
+        return False
+    if remark.limits:
+        return True
+    qualifies = re.match(
+        r"的|\s(?!(?:at|on|in|from|of|with|and|listed|for|is|are|has|have|that|to)\b)[a-z]", said[found.end() :]
+    )
+    proper = found[0][0].isupper() and found.start() > 0
+    return bool(qualifies or proper or is_chinese(value)) and fold(value) not in headlines(page)
+
+
+def _is_all_said(said: str, spoken: list[str]) -> bool:
+    """Whether the remark has no second condition beside the values that were placed."""
+    for value in spoken:
+        said = re.sub(re.escape(simplified(value)), " ", said, flags=re.IGNORECASE)
+    return len(grammar("limits").findall(said)) <= 1
+
+
+def is_harmless(remark: Remark, selection: Selection, subject: str) -> bool:
+    """A remark that only repeats what the page is about, or rules out rows of totals, takes no row away."""
+    page, rule = selection.offer.pages[0], selection.offer.rule
+    limit = grammar("limits").search(simplified(remark.text))
+    rest = grammar("lead").sub(
+        " ", grammar("zh_lead").sub(" ", grammar("limits").sub(" ", remark.text[limit.start() if limit else 0 :]))
+    )
+    words = [
+        w
+        for w in re.findall(r"\w+", rest)
+        if not set(terms(w)) <= things() | set(terms(subject)) and not grammar("vague").fullmatch(w)
+    ]
+    if remark.negates:
+        if not isinstance(rule, FileRecords | TableRecords) or not words:
+            return False
+        with_totals = Offer(rule, records(page, rule.model_copy(update={"totals": True})), selection.offer.candidates)
+        first = next((c.rule for c in with_totals.candidates if "first_column" in c.traits), None)
+        totals = (
+            set(map(str, with_totals.values(first))) - set(map(str, selection.whole.values(first))) if first else set()
+        )
+        return any(fold(word) in fold(total) for word in words for total in totals)
+    about = headlines(page) + fold(selection.offer.title)
+    return all(fold(word).removesuffix("s") in about for word in words)

@@ -1,0 +1,92 @@
+"""Decides what a stage reads: one of the page's sets of records, or the page as one record."""
+
+from typing import Protocol
+
+from gleanwell.agents.choosing.ranking import SURE, TAUGHT
+from gleanwell.agents.choosing.selection import Question, Selection, best_first, select
+from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.layout import layout_of
+from gleanwell.extraction.matching import same_value
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.selecting import select as css
+from gleanwell.schemas.rules import Article
+
+# An offer far less prominent than the page's first is a side box, unless its labels or the examples say otherwise.
+_LEAST_SHARE, _LEAST_PROMINENCE = 0.3, 0.03
+# From this prominence, a set of records is what the page is there for.
+_DOMINANT = 0.35
+_ITEM_TYPES = frozenset("Article NewsArticle BlogPosting Product Recipe JobPosting Book Movie".split())
+_MOST_TRIED = 3
+
+
+class Judge(Protocol):
+    def decide(self, question: Question, sets: list[Offer], whole: Offer | None) -> list[Selection]:
+        """The ways to read a stage's pages that are worth trying, in order."""
+
+
+class BySignals:
+    """Decides by words and examples alone."""
+
+    def decide(self, question: Question, sets: list[Offer], whole: Offer | None) -> list[Selection]:
+        top = max((offer.prominence for offer in sets), default=0.0)
+        lists = [selection for selection in best_first(question, sets) if is_eligible(selection, top)][:_MOST_TRIED]
+        if whole is None:
+            return lists
+        page = select(question, whole)
+        if not lists:
+            return [page]
+        return lists if _is_a_list(page, lists[0], question.many) else [page]
+
+
+def is_eligible(selection: Selection, top: float) -> bool:
+    fits, prominence = selection.fits.values(), selection.offer.prominence
+    taught = any(fit.score >= TAUGHT for fit in fits)
+    labelled = sum(fit.signals["name"] >= 0.9 for fit in fits) >= 2 and not selection.missing
+    return taught or (labelled and prominence > 0.1 * top) or prominence >= max(_LEAST_SHARE * top, _LEAST_PROMINENCE)
+
+
+def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
+    """`many` is what the description suggests."""
+    first = page.offer.pages[0]
+    if first.format != "html":
+        nested = any("[]" in getattr(fit.rule.source, "path", "") for fit in page.fits.values())
+        return len(listed.fits) >= len(page.fits) and (many is not False or nested or bool(page.missing))
+    own = {name: fit for name, fit in page.fits.items() if "page_title" not in fit.candidate.traits}
+    shared = own.keys() & listed.fits.keys()
+    inside = bool(shared) and all(
+        any(same_value(value, own[name].values[0]) for value in listed.whole.values(listed.fits[name].rule) if value)
+        for name in shared
+    )
+    dominant = listed.offer.prominence >= _DOMINANT
+    labelled = not listed.missing and all(fit.score >= SURE for fit in listed.fits.values())
+    if many is False:
+        return bool(page.missing) and labelled and dominant
+    if _is_an_item(first, page.offer, listed.offer):
+        return bool(many and listed.fits) and (labelled or not own or bool(page.missing)) and not listed.missing
+    if many:
+        return True
+    if page.missing:
+        return len(listed.fits) >= len(own) or dominant
+    paired = len(listed.fits) > 1 and not listed.missing
+    return (inside and paired) or (dominant and (not own or (inside and len(page.offer.records) == 1)))
+
+
+def _is_an_item(page: Page, whole: Offer, listed: Offer) -> bool:
+    """Whether the page is about one thing: it says so, or most of its text is one article outside the records."""
+    if listed.prominence >= _DOMINANT and len(listed.records) > 2 * len(listed.pages) and _has_links(listed):
+        return False
+    if _ITEM_TYPES & page.linked_data.keys():
+        return True
+    layout, members = layout_of(page.html), {record.anchor for record in listed.records}
+    sources = [c.rule.source for c in whole.candidates if isinstance(c.rule.source, Article)]
+    for box in [box for source in sources[:1] for box in css(page.html, source.selector)[:1]]:
+        apart = members.isdisjoint((box, *box.iterancestors()))
+        return apart and layout.plain(box) > 0.5 * layout.content_length and layout.plain(box) > 400
+    return False
+
+
+def _has_links(offer: Offer) -> bool:
+    return (
+        sum(next(r.element.iter("a"), None) is not None for r in offer.records if r.node is not None)
+        > len(offer.records) / 2
+    )

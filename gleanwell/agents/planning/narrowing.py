@@ -1,0 +1,134 @@
+"""Narrows a stage to the section that the user named, and to what their remarks ask for."""
+
+from collections.abc import Callable
+
+from gleanwell.agents.choosing.ranking import Fit
+from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.planning import misses
+from gleanwell.agents.planning.constraints import ground, hidden_name, is_harmless
+from gleanwell.agents.planning.entries import Entry
+from gleanwell.agents.planning.legs import Leg
+from gleanwell.agents.planning.misses import Miss
+from gleanwell.agents.planning.paging import gists
+from gleanwell.agents.planning.sections import headlines
+from gleanwell.extraction.records import records
+from gleanwell.extraction.text import fold
+from gleanwell.schemas.filters import HasText, Present
+from gleanwell.schemas.requirement import Remark
+
+
+def sets_within(entry: Entry) -> Callable[[list[Offer]], list[Offer]]:
+    """Leaves out the sets that stood on the page before a search, and those outside the named section."""
+
+    def keep(offers: list[Offer]) -> list[Offer]:
+        if before := entry.before:
+            offers = [
+                o
+                for o in offers
+                if o.pages[0].format != before.format or gists(o.records) != gists(records(before, o.rule))
+            ]
+        named = [offer for offer in offers if entry.section and _holds(offer.title, entry.section)]
+        for offer in named:
+            offer.prominence = offer.prominence / max(other.prominence for other in named)
+        return named or offers
+
+    return keep if entry.before or entry.section else list
+
+
+def _holds(title: str, section: str) -> bool:
+    """“Table 7.5” is not in “Table 7.51”."""
+    _, found, rest = fold(title).partition(fold(section))
+    return bool(found) and not (found[-1].isdecimal() and rest[:1].isdecimal() and not title.count(section + " "))
+
+
+def narrow(leg: Leg, section: str | None, remarks: list[Remark]) -> list[Remark]:
+    """Adds the filters that the leg's own values allow, and gives the remarks that are still open."""
+    assert leg.selection is not None
+    offer = leg.selection.offer
+    asked = list(remarks)
+    if section and not _narrow_to_group(leg, section):
+        if not _holds(offer.title, section) and fold(section) not in headlines(offer.pages[0]):
+            asked.append(Remark(text=section, limits=True))
+    return [remark for remark in asked if not _place(leg, remark)]
+
+
+def _narrow_to_group(leg: Leg, section: str) -> bool:
+    """Where the records run on under other headings, only those under the named one are kept."""
+    assert leg.selection is not None
+    offer = leg.selection.offer
+    for candidate in offer.candidates:
+        values = offer.values(candidate.rule) if "group" in candidate.traits else []
+        inside = [_holds(str(value), section) for value in values]
+        if any(inside) and not all(inside):
+            name = leg.read(hidden_name("section"), Fit(candidate, candidate.rule, "text", values, 1.0, {}))
+            leg.keep.append(HasText(field=name, any_of=[section]))
+            return True
+    return False
+
+
+def _place(leg: Leg, remark: Remark) -> bool:
+    grounding = leg.selection and ground(remark, leg.selection)
+    if grounding:
+        leg.fits.setdefault(grounding.condition.field, grounding.fit)
+        leg.keep.append(condition := grounding.condition)
+        leg.placed[remark.text] = f"{'without' if condition.negate else 'only'} {', '.join(condition.any_of)}"
+    return bool(grounding)
+
+
+def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> None:
+    """Once the chain is known: every remark that might limit the rows is placed, and no doubt is left open."""
+    readers = [leg for leg in legs if leg.selection]
+    for remark in remarks:
+        placed = remark.limits and any(_place(leg, remark) for leg in readers if leg is not first)
+        if (
+            remark.limits
+            and not placed
+            and not any(is_harmless(remark, leg.selection, subject) for leg in readers if leg.selection)
+        ):
+            raise misses.not_understood(remark.text)
+    for leg in readers:
+        assert leg.selection is not None
+        for name, fit in leg.fits.items():
+            if name in leg.selection.rivals and name not in leg.selection.question.spare:
+                raise misses.close_call(name, leg.selection.rivals[name])
+            if fit.undecided:
+                leg.fits[name] = _by_order_of_rows(name, fit, leg)
+        _drop_non_records(leg)
+
+
+def _by_order_of_rows(name: str, fit: Fit, leg: Leg) -> Fit:
+    """Lists run by date, so an order that makes a long list run is the right one if the other does not."""
+    assert leg.selection is not None
+    options = [
+        other for other in leg.selection.ranked[name] if other.undecided and other.rule.source == fit.rule.source
+    ]
+    days = {option: [str(value) for value in option.values if value] for option in options}
+    running = [option for option, values in days.items() if values in (sorted(values), sorted(values, reverse=True))]
+    if len(running) != 1 or len(set(days[running[0]])) < _ENOUGH_DAYS or leg.selection.offer.rule is None:
+        raise misses.unknown_date_order(name, fit)
+    return running[0]
+
+
+def _drop_non_records(leg: Leg) -> None:
+    """A heading, a spacer or an advert among the records has none of their fields, or only a stray text."""
+    assert leg.selection is not None
+    own = {name: fit for name, fit in leg.fits.items() if "group" not in fit.candidate.traits}
+    if leg.selection.offer.rule is None or not own:
+        return
+    filled = [
+        sum(value is not None for value in row) for row in zip(*(fit.values for fit in own.values()), strict=True)
+    ]
+    is_table = leg.selection.offer.records[0].node is None
+    strays = [count == 0 or (count == 1 and len(own) > 2 and not is_table) for count in filled]
+    if not any(strays) or sum(strays) > len(strays) / 2:
+        if all(strays):
+            raise Miss(f"The records at {leg.selection.offer.pages[0].url} each have only one of the fields.")
+        return
+    for name, fit in own.items():
+        if [value is None for value in fit.values] == strays:
+            leg.keep.append(Present(field=name))
+            return
+
+
+# With fewer different days than this, a list runs by chance.
+_ENOUGH_DAYS = 5

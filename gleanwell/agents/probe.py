@@ -1,0 +1,114 @@
+"""Looks at a site for the agents, within a budget of requests, and never asks for one page twice."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from http import HTTPStatus
+
+from gleanwell.extraction.decoding import real_encoding
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.walls import wall
+from gleanwell.schemas.documents import Document, Request, Visit
+from gleanwell.schemas.errors import Refusal
+from gleanwell.schemas.paging import Action
+from gleanwell.web.session import Session
+
+BUDGET = 80
+"""The most pages that authoring reads, over all its rounds. A visit in the browser counts as one."""
+# A page that only sends the browser on is this short.
+_LONGEST_FORWARD = 2000
+
+
+class Probe:
+    def __init__(self, web: Session, timezone: str = "UTC") -> None:
+        self.web = web
+        self.documents: dict[Request, Document] = {}
+        """Every page that was used, so that the sample need not fetch it again."""
+        self.timezone = timezone
+        self._known: dict[Request, Document] = {}
+        self._pages: dict[Request, Page | Refusal] = {}
+        self._visits: dict[str, Visit] = {}
+        self._spent = 0
+
+    def remember(self, documents: Mapping[Request, Document]) -> None:
+        """Pages that a failed run has just fetched, which need not be asked for again."""
+        self._known |= documents
+
+    def page(self, target: str | Request) -> Page:
+        """Raises a Refusal that names what stands in the way."""
+        result = self.attempts([target])[0]
+        if isinstance(result, Refusal):
+            raise result
+        return result
+
+    def maybe(self, target: str | Request) -> Page | None:
+        return next(iter(self.pages([target])), None)
+
+    def pages(self, targets: Iterable[str | Request]) -> list[Page]:
+        """Those that can be read."""
+        return [result for result in self.attempts(targets) if isinstance(result, Page)]
+
+    def attempts(self, targets: Iterable[str | Request]) -> list[Page | Refusal]:
+        requests = [Request(target) if isinstance(target, str) else target for target in targets]
+        for request in requests:
+            if request not in self._pages and (document := self._known.get(request)) and document.status < 400:
+                self._keep(request, document)
+        new = [request for request in dict.fromkeys(requests) if request not in self._pages][: BUDGET - self._spent]
+        self._spent += len(new)
+        for request, result in zip(new, self.web.fetch_all(new), strict=True):
+            self._keep(request, result)
+        spent = Refusal(f"The probe has used its {BUDGET} requests.", "Give the address of the list itself.")
+        return [self._pages.get(request, spent) for request in requests]
+
+    def entry(self, url: str) -> tuple[str, Page]:
+        """The page at an address that the user gave, past any `<meta refresh>`, and its own address."""
+        page = self.page(url)
+        if page.format == "html" and len(page.document.body) < _LONGEST_FORWARD:
+            for content in xpath(page.html, "//meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh']/@content"):
+                if (target := page.absolute(content.partition("=")[2].strip("'\" "))) and target != page.url:
+                    return target, self.page(target)
+        return url, page
+
+    def visit(self, url: str, actions: Sequence[Action] = (), states: int | None = None) -> Visit:
+        key = repr((url, actions, states))
+        if key not in self._visits:
+            self._spent = min(self._spent + 1, BUDGET)
+            self._visits[key] = self.web.visit(url, actions, states)
+        return self._visits[key]
+
+    def rendered(self, url: str, actions: Sequence[Action] = (), states: int | None = None) -> list[Page]:
+        return [self.checked(document) for document in self.visit(url, actions, states).documents]
+
+    def read(self, document: Document) -> Page:
+        page = Page(document, timezone=self.timezone)
+        return page if page.format == "file" else Page(document, real_encoding(document), self.timezone)
+
+    def checked(self, document: Document) -> Page:
+        if not 200 <= document.status < 300:
+            raise _refusal(document)
+        page = self.read(document)
+        if obstacle := wall(page):
+            raise Refusal(f"{document.url} shows {obstacle} instead of its content.", _WALL_ADVICE)
+        return page
+
+    def _keep(self, request: Request, result: Document | Refusal) -> None:
+        try:
+            if isinstance(result, Refusal):
+                raise result
+            self._pages[request] = self.checked(result)
+            self.documents[request] = result
+        except Refusal as refusal:
+            self._pages[request] = refusal
+
+
+_WALL_ADVICE = (
+    "Gleanwell does not get round logins or challenges. If you have access, put your cookie or key in an environment "
+    "variable and add “using the cookie in NAME” to the description."
+)
+
+
+def _refusal(document: Document) -> Refusal:
+    reason = next((status.phrase for status in HTTPStatus if status == document.status), "")
+    cause = f"{document.url} answers {document.status} {reason}".rstrip() + "."
+    if document.status in (401, 403):
+        return Refusal(cause, _WALL_ADVICE)
+    return Refusal(cause, "Check the address." if document.status < 500 else "Try again later.")

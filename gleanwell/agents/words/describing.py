@@ -1,0 +1,153 @@
+"""A description in English or Chinese → a Requirement, with every clause accounted for."""
+
+import re
+import unicodedata
+
+from gleanwell.agents.addresses import without_urls
+from gleanwell.agents.words.field_list import GAP, NOTE, Span, field_spans
+from gleanwell.agents.words.lexicon import head, similarity, simplified, terms
+from gleanwell.agents.words.meanings import MEANINGS
+from gleanwell.agents.words.patterns import grammar, groups, is_chinese, notes, phrases
+from gleanwell.schemas.requirement import Clause, Remark, Requirement, Wanted
+
+_BRACKETS = re.compile(r"\s*[（(]([^()（）]*)[）)]")
+_BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
+_CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（）]")
+_FIRST_NOTE = 0xE000
+# Brackets with so few words give another name for the field, such as the site's own.
+_MOST_ALIAS_WORDS = 3
+
+
+def column_name(words: str) -> str:
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", words).casefold()).strip("_") or "value"
+
+
+def describe(description: str, urls: list[str]) -> Requirement:
+    """What is neither a known phrase nor a field is kept as a remark, which has to be placed against the page."""
+    requirement = Requirement(description=description, urls=urls)
+    whole = text = re.sub(r"[ \t]+", " ", _BULLET.sub(", ", without_urls(description))).replace(" - ", " — ")
+    blanks: list[str] = []
+    for role, pattern in phrases(text):
+        while found := pattern.search(simplified(text)):
+            said, words = groups(found, text), text[found.start() : found.end()]
+            change = MEANINGS[role](said, requirement) if role in MEANINGS else {}
+            blanks += [said.get("field", "")] * (role == "blanks are fine")
+            clauses = [*requirement.clauses, Clause(text=words.replace("⌂", "URL").strip(), role=role)]
+            requirement = requirement.model_copy(update=change | {"clauses": clauses})
+            text = text[: found.start()] + GAP + text[found.end() :]
+    text, noted = _take_notes(text)
+    spans = field_spans(text)
+    fields, unread = _fields(text, spans, noted, blanks)
+    remarks = _remarks(_outside(text, spans, noted)) + [remark for note in unread for remark in _remarks(note)]
+    subject = grammar("subject").search(whole)
+    listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
+    return requirement.model_copy(
+        update={
+            "fields": _implied(whole, fields) + fields,
+            "subject": groups(subject)["subject"] if subject else "",
+            "many": _many(simplified(whole), requirement),
+            "remarks": remarks,
+            "clauses": listed + requirement.clauses,
+        }
+    )
+
+
+def _take_notes(text: str) -> tuple[str, list[str]]:
+    """Puts one character in place of each note, so that a note's own commas don't divide the list of fields."""
+    noted: list[str] = []
+
+    def mark(note: str) -> str:
+        noted.append(note.strip(GAP + ", ，"))
+        return chr(_FIRST_NOTE + len(noted) - 1)
+
+    def bracket(found: re.Match[str]) -> str:
+        lists_fields = len(field_spans(found[1])) > max(1, len(field_spans(_BRACKETS.sub("", found.string))))
+        return f": {found[1]}; " if lists_fields else mark(found[1])
+
+    text = _BRACKETS.sub(bracket, NOTE.sub("", text))
+    for pattern in notes().values():
+        text = pattern.sub(lambda found: mark(found[0]), text)
+    return re.sub(rf"[,，]?\s*(?={NOTE.pattern})", "", text), noted
+
+
+def _fields(text: str, spans: list[Span], noted: list[str], blanks: list[str]) -> tuple[list[Wanted], list[str]]:
+    """Also gives the notes that mean nothing to us."""
+    fields: dict[str, Wanted] = {}
+    unread: list[str] = []
+    for start, end in spans:
+        words = NOTE.sub("", text[start:end]).strip(" \"'“”‘’「」-–*•")
+        short = re.sub(r"^how (?:many|much) (?:it|they) | to (?:its|their|each) .*| to the .*page$", "", words)
+        wanted = Wanted(name=column_name(short), words=short)
+        if any(not blank or similarity(terms(blank), terms(words)) > 0.5 for blank in blanks):
+            wanted = wanted.model_copy(update={"optional": True})
+        for marker in NOTE.findall(text[start:end]):
+            change = _meaning_of_note(note := noted[ord(marker) - _FIRST_NOTE])
+            unread += [note] * (change is None)
+            wanted = wanted.model_copy(update=change)
+        fields.setdefault(wanted.name, wanted)
+    return list(fields.values()), unread
+
+
+def _meaning_of_note(note: str) -> dict[str, object] | None:
+    change: dict[str, object] = {}
+    rest = simplified(note)
+    for name, pattern in notes().items():
+        if not (found := pattern.search(rest)):
+            continue
+        said, rest = groups(found), pattern.sub("", rest)
+        if name in ("number", "list"):
+            change["kind"] = name
+        elif name == "unit":
+            change |= {"kind": "number", "unit": said["unit"]}
+        elif name == "without":
+            change["without"] = [said["part"]]
+        elif name != "filler":
+            change[name] = True
+    if not re.search(r"\w", rest):
+        return change
+    if len(rest.split()) <= _MOST_ALIAS_WORDS and not grammar("limits").search(rest):
+        return change | {"also": [rest.strip()]}
+    return None
+
+
+def _outside(text: str, spans: list[Span], noted: list[str]) -> str:
+    """The description without its fields. Notes on nothing in particular are put back, unless we know them."""
+    for start, end in reversed(spans):
+        text = text[:start] + GAP + text[end:]
+
+    def restore(marker: re.Match[str]) -> str:
+        note = noted[ord(marker[0]) - _FIRST_NOTE]
+        change = _meaning_of_note(note)
+        return f" ({note}) " if change is None or {"also", "without"} & set(change) else " "
+
+    return NOTE.sub(restore, text)
+
+
+def _remarks(text: str) -> list[Remark]:
+    remarks = []
+    for clause in _CLAUSE_END.split(re.sub(rf"{GAP}(?:\s*(?:[,，、和及与]|and|plus|the|its)?\s*{GAP})+", GAP, text)):
+        words = " ".join(clause.replace(GAP, " … ").replace("⌂", " … ").split()).strip(" …")
+        if not re.search(r"[^\W\d]", words):
+            continue
+        parts = [part.strip() for part in simplified(words).split("…")]
+        limits = any(grammar("limits").search(part) and not grammar("chat").search(part) for part in parts)
+        remarks.append(Remark(text=words, limits=limits, negates=limits and bool(grammar("negates").search(words))))
+    return remarks
+
+
+def _implied(text: str, fields: list[Wanted]) -> list[Wanted]:
+    """In "each school with its area", the school is a column too."""
+    found = grammar("implied").search(text)
+    if not found or not fields or is_chinese(text) or any(head(field.words) in ("title", "name") for field in fields):
+        return []
+    subject = groups(found)["subject"]
+    taken = any(field.name == column_name(subject) for field in fields)
+    return [] if taken else [Wanted(name=column_name(subject), words=subject, implied=True)]
+
+
+def _many(text: str, requirement: Requirement) -> bool | None:
+    if requirement.keywords or requirement.choices or requirement.rows or (requirement.pages or 0) > 1:
+        return True
+    if grammar("single").search(text):
+        return False
+    return True if grammar("many").search(text) and len(requirement.urls) == 1 else None

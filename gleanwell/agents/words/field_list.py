@@ -1,0 +1,173 @@
+"""Finds the list of fields in what is left of a description once its other phrases are taken out."""
+
+import re
+from dataclasses import dataclass, field
+
+from gleanwell.agents.words.lexicon import is_known, simplified
+from gleanwell.agents.words.patterns import grammar, is_chinese
+
+GAP = "¦"
+"""Stands where a phrase was taken out."""
+NOTE = re.compile("[\ue000-\uf8ff]")
+"""One private-use character stands for each note on a field."""
+
+_SENTENCE = re.compile(r"(?:[^\n.!?;:。！？；：—]|(?<=\bno)\.(?=,| [a-z])|\.(?=\w)|(?<=\d):(?=\d))+", re.IGNORECASE)
+_SEPARATOR = re.compile(
+    r"(?:\s*(?:[,，、]|\b(?:and|plus|as well as|along with|together with)\b|\s[&+/]\s|以及|还有|[和及与跟]))+\s*",
+    re.IGNORECASE,
+)
+_ARTICLE = re.compile(
+    r"\s*(?:(?:the|its|their|an?|his|her|any|also|then|each one['’]s)\b\s*|[-*•]\s*|\d[.)]\s+)*", re.I
+)
+_QUESTION = re.compile(r"(?:how (?:many|much|long)|when|where|who|whether) [\w ]+", re.IGNORECASE)
+_LINK_TO = re.compile(r"\b(?:link|url) to (?:its|the|each|their) (?:own |full )?\w+(?: page)?", re.IGNORECASE)
+_QUANTITY = re.compile(r"\b(?:number|no\.?|count|amount|type) $", re.IGNORECASE)
+_TRIM = " \t\"'“”‘’「」-–*•"
+# Longer runs of words are clauses, not the names of fields.
+_MOST_WORDS, _MOST_CHARACTERS = 6, 14
+
+Span = tuple[int, int]
+
+
+@dataclass
+class _Run:
+    sentence: Span
+    items: list[Span] = field(default_factory=list)
+
+
+def field_spans(text: str) -> list[Span]:
+    """Where the name of each field stands, its notes included."""
+    folded = simplified(text)
+    runs = [run for sentence in _SENTENCE.finditer(folded) for run in _runs(folded, sentence.span())]
+    scored = [(score, run) for run in runs if (score := _score(folded, run)) > 0]
+    if not scored:
+        return []
+    best = max(scored, key=lambda pair: pair[0])[1]
+    return [item for _, run in scored if run is best or _adds_to(folded, run, best) for item in run.items]
+
+
+def _runs(text: str, sentence: Span) -> list[_Run]:
+    """Each stretch of items that nothing but separators divides."""
+    runs = [_Run(sentence)]
+    for (start, end), joined in _pieces(text, sentence):
+        if runs[-1].items and not joined:
+            runs.append(_Run(sentence))
+        if runs[-1].items:
+            item = _opening(text, start, end)
+            if item:
+                runs[-1].items.append(item)
+                if not text[item[1] : end].strip(_TRIM + GAP):
+                    continue
+                start = item[1]
+            runs.append(_Run(sentence))
+        if item := _closing(text, start, end):
+            runs[-1].items.append(item)
+        elif item := _lone(text, start, end):
+            runs += [_Run(sentence, [item]), _Run(sentence)]
+    return [run for run in runs if run.items]
+
+
+def _pieces(text: str, sentence: Span) -> list[tuple[Span, bool]]:
+    """Each with whether it may carry on a list. Where 、 divides the items, a Chinese comma ends them."""
+    start, end = sentence
+    commas_divide = not re.search("、", text[start:end]) and (
+        text.count("，", start, end) > 1 or not re.search("[和及与]", text[start:end])
+    )
+    pieces, joined = [], True
+    for separator in _SEPARATOR.finditer(text, start, end):
+        pieces.append(((start, separator.start()), joined))
+        start, joined = separator.end(), commas_divide or separator[0].strip() != "，"
+    return [*pieces, ((start, end), joined)]
+
+
+def _opening(text: str, start: int, end: int) -> Span | None:
+    """The name that a piece starts with."""
+    if is_chinese(text[start:end]):
+        stop = grammar("zh_trail").search(text, start, end)
+        end = stop.start() if stop else end
+        leads = [lead for lead in grammar("zh_lead").finditer(text, start, end) if _is_lead(text, lead, end)]
+        return (
+            None if any(lead[0] != "的" for lead in leads) else _named(text, leads[-1].end() if leads else start, end)
+        )
+    start = _skip_articles(text, start, end)
+    if phrase := _LINK_TO.match(text, start, end) or _QUESTION.fullmatch(text, start, end):
+        return phrase.span()
+    stops = [stop.start() for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
+    end = stops[0] if stops else end
+    owned = re.search(r"['’]s ", text[start:end])
+    start += owned.end() if owned else 0
+    return None if grammar("lead").search(text[start:end]) else _named(text, start, end)
+
+
+def _closing(text: str, start: int, end: int) -> Span | None:
+    """The name that a piece ends with."""
+    if is_chinese(text[start:end]):
+        leads = [lead for lead in grammar("zh_lead").finditer(text, start, end) if _is_lead(text, lead, end)]
+        start = leads[-1].end() if leads else start
+        return None if grammar("zh_trail").search(text, start, end) else _named(text, start, end)
+    leads = list(grammar("lead").finditer(text[start:end]))
+    start = _skip_articles(text, start + (leads[-1].end() if leads else 0), end)
+    stops = [stop for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
+    return None if stops else _named(text, start, end)
+
+
+def _lone(text: str, start: int, end: int) -> Span | None:
+    """A single field in the middle of a piece: "get the price of each book"."""
+    for lead in grammar("zh_lead" if is_chinese(text[start:end]) else "lead").finditer(text[start:end]):
+        item = _opening(text, start + lead.end(), end)
+        whose = item and re.match(r"\s*(?:of|for)\b|[\u4e00-\u9fff]", text[item[1] : end])
+        if item and whose and is_known(text[slice(*item)]):
+            return item
+    return None
+
+
+def _is_lead(text: str, lead: re.Match[str], end: int) -> bool:
+    """要 ends 摘要 and 主要, and there it is no verb."""
+    inside_word = lead[0] == "要" and text[lead.start() - 1 : lead.start()] in ("摘", "概", "纪", "主", "提", "重")
+    return not inside_word and not text.startswith("要求", lead.start(), end)
+
+
+def _is_quantity(text: str, stop: re.Match[str]) -> bool:
+    bare = stop[0].lower() == "of" and _skip_articles(text, stop.end(), len(text)) <= stop.end() + 1
+    return (
+        bare
+        and bool(_QUANTITY.search(text, 0, stop.start()))
+        and not re.match(r" (?:every|each|all)", text[stop.end() :])
+    )
+
+
+def _skip_articles(text: str, start: int, end: int) -> int:
+    found = _ARTICLE.match(text, start, end)
+    return found.end() if found else start
+
+
+def _named(text: str, start: int, end: int) -> Span | None:
+    name = NOTE.sub("", text[start:end]).strip(_TRIM)
+    short = len(name) <= _MOST_CHARACTERS if is_chinese(name) else len(name.split()) <= _MOST_WORDS
+    return (start, end) if short and re.search(r"[^\W\d]", name) else None
+
+
+def _score(text: str, run: _Run) -> float:
+    """Above zero for a run that is likely to name fields: several items, known words, a verb that asks for them."""
+    known = sum(is_known(text[start:end]) for start, end in run.items)
+    before = text[run.sentence[0] : run.items[0][0]]
+    asked = bool(grammar("asks").search(before))
+    alone = not before.strip(_TRIM + GAP)
+    if len(run.items) == 1:
+        direct = re.search(r"(?:\b(?:the|its|their)|['’]s|的|要)\s*$", before, re.IGNORECASE)
+        rest = text[run.items[0][1] : run.sentence[1]]
+        owns = re.match(r"\s*(?:of|for) ", rest) or re.search(r"\b(?:its|their|with)\b|['’]s|的|要", before)
+        return 0.5 if known and asked and direct and owns else 0
+    return len(run.items) + known + asked + alone - 2 * (not (known or asked or alone))
+
+
+def _adds_to(text: str, run: _Run, best: _Run) -> bool:
+    """A second list counts when it is asked for in so many words: "and from each PDF, the value and the date"."""
+    before = text[run.sentence[0] : run.items[0][0]]
+    known = all(is_known(text[start:end]) for start, end in run.items)
+    if len(run.items) > 1 and known and grammar("asks").search(before):
+        return True
+    after_best = text[max(best.items[-1][1], run.sentence[0]) : run.items[0][0]]
+    return run.items[0][0] > best.items[-1][1] and bool(
+        grammar("also").search(after_best) or (known and len(run.items) > 1)
+    )

@@ -1,0 +1,196 @@
+"""Names as sets of concepts, and how well one name describes what another names."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache, lru_cache
+from importlib.resources import files
+from itertools import combinations
+
+from gleanwell.schemas.base import Kind
+
+_DATA = tomllib.loads(files(__package__).joinpath("concepts.toml").read_text("utf-8"))
+_SIMPLIFIED = {ord(pair[0]): pair[1] for pair in _DATA["variants"].split()}
+_TOKEN = re.compile(r"[\u3400-\u9fff]+|\d+|#|[^\W\d_\u3400-\u9fff]+")
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ion|e)$")
+_LONGEST_CHINESE_WORD = 4
+
+NEAR = 0.75
+"""How much a related concept counts for, against the same one."""
+# A word for the row itself, as "meeting" in "meeting date", hardly narrows the name.
+_THING_WEIGHT = 0.3
+_MODIFIER_WEIGHT = 0.7
+# "Plan type" shares a word with "plan name", but is about something else.
+_OTHER_HEAD = 0.7
+# A name that says more than was asked is a little less likely to be the one meant.
+_SURPLUS_COST = 0.3
+
+Terms = tuple[str, ...]
+
+
+def simplified(text: str) -> str:
+    """Each character keeps its place, so that a span found here is a span of the original."""
+    return text.translate(_SIMPLIFIED)
+
+
+def _stem(word: str) -> str:
+    word = re.sub(r"(?<=\w\w)ies$", "y", word)
+    return _SUFFIX.sub("", re.sub(r"(?<=\w[^siu\W])s$", "", word))
+
+
+@cache
+def _concepts() -> dict[str, str]:
+    table = {word: concept for concept, words in _DATA["concepts"].items() for word in words.split()}
+    return table | {word: word for word in _DATA["things"]["words"].split() if word not in table and not word.isascii()}
+
+
+def _concept(word: str) -> str:
+    table = _concepts()
+    singular = re.sub(r"ies$", "y", word).removesuffix("s")
+    return table.get(word) or table.get(singular) or table.get(word.removesuffix("es")) or _stem(word)
+
+
+def _chinese_words(run: str) -> list[str]:
+    """Longest match from the right, where the head of a name stands. Unknown characters stay together."""
+    known, words, unknown = _concepts().keys() | _idle(), [], ""
+    while run:
+        size = next((n for n in range(_LONGEST_CHINESE_WORD, 0, -1) if run[-n:] in known and len(run) >= n), 0)
+        if size == 1 and unknown:
+            size = 0
+        if size:
+            words += [unknown, run[-size:]]
+        unknown, run = ("" if size else run[-1] + unknown), run[: -(size or 1)]
+    return [word for word in reversed([*words, unknown]) if word]
+
+
+@cache
+def _idle(markup: bool = False) -> frozenset[str]:
+    return frozenset((_DATA["idle"] + " " + (_DATA["markup"] if markup else "")).split())
+
+
+@lru_cache(50_000)
+def terms(name: str, markup: bool = False) -> Terms:
+    """The concepts of a name, in order. `markup` is for class names and ids."""
+    text = simplified(_CAMEL.sub(" ", unicodedata.normalize("NFKC", name)).casefold())
+    words = [w for token in _TOKEN.findall(text) for w in (_chinese_words(token) if token >= "\u3400" else [token])]
+    found: list[str] = []
+    while words:
+        size = 2 if "_".join(words[:2]) in _concepts() and len(words) > 1 else 1
+        word, words = "_".join(words[:size]), words[size:]
+        if word not in _idle(markup) and not (markup and word.isdecimal()):
+            found += _compound(word)
+    return tuple(dict.fromkeys(found))
+
+
+def _compound(word: str) -> list[str]:
+    """Keys and class names run words together, as in `pageid`."""
+    known = _concepts().keys() | _thing_words()
+    if word.isascii() and len(word) > 5 and _concept(word) not in _DATA["concepts"]:
+        for cut in range(3, len(word) - 1):
+            if word[:cut] in known and word[cut:] in known:
+                return [_concept(word[:cut]), _concept(word[cut:])]
+    return [_concept(word)]
+
+
+@cache
+def _thing_words() -> frozenset[str]:
+    return frozenset(_DATA["things"]["words"].split())
+
+
+@cache
+def things() -> frozenset[str]:
+    return frozenset(map(_concept, _thing_words())) - {"published", "file"}
+
+
+@cache
+def _pairs(table: str) -> frozenset[frozenset[str]]:
+    return frozenset(frozenset(pair) for group in _DATA[table]["groups"] for pair in combinations(group.split(), 2))
+
+
+def is_known(name: str) -> bool:
+    return any(term in _DATA["concepts"] for term in terms(name))
+
+
+def is_concept(term: str) -> bool:
+    return term in _DATA["concepts"]
+
+
+def is_identifier(name: str) -> bool:
+    """Identifiers stay text, even where they are all digits."""
+    return head(name) in _DATA["identifiers"]["concepts"].split() or "isbn" in terms(name)
+
+
+def is_plural(name: str) -> bool:
+    return (
+        bool(re.search(r"[a-z]{2}[^suie\W]s$|ies$", name)) and head(name) not in _DATA["singular"]["concepts"].split()
+    )
+
+
+def is_marked(wanted: Terms) -> bool:
+    return not set(wanted).isdisjoint(_DATA["marked"]["concepts"].split())
+
+
+@lru_cache(5000)
+def head(name: str) -> str:
+    """The concept that says what the value is: `date` in "closing date", "date decided" and "date of issue"."""
+    found = terms(re.split(r" (?:of|per|to|for|in) ", name)[0]) or terms(name)
+    if "date" in found or (found and found[-1] == "time" and {"published", "modified", "closing"} & set(found)):
+        return "date"
+    if found[-1:] == ("number",) and re.search(r"\b(?:number|no\.?) of\b", name, re.IGNORECASE):
+        return "count"
+    return next((term for term in reversed(found) if not term.isdecimal()), "")
+
+
+def kind_of(name: str) -> Kind | None:
+    concept = head(name)
+    kinds: dict[Kind, str] = _DATA["kinds"]
+    return next((kind for kind, concepts in kinds.items() if concept in concepts.split()), None)
+
+
+@lru_cache(50_000)
+def closeness(one: str, other: str) -> float:
+    if one == other:
+        return 1.0
+    if frozenset((one, other)) in _pairs("near"):
+        return NEAR
+    short, long = sorted((one, other), key=len)
+    if short.isdecimal() or (short in _DATA["concepts"] and long in _DATA["concepts"]):
+        return 0.0
+    if short.isascii():
+        return 0.85 if len(short) >= 4 and long.startswith(short) and len(long) - len(short) <= 4 else 0.0
+    return 0.85 if len(short) >= 2 and short in long else 0.0
+
+
+def conflicts(wanted: Terms, offered: Terms) -> bool:
+    """Whether the offered name says that the value is another thing: an end for a start, 2001 for 1951."""
+    asked, said = set(wanted) - set(offered), set(offered) - set(wanted)
+    if any(term.isdecimal() for term in asked) and any(term.isdecimal() for term in offered):
+        return True
+    return any(frozenset((one, other)) in _pairs("exclusive") for one in asked for other in said)
+
+
+def similarity(wanted: Terms, offered: Terms, slight: frozenset[str] = frozenset()) -> float:
+    """From 0 to 1. `slight` are further terms that hardly narrow a name, such as the description's subject."""
+    if not wanted or not offered or conflicts(wanted, offered):
+        return 0.0
+    met = _share(wanted, offered, slight)
+    if not met or (is_marked(wanted) and not is_marked(offered)):
+        return 0.0
+    other_head = offered[-1] in _DATA["concepts"] and not is_slight(offered[-1], slight)
+    if other_head and met < 1 and not any(closeness(offered[-1], term) for term in wanted):
+        met *= _OTHER_HEAD
+    return met * (1 - _SURPLUS_COST * (1 - _share(offered, wanted, slight)))
+
+
+def is_slight(term: str, slight: frozenset[str]) -> bool:
+    return term in slight or term in things() or term == "name"
+
+
+def _share(these: Terms, those: Terms, slight: frozenset[str]) -> float:
+    """How much of one name the other has. The last term is the head, and counts most."""
+    weights = [
+        _THING_WEIGHT if is_slight(term, slight) else 1.0 if term == these[-1] else _MODIFIER_WEIGHT for term in these
+    ]
+    met = [max(closeness(term, other) for other in those) for term in these]
+    return sum(weight * close for weight, close in zip(weights, met, strict=True)) / sum(weights)

@@ -1,0 +1,159 @@
+"""Commands that write a config: from a description, or to repair one."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gleanwell.cli.console import AsJson, Name, Out, Yes, open_store, print_json, say, user
+from gleanwell.schemas.errors import UsageError
+
+if TYPE_CHECKING:
+    from gleanwell.schemas.base import Row
+    from gleanwell.workflow.authoring import Order
+
+commands = typer.Typer()
+
+Description = Annotated[str, typer.Argument(help="What you want, and from which URL, in plain words.")]
+Examples = Annotated[
+    list[str] | None, typer.Option("--example", metavar="JSON", help="A row as it should be. May be repeated.")
+]
+Hints = Annotated[list[str] | None, typer.Option("--hint", help='Such as "the date is the one after Published".')]
+Rate = Annotated[
+    float | None, typer.Option(metavar="PER_SECOND", help="Requests a second for each host; 2 by default.")
+]
+Urls = Annotated[Path | None, typer.Option("--urls", metavar="FILE", help="More URLs, one on each line.")]
+Zone = Annotated[
+    str | None, typer.Option("--timezone", help="The site's time zone, such as Asia/Shanghai; UTC by default.")
+]
+
+
+@commands.command()
+def collect(
+    description: Description,
+    name: Annotated[str | None, typer.Option(help="The task's name; by default made from the URL.")] = None,
+    out: Out = None,
+    example: Examples = None,
+    hint: Hints = None,
+    urls: Urls = None,
+    rate: Rate = None,
+    timezone: Zone = None,
+    yes: Yes = False,
+) -> None:
+    """Make a task from a description, prove it on a sample, and collect its rows."""
+    from gleanwell.workflow.authoring import Order
+
+    order = Order(description, name, user(), _urls(urls), _rows(example), hint or (), rate=rate, timezone=timezone)
+    _author(order, out, yes)
+
+
+@commands.command()
+def edit(
+    name: Name,
+    description: Description,
+    out: Out = None,
+    example: Examples = None,
+    hint: Hints = None,
+    urls: Urls = None,
+    rate: Rate = None,
+    timezone: Zone = None,
+    yes: Yes = False,
+) -> None:
+    """Give a task a new description. Its history, schedule and sinks stay."""
+    from gleanwell.workflow.authoring import Order
+
+    given = (_urls(urls), _rows(example), hint or ())
+    _author(Order(description, name, user(), *given, rate=rate, timezone=timezone, replaces=True), out, yes)
+
+
+@commands.command()
+def repair(name: Name, hint: Hints = None, example: Examples = None, out: Out = None, yes: Yes = False) -> None:
+    """Write a new config for a task whose site has changed. It becomes active after the gate and a yes."""
+    from gleanwell.cli import reviewing
+    from gleanwell.cli.watching import output_for, publish_and_write
+    from gleanwell.workflow import repairing
+
+    rows, sink = _rows(example), output_for(out, name)
+    with open_store() as store:
+        draft = repairing.repair(store, name, user(), reviewing.Narrator(), hints=hint or (), examples=rows)
+        if draft is None:
+            say(f"The active config of `{name}` passes the gate, so there is nothing to repair.")
+            return
+        reviewing.show_repair(store, draft)
+        reviewing.confirm_repair(store, draft, yes)
+        publish_and_write(store, draft.report, sink)
+        say(f"Version {draft.version.number} of `{name}` is active.")
+
+
+@commands.command()
+def explain(
+    name: Name,
+    prompts: Annotated[
+        bool, typer.Option("--prompts", help="Also print what the model was asked, and its answers.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Tell how a task's description was read, and why each field is read where it is."""
+    from gleanwell.cli.explaining import show_account
+
+    with open_store() as store:
+        task = store.tasks.named(name, removed=True)
+        version = store.versions.active(task) if task.active_version_id else store.versions.of_task(task.id)[-1]
+    if as_json:
+        print_json({"version": version.number, "clauses": version.requirement.clauses, "account": version.account})
+    else:
+        show_account(version, prompts)
+
+
+@commands.command()
+def probe(
+    url: Annotated[str, typer.Argument(help="The page to look at.")], rate: Rate = None, as_json: AsJson = False
+) -> None:
+    """Print what a page offers: sections, forms, feeds, pagers and sets of records."""
+    from gleanwell.cli.explaining import show_survey
+    from gleanwell.workflow.authoring import survey
+
+    with open_store() as store:
+        seen = survey(store, url, rate)
+    print_json(seen) if as_json else show_survey(seen)
+
+
+def _author(order: "Order", out: str | None, yes: bool) -> None:
+    from gleanwell.cli.reviewing import Reviewer
+    from gleanwell.cli.watching import output_for, publish_and_write
+    from gleanwell.workflow import authoring
+
+    output_for(out, order.name or "rows", "jsonl")  # A path that cannot be written is found out before any work.
+    with open_store() as store:
+        draft = authoring.draft(store, order, Reviewer(store, ask=not yes), full=True)
+        name, requirement = draft.task.name, draft.version.requirement
+        target = out or (f"{name}.{requirement.output}" if requirement.output else None)
+        publish_and_write(
+            store,
+            draft.report,
+            output_for(target, name, None if target and Path(target).suffix else requirement.output),
+        )
+        if authoring.schedule_as_described(store, draft, order.author):
+            say(f"Scheduled as `{requirement.schedule}`. `gleanwell serve` runs it.")
+        say(f"`gleanwell run {name}` collects it again.")
+
+
+def _rows(examples: list[str] | None) -> "list[Row]":
+    from gleanwell.workflow.authoring import checked_example
+
+    rows = []
+    for text in examples or ():
+        try:
+            rows.append(checked_example(json.loads(text)))
+        except ValueError as error:
+            raise UsageError(
+                f"--example {text[:60]} is not JSON: {error}.", """Write it as '{"title": "…"}'."""
+            ) from None
+    return rows
+
+
+def _urls(path: Path | None) -> list[str]:
+    from gleanwell.workflow.url_lists import read_urls
+
+    return read_urls(path) if path else []
