@@ -29,7 +29,7 @@ def draft(store: Store, context: Context) -> int:
         author = getattr(dag_run, "triggering_user_name", None) or "airflow"
         asked = jobs.Asked(
             description=params.get("description") or "",
-            hint=params.get("hint") or "",
+            hints=jobs.hints_of(params.get("hint")),
             example=params.get("example") or "",
             dag_run=dag_run.run_id,
         )
@@ -57,7 +57,7 @@ class Approval(HITLOperator):
 
 
 def activate(store: Store, context: Context) -> None:
-    from gleanwell.workflow import jobs
+    from gleanwell.workflow import jobs, outputs
 
     job = store.jobs.get(context["ti"].xcom_pull(task_ids="draft"))
     answer = context["ti"].xcom_pull(task_ids=dag_names.APPROVAL)
@@ -66,3 +66,4 @@ def activate(store: Store, context: Context) -> None:
         decide(store, job, answer["responded_by_user"]["name"])
     if job.version_id is None or store.versions.get(job.version_id).state not in ("active", "retired"):
         raise AirflowSkipException("The draft was not approved.")
+    outputs.require_delivered(store, store.versions.get(job.version_id).task_id, secret)

@@ -48,7 +48,7 @@ def gate_sample(store: Store, context: Context) -> list[int]:
     missed = scheduling.first_missed(store, _task(store, context), scheduled_at)
     run_id = running.start(store, _from(context, "validate"), scheduled_at=scheduled_at, covers_since=missed)
     context["ti"].xcom_push("run", run_id)
-    return list(range(context["params"]["workers"]))
+    return list(range(context["params"].get("workers") or store.settings.dag_workers))
 
 
 def collect(store: Store, context: Context) -> None:
@@ -89,7 +89,7 @@ class AfterFailure(TriggerDagRunOperator):
         from gleanwell.workflow import jobs
 
         with opened(self) as store:
-            task = store.tasks.find(context["params"]["task"])
+            task = store.tasks.find(_task_name(context))
             if task is None:
                 raise AirflowSkipException("There is no such task.")
             notify(store, context, task)
@@ -100,8 +100,15 @@ class AfterFailure(TriggerDagRunOperator):
         super().execute(context)  # type: ignore[no-untyped-call,unused-ignore]
 
 
+def _task_name(context: Context) -> str:
+    dag_id = context["dag_run"].dag_id
+    if dag_id.startswith(dag_names.SCHEDULED_PREFIX):
+        return dag_id.removeprefix(dag_names.SCHEDULED_PREFIX)
+    return str(context["params"]["task"] or "")
+
+
 def _task(store: Store, context: Context) -> Task:
-    return store.tasks.named(context["params"]["task"])
+    return store.tasks.named(_task_name(context))
 
 
 def _from(context: Context, step: str) -> int:

@@ -20,7 +20,12 @@ log = logging.getLogger("gleanwell.dags")
 
 _SHARED: dict[str, Any] = {"tags": {dag_names.TAG}, "catchup": False, "is_paused_upon_creation": False}
 # A retry resumes where the run stopped, so it is cheap. These ride out a restart of the database or a worker.
-_RETRIES = {"owner": "gleanwell", "retries": 4, "retry_delay": timedelta(seconds=10), "retry_exponential_backoff": 2}
+_RETRIES: dict[str, Any] = {
+    "owner": "gleanwell",
+    "retries": 4,
+    "retry_delay": timedelta(seconds=10),
+    "retry_exponential_backoff": 2,
+}
 # A draft that nobody looks at for this long is of a site that may have changed since.
 _APPROVAL_WAIT = timedelta(days=14)
 _OPTIONAL_TEXT = ["null", "string"]
@@ -34,7 +39,9 @@ def all_dags(notifiers: Sequence[BaseNotifier]) -> Iterator[DAG]:
         yield _scheduled(wanted.removeprefix(dag_names.SCHEDULED_PREFIX))
         return
     task = Param(None, type=_OPTIONAL_TEXT, title="Task", description="The name of a stored task.")
-    yield _collection(dag_names.COLLECT, task, AssetAlias(collection.ANY_ASSET), description="Runs a stored task.")
+    workers = Param(None, type=["null", "integer"], minimum=1, maximum=64, title="Tasks that share the run")
+    params, outlet = {"task": task, "workers": workers}, AssetAlias(collection.ANY_ASSET)
+    yield _collection(dag_names.COLLECT, outlet, params=params, description="Runs a stored task.")
     yield _drafting(dag_names.AUTHOR, "Turns a description into a checked config.", _authoring_params())
     yield _drafting(dag_names.REPAIR, "Repairs a task whose site has changed.", {"task": task})
     yield _watch()
@@ -57,22 +64,21 @@ def _from_manifest() -> Iterator[DAG]:
 
 
 def _scheduled(name: str, **options: Any) -> DAG:
-    task = Param(name, type="string", const=name)
+    """It has no params, since checking them is half the cost of making a DAG, and there may be hundreds."""
     dag_id = dag_names.scheduled(name)
-    return _collection(dag_id, task, Asset(dag_id), dag_display_name=name, max_active_runs=1, **options)
+    return _collection(dag_id, Asset(dag_id), dag_display_name=name, max_active_runs=1, **options)
 
 
-def _collection(dag_id: str, task: Param, outlet: Asset | AssetAlias, **options: Any) -> DAG:
-    workers = Param(1, type="integer", minimum=1, maximum=64, title="Workers", description="Tasks that share the run.")
-    with DAG(dag_id, params={"task": task, "workers": workers}, default_args=_RETRIES, **_SHARED, **options) as dag:
-        validate = Step(task_id="validate", step=collection.validate)
-        sample = Step(task_id="sample", step=collection.sample)
-        gate_sample = LinkedStep(task_id="gate_sample", step=collection.gate_sample)
-        collect = Step.partial(task_id="collect", step=collection.collect).expand(share=gate_sample.output)
-        gate = LinkedStep(task_id="gate", step=collection.gate)
-        publish = LinkedStep(task_id="publish", step=collection.publish, outlets=[outlet])
+def _collection(dag_id: str, outlet: Asset | AssetAlias, **options: Any) -> DAG:
+    with DAG(dag_id, **_SHARED, **options) as dag:
+        validate = Step(task_id="validate", step=collection.validate, **_RETRIES)
+        sample = Step(task_id="sample", step=collection.sample, **_RETRIES)
+        gate_sample = LinkedStep(task_id="gate_sample", step=collection.gate_sample, **_RETRIES)
+        collect = Step.partial(task_id="collect", step=collection.collect, **_RETRIES).expand(share=gate_sample.output)
+        gate = LinkedStep(task_id="gate", step=collection.gate, **_RETRIES)
+        publish = LinkedStep(task_id="publish", step=collection.publish, outlets=[outlet], **_RETRIES)
         failure = collection.AfterFailure(
-            task_id="alert_and_repair", trigger_dag_id=dag_names.REPAIR, trigger_rule="one_failed"
+            task_id="alert_and_repair", trigger_dag_id=dag_names.REPAIR, trigger_rule="one_failed", **_RETRIES
         )
         validate >> sample >> gate_sample
         collect >> gate >> [publish, failure]

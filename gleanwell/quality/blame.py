@@ -11,7 +11,7 @@ from gleanwell.extraction.text import fold
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import form_of, is_telling, text_of_value
 from gleanwell.quality.inspection import Specimen
-from gleanwell.quality.pieces import Piece
+from gleanwell.quality.pieces import AFTER, Piece
 from gleanwell.quality.profile import FieldProfile, digest
 from gleanwell.quality.tally import ColumnTally
 from gleanwell.schemas.base import Kind
@@ -33,26 +33,43 @@ def misread(specimen: Specimen, name: str, kind: Kind) -> bool:
     return kind == "number" and any(map(str.isdigit, raw)) and bool(possible_marks([raw]))
 
 
-def missed_values(evidence: Evidence, column: ColumnTally) -> tuple[list[Missed], int]:
-    """The values that stand in records where the field is blank, and how many such records were read."""
+class Blanks(NamedTuple):
+    """What the records in which a field is blank turned out to hold."""
+
+    read: int
+    missed: list[Missed]
+    """Values of the field that stand in them."""
+    reshaped: bool
+    """They say things in places where records with the field never did."""
+
+
+def study_blanks(evidence: Evidence, column: ColumnTally) -> Blanks:
     name = column.column.name
     blanks = list(evidence.inspector.behind(column.blank.items, column.stage))
     if not blanks or column.stage is None:
-        return [], 0
+        return Blanks(0, [], False)
     usual = _usual_places(evidence, name, column.stage)
     before = evidence.baseline.fields.get(name) if evidence.baseline else None
     profile = before if before and before.filled else evidence.profile.fields[name]
     # A text that every blank record has, such as "Sold out", explains the blank.
     repeated = Counter(text for _, specimen in blanks for text in {piece.text for piece in specimen.pieces})
+    places = Counter(place for _, specimen in blanks for place in {piece.place for piece in specimen.pieces} - usual)
+    shared = {place for place, count in places.items() if usual and count > max(1, len(blanks) / 2)}
     found = []
     for row, specimen in blanks:
         spare = _spare(specimen)
-        novel = [piece for piece in spare if piece.place not in usual]
-        varied = [piece for piece in novel if repeated[piece.text] == 1 or piece.text in profile.choices]
-        text = _known_value(evidence, row, name, novel) or _lookalike(column, profile, specimen, varied, bool(usual))
-        if text := text or _unmatched(specimen, name, column.column.kind):
+        novel = [piece for piece in spare if piece.place not in usual] if usual else []
+        varied = [
+            piece for piece in novel if repeated[piece.text] <= len(blanks) / 2 + 0.5 or piece.text in profile.choices
+        ]
+        text = (
+            _known_value(evidence, row, name, novel if column.filled else spare)
+            or next((piece.text for piece in varied if _resembles(column, profile, specimen, piece, shared)), None)
+            or _unmatched(specimen, name, column.column.kind)
+        )
+        if text:
             found.append(Missed(text, specimen.record.page.url))
-    return found, len(blanks)
+    return Blanks(len(blanks), found, bool(shared))
 
 
 def spare_link(specimen: Specimen, linked: list[Specimen], name: str) -> str | None:
@@ -90,30 +107,26 @@ def _known_value(evidence: Evidence, row: StagedRow, name: str, pieces: list[Pie
     return next((piece.text for piece in pieces if wanted and fold(piece.text)[: len(wanted) + 1] == wanted), None)
 
 
-def _lookalike(
-    column: ColumnTally, profile: FieldProfile, specimen: Specimen, pieces: list[Piece], compared: bool
-) -> str | None:
-    """A piece in an unusual place that has the field's form or name. Mere words count only in a small record."""
-    source = specimen.stage.fields[column.column.name].source
-    whole_page = isinstance(specimen.stage, DetailStage) and specimen.record.page.format == "html"
-    by_key = isinstance(source, JsonPath | Cell) and specimen.record.node is None
-    names = {word for word in re.split(r"\W|_", column.column.name) if len(word) > 2}
-    for piece in pieces if compared else ():
-        form = form_of(piece.text)
-        if form not in profile.written or (piece.is_attribute and not form.startswith("/")):
-            continue
-        named = not names.isdisjoint(re.split(r"[\W_]+", piece.place.rpartition(" ")[2].lower()))
-        fits = (
-            column.column.kind != "text"
-            or not profile.span
-            or profile.span[0] / 2 <= len(piece.text) <= profile.span[1] * 2
-        )
-        expected = not column.column.optional
-        if (named and fits) or (expected and is_telling(form) and not whole_page) or (expected and fits and by_key):
-            return piece.text
-        if expected and fits and not whole_page and not piece.text.endswith((":", "：")) and column.blank.count > 1:
-            return piece.text
-    return None
+def _resembles(column: ColumnTally, profile: FieldProfile, specimen: Specimen, piece: Piece, shared: set[str]) -> bool:
+    """A piece in an unusual place has the field's form, and one more sign: its name, or that others stand there."""
+    form = form_of(piece.text)
+    if form not in profile.written or (piece.is_attribute and not form.startswith("/")) or piece.text[-1] in ":：":
+        return False
+    if (
+        column.column.kind == "text"
+        and profile.span
+        and not profile.span[0] / 2 <= len(piece.text) <= profile.span[1] * 2
+    ):
+        return False
+    names = {word for word in re.split(r"[\W_]", column.column.name) if len(word) > 2}
+    if not names.isdisjoint(re.split(r"[\W_]+", piece.place.rpartition(" ")[2].lower())):
+        return True
+    if column.column.optional:
+        return False
+    if specimen.record.anchor is None and piece.element is not None:
+        # A whole page has texts of every form, so the piece has to be a labelled value.
+        return piece.place in shared and AFTER in piece.place
+    return piece.place in shared or is_telling(form) or piece.element is None
 
 
 def _unmatched(specimen: Specimen, name: str, kind: Kind) -> str | None:

@@ -7,11 +7,10 @@ from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import select, xpath
 from gleanwell.extraction.text import fold, text_of
-from gleanwell.quality.pieces import Piece, classes_of
+from gleanwell.quality.pieces import LABEL_TAGS, Piece, classes_of
 from gleanwell.schemas.rules import Cell, Css, Source, XPath
 
 _LABEL = re.compile(r"([^\W\d][^:：\d]{0,30})[:：](?!//)")
-_LABEL_TAGS = ("th", "dt", "label")
 
 
 class Marks(NamedTuple):
@@ -62,7 +61,7 @@ def _label(piece: Piece, alone: bool = False) -> str | None:
     """With `alone`, only a label that has no value of its own after it."""
     if found := (_LABEL.fullmatch if alone else _LABEL.match)(piece.text):
         return fold(found[1])
-    is_label = piece.element is not None and piece.element.tag in _LABEL_TAGS and len(piece.text) < 40
+    is_label = piece.element is not None and piece.element.tag in LABEL_TAGS and len(piece.text) < 40
     return fold(piece.text) if is_label else None
 
 

@@ -38,7 +38,7 @@ def edit(name: str, store: Stored, pages: Pages, airflow: Airflow, who: Who, des
 def repair(
     name: str, store: Stored, pages: Pages, airflow: Airflow, who: Who, hint: Text = "", example: Text = ""
 ) -> Response:
-    job = jobs.submit(store, "repair", name, jobs.Asked(hint=hint, example=example), who.name)
+    job = jobs.submit(store, "repair", name, jobs.Asked(hints=jobs.hints_of(hint), example=example), who.name)
     return pages.go("jobs", _started(store, airflow, job))
 
 
@@ -50,10 +50,11 @@ def follow(job_id: int, store: Stored, pages: Pages, airflow: Airflow) -> Respon
             job.id, state="failed", message=f"Its run of the DAG {dag_of(job)} failed. Airflow has the log."
         )
         job = store.jobs.get(job_id)
-    task = store.tasks.find(job.name)
-    if job.state != "review" or task is None or job.version_id is None or job.run_id is None:
+    if job.state != "review" or job.version_id is None or job.run_id is None:
+        task = store.tasks.find(job.name)
         return pages.page("job.html", job=job, task=task if task and task.active_version_id else None)
     version = store.versions.get(job.version_id)
+    task = store.tasks.get(version.task_id)
     return pages.page(
         "review.html",
         job=job,
@@ -71,7 +72,7 @@ def approve(job_id: int, store: Stored, pages: Pages, airflow: Airflow, who: Who
     jobs.approve(store, job, who.name)
     airflow.answer(job, dag_names.APPROVE)
     airflow.parse_again()
-    return pages.go("tasks", job.name)
+    return pages.go("tasks", store.tasks.get(store.versions.get(job.version_id or 0).task_id).name)
 
 
 @router.post("/jobs/{job_id}/reject")
@@ -96,7 +97,9 @@ def correct(
     candidate: Text = "",
 ) -> Response:
     job = store.jobs.get(job_id)
-    asked = jobs.Asked(description=description, hint=hint, example=example, chosen={field: candidate} if field else {})
+    asked = jobs.Asked(
+        description=description, hints=jobs.hints_of(hint), example=example, chosen={field: candidate} if field else {}
+    )
     corrected = jobs.correct(store, job, who.name, asked)
     airflow.answer(job, dag_names.REJECT)
     return pages.go("jobs", _started(store, airflow, corrected))

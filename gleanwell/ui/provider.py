@@ -1,4 +1,4 @@
-"""Registers Gleanwell with Airflow as a provider, which is how Airflow finds the plugin."""
+"""Registers Gleanwell with Airflow as a provider."""
 
 
 def provider_info() -> dict[str, object]:

@@ -10,10 +10,15 @@ from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.tasks import Job, Task
 from gleanwell.store import Store
 from gleanwell.store.tasks import check_name
+from gleanwell.workflow import running
 from gleanwell.workflow.manifest import write_manifest
 from gleanwell.workflow.scheduling import set_schedule
 
 AUTOMATIC = "automatic repair"
+
+
+def hints_of(text: str | None) -> list[str]:
+    return [text.strip()] if text and text.strip() else []
 
 
 class Asked(Model):
@@ -22,13 +27,11 @@ class Asked(Model):
     description: str = ""
     edit: bool = False
     """The description replaces that of an existing task."""
-    hint: str = ""
+    hints: list[str] = []
     example: str = ""
     """One row, as JSON."""
     chosen: dict[str, str] = {}
     """For a field, the id of the candidate that a person chose."""
-    corrects: int | None = None
-    """The draft that this job is a correction of."""
     dag_run: str | None = None
     """Set where the DAG run came first, and made the job."""
 
@@ -57,10 +60,9 @@ def correct(store: Store, job: Job, by: str, correction: Asked) -> Job:
         raise UsageError("This draft has already been decided on.", "Repair or edit the task to change it.")
     changes = {
         "description": correction.description or before.description,
-        "hint": ". ".join(filter(None, [before.hint, correction.hint.strip()])),
+        "hints": before.hints + correction.hints,
         "example": correction.example.strip() or before.example,
         "chosen": before.chosen | correction.chosen,
-        "corrects": job.version_id,
         "dag_run": None,
     }
     corrected = submit(store, job.kind, job.name, before.model_copy(update=changes), by)
@@ -69,15 +71,19 @@ def correct(store: Store, job: Job, by: str, correction: Asked) -> Job:
 
 
 def approve(store: Store, job: Job, by: str) -> None:
-    """Turns down a draft that has since been replaced."""
-    if job.state != "review" or job.version_id is None:
+    """Turns down a draft that has since been replaced. A repair has had its full run, which is published."""
+    if job.state != "review" or job.version_id is None or job.run_id is None:
         raise UsageError("This draft is not waiting for approval.", "It was decided on, or has since been replaced.")
-    before = store.tasks.named(job.name, removed=True)
-    store.versions.activate(job.version_id, by)
-    task = store.tasks.get(before.id)
-    cron = task.requirement.schedule
-    if cron and (before.active_version_id is None or cron != before.requirement.schedule):
-        set_schedule(store, task, cron, task.schedule.timezone if task.schedule else "UTC", by)
+    version = store.versions.get(job.version_id)
+    before = store.tasks.get(version.task_id)
+    store.versions.activate(version.id, by)
+    run = store.runs.get(job.run_id)
+    if run.kind == "full" and not run.pruned and run.id > (before.published_run_id or 0):
+        running.publish(store, run.id)
+    cron = version.requirement.schedule
+    # A schedule that a person has set since stays, unless the description's has changed.
+    if cron and (before.active_version_id is None or before.removed_at or cron != before.requirement.schedule):
+        set_schedule(store, before, cron, before.schedule.timezone if before.schedule else version.config.timezone, by)
     write_manifest(store)
     store.jobs.update(job.id, state="done", message=f"Approved by {by}.")
 

@@ -162,3 +162,12 @@ def test_a_blank_is_blamed_on_the_source_and_a_moved_value_on_the_config(council
     ]
     assert moved.findings[0].examples[0] == OLD[0]["author"]
     assert "gleanwell repair notices" in moved.next_step
+
+
+@pytest.mark.parametrize("rows", ROWS)
+def test_a_renamed_label_is_blamed_on_the_config(council, rows):
+    assert council.describe("detail").run(listing(OLD)).passed
+    report = council.run(
+        {path: text.replace("<dt>Author", "<dt>Officer") for path, text in listing(ROWS[rows]).items()}
+    )
+    assert [(each.rule, each.field, each.blame) for each in report.findings] == [("blank_values", "author", "config")]

@@ -34,8 +34,10 @@ class Snapshot:
     body: Markup
 
 
-def snapshots(store: Store, config: Config, rows: list[StagedRow]) -> tuple[list[Snapshot], dict[int, list[str]]]:
-    """The copies, and for each row's position the ids of its records in them."""
+def snapshots(
+    store: Store, config: Config, rows: list[StagedRow]
+) -> tuple[list[Snapshot], dict[int, list[tuple[str, str]]]]:
+    """The copies, and for each row's position the type of each stage and the id of its record."""
     wanted: dict[int, set[int]] = defaultdict(set)
     for origin in (origin for row in rows for origin in row.origins):
         wanted[origin.page].add(origin.record)
@@ -43,7 +45,10 @@ def snapshots(store: Store, config: Config, rows: list[StagedRow]) -> tuple[list
     inspector = Inspector(config, [], store.pages)
     copies = [_snapshot(inspector.open(each), sorted(wanted[each.id])) for each in facts]
     shown = {each.id for each in facts}
-    return copies, {row.position: [_id(o.page, o.record) for o in row.origins if o.page in shown] for row in rows}
+    return copies, {
+        row.position: [(config.stages[o.stage].type, _id(o.page, o.record)) for o in row.origins if o.page in shown]
+        for row in rows
+    }
 
 
 def _id(page: int, record: int) -> str:

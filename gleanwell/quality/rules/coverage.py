@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.selecting import json_at
 from gleanwell.extraction.text import fold, text_of
-from gleanwell.quality.blame import missed_values, spare_link
+from gleanwell.quality.blame import spare_link, study_blanks
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Inspected, Specimen
@@ -101,7 +101,7 @@ def blank_values(evidence: Evidence) -> Iterator[Seen]:
         if not column.blank.count:
             continue
         share = column.blank.count / column.seen
-        missed, looked_at = missed_values(evidence, column)
+        looked_at, missed, reshaped = study_blanks(evidence, column)
         counts = f"`{name}` is blank in {column.blank.count:,} of {counted(column.seen, 'row')}"
         if missed:
             blocks = share * len(missed) / looked_at > evidence.limits.missed_values
@@ -113,7 +113,7 @@ def blank_values(evidence: Evidence) -> Iterator[Seen]:
         too_many = not usual and not column.column.optional and share > evidence.limits.blank_values
         yield Seen(
             f"{counts}{fallen}, and no value for it was found in the page.",
-            blame="config" if too_many else "source",
+            blame="config" if too_many or (fallen and reshaped) else "source",
             blocks=too_many or bool(fallen),
             share=share,
             column=column,
