@@ -112,7 +112,8 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
         others = [chosen for other, chosen in selection.fits.items() if other != name and other not in shared]
         by_name = fit.signals.get("name", 0) >= 0.9 or fit.score >= TAUGHT or name in shared
         return any(
-            c.rule == fit.rule and fit.score < TAUGHT and name not in shared or (not by_name and fit.agreement(c) == 1)
+            (c.rule == fit.rule and fit.score < TAUGHT and name not in shared)
+            or (not by_name and fit.agreement(c) == 1)
             for c in others
         )
 

@@ -142,7 +142,7 @@ def dated(rule: Rule, texts: list[str], offer: Offer, with_time: bool = False) -
     if orders and len(orders) > 1 and "ymd" in orders:
         orders = (
             ["ymd"]
-            if is_chinese(offer.title) or len(texts[0]) == 8 == len(texts[0].strip("-/.")) and texts[0].isdigit()
+            if is_chinese(offer.title) or (len(texts[0]) == 8 == len(texts[0].strip("-/.")) and texts[0].isdigit())
             else orders[:-1]
         )
     options = [then(rule, ToDate(order=order, time=with_time)) for order in orders or [None]]

@@ -102,7 +102,7 @@ def could_be(aim: Aim, candidate: Candidate) -> bool:
     is_address = bool(candidate.traits & {"link", "image"})
     if any(name.origin in ("label", "key") for name in candidate.names) and not is_address:
         return True
-    if aim.kind in ("date", "number") or lexicon.is_identifier(aim.wanted.words) and aim.concept != "phone":
+    if aim.kind in ("date", "number") or (lexicon.is_identifier(aim.wanted.words) and aim.concept != "phone"):
         return not is_address and (aim.kind == "date" or bool(re.search(r"\d", candidate.seen)))
     return is_address or aim.kind != "url" or "/" in candidate.seen
 

@@ -131,8 +131,8 @@ class Client:
                 purpose=purpose,
                 prompt=messages[-1]["content"],
                 answer=choice.message.content or choice.message.refusal or "",
-                input_tokens=usage and usage.prompt_tokens or 0,
-                output_tokens=usage and usage.completion_tokens or 0,
+                input_tokens=(usage and usage.prompt_tokens) or 0,
+                output_tokens=(usage and usage.completion_tokens) or 0,
                 seconds=round(time.monotonic() - started, 3),
             )
         )

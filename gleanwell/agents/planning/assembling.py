@@ -59,7 +59,7 @@ def _needed_headers(leg: Leg, headers: list[str]) -> list[str]:
     used = [header for header in used if header in headers]
     loose, page = leg.slots.records.model_copy(update={"headers": used}), leg.selection.offer.pages[0]
     same = len(records(page, loose)) == len(records(page, leg.slots.records))
-    return used if used and (same or len(used) > 1 and page.format == "html") else headers
+    return used if used and (same or (len(used) > 1 and page.format == "html")) else headers
 
 
 def _key_of(leg: Leg, last: bool, guidance: Guidance) -> list[str]:
