@@ -1,7 +1,7 @@
 """The steps of a run: start → collect → gate → publish → deliver. None of them uses a model."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -21,6 +21,7 @@ from gleanwell.schemas.runs import Run, RunKind
 from gleanwell.schemas.tasks import Version
 from gleanwell.store import Store, publishing
 from gleanwell.web.credentials import Secrets
+from gleanwell.workflow.shipments import run_shipment
 from gleanwell.workflow.tasks import prune
 
 log = logging.getLogger("gleanwell.runs")
@@ -120,6 +121,11 @@ def publish(store: Store, run_id: int, *, accepted_by: str | None = None) -> Run
     run = store.runs.get(run_id)
     _log(store, run, "published")
     return run
+
+
+def published_rows(store: Store, run_id: int) -> Iterator[Row]:
+    """The task's rows as a published run left them, in the site's order where the run saw them all."""
+    return run_shipment(store, run_id).rows()
 
 
 def _may_stop_early(store: Store, version: Version) -> bool:
