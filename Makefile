@@ -44,6 +44,6 @@ $(BIN)/uv:
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode -p .venv -c constraints.txt \
-		-e ".[dev,kafka,pandas,parquet,postgres,s3]" -e examples/plugin
+		-e ".[celery,dev,kafka,pandas,parquet,postgres,s3]" -e examples/plugin
 	$(BIN)/python -m compileall -q gleanwell
 	touch $@ .venv/.installed
