@@ -43,7 +43,7 @@ def pending_deliveries(database: Database) -> dict[str, int]:
         deliveries.c.task_id == tasks.c.id, deliveries.c.delivered_at.is_(None)
     )
     with database.read() as connection:
-        return dict(connection.execute(query.group_by(tasks.c.name)).tuples().all())
+        return {task: int(count) for task, count in connection.execute(query.group_by(tasks.c.name))}
 
 
 def last_publications(database: Database) -> list[tuple[str, int, datetime]]:
