@@ -23,6 +23,7 @@ GROUPS = (
     "outputs",
     "serving",
     "upkeep",
+    "demo",
 )
 # A run makes millions of short-lived objects and few cycles, so the default of 700 collects far too often.
 GC_THRESHOLD = 50_000

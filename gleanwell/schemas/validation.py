@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import jsonschema
 
 SHIPPED = Path(__file__).with_name("config.schema.json")
-_TAGS = ("op", "type")
+TAGS = ("op", "type")
 
 
 class InvalidConfig(UsageError):
@@ -28,7 +28,7 @@ def config_schema(*, with_plugins: bool = False) -> dict[str, Any]:
     schema = Config.model_json_schema()
     for definition in schema["$defs"].values():
         # A tag has a default in Python, but in JSON it alone tells the alternatives apart.
-        if tags := [tag for tag in _TAGS if "const" in definition.get("properties", {}).get(tag, {})]:
+        if tags := [tag for tag in TAGS if "const" in definition.get("properties", {}).get(tag, {})]:
             definition["required"] = [*tags, *definition.get("required", [])]
     if with_plugins and (rules := _plugin_rules()):
         schema["$defs"]["PluginCall"]["allOf"] = rules

@@ -9,7 +9,7 @@ from gleanwell.store import tables
 from gleanwell.store.archive import Archive
 from gleanwell.store.database import Database
 from gleanwell.store.leases import living_workers
-from gleanwell.store.tables import deliveries, harvests, pages, runs, staged, tasks
+from gleanwell.store.tables import deliveries, harvests, jobs, pages, runs, staged, tasks
 from gleanwell.store.tasks import lock_task
 
 
@@ -38,7 +38,7 @@ def purge(database: Database, archive: Archive, task_id: int) -> None:
     with database.write() as connection:
         name = lock_task(connection, task_id).name
         connection.execute(tables.counters.delete().where(tables.counters.c.run_id.in_(its_runs)))
-        connection.execute(tables.jobs.delete().where(tables.jobs.c.name == name, tables.jobs.c.state.in_(("done", "review"))))
+        connection.execute(jobs.delete().where(jobs.c.name == name, jobs.c.state.in_(("done", "review"))))
         for table in tables.metadata.tables.values():
             if "task_id" in table.c:
                 connection.execute(table.delete().where(table.c.task_id == task_id))

@@ -6,21 +6,44 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
 from gleanwell.collectors.checks import check_config
 from gleanwell.schemas.config import Config, SearchStage
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.requirement import Requirement, Wanted
 from gleanwell.schemas.tasks import Task, Version
-from gleanwell.schemas.validation import as_json, parse_config
+from gleanwell.schemas.validation import TAGS, parse_config
 from gleanwell.store import Store
+
+# A selector or a URL that is folded over lines is hard to read and to diff.
+YAML_COLUMNS = 120
 
 
 def config_text(config: Config, *, yaml: bool = False) -> str:
+    data = to_jsonable_python(_terse(config))
     if yaml:
         from yaml import safe_dump
 
-        return safe_dump(as_json(config), sort_keys=False, allow_unicode=True)
-    return json.dumps(as_json(config), indent=2, ensure_ascii=False) + "\n"
+        return safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=YAML_COLUMNS)
+    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+
+
+def _terse(value: object) -> object:
+    """For a person to read: the tag comes first, and options that are off by default and still off are left out."""
+    if isinstance(value, list):
+        return [_terse(member) for member in value]
+    if isinstance(value, dict):
+        return {name: _terse(member) for name, member in value.items()}
+    if not isinstance(value, BaseModel):
+        return value
+    fields = type(value).model_fields
+    return {
+        name: _terse(member)
+        for name, member in sorted(value, key=lambda pair: pair[0] not in TAGS)
+        if member or isinstance(member, float) or member != fields[name].default
+    }
 
 
 def diff(old: Version, new: Version) -> str:
