@@ -9,14 +9,18 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 HERE = Path(__file__).parent
 GLEANWELL = [sys.executable, "-m", "gleanwell.cli"]
 CONCURRENCY = 8
 PER_PAGE = 50
+MEMORY_SAMPLE_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -112,15 +116,19 @@ def floor(site):
 
 
 def _measure(command, site):
-    with tempfile.TemporaryFile("w+") as said:
-        started = time.monotonic()
-        process = subprocess.Popen(command, stderr=said)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.monotonic() - started
+    """CPU time and memory are summed over the command's processes."""
+    with tempfile.TemporaryFile("w+") as said, ThreadPoolExecutor(1) as waiter:
+        started, peak = time.monotonic(), 0
+        process = psutil.Popen(command, stderr=said)
+        ended = waiter.submit(lambda: (*os.wait4(process.pid, 0), time.monotonic() - started))
+        while not wait([ended], MEMORY_SAMPLE_SECONDS).done:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        _, status, usage, seconds = ended.result()
         if status:
             said.seek(0)
             sys.exit(f"{command} failed:\n{said.read()}")
-    return Figures(site.pages, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Figures(site.pages, seconds, usage.ru_utime + usage.ru_stime, max(usage.ru_maxrss / 2**10, peak / 2**20))
 
 
 def _listens(port):

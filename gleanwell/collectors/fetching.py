@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast, get_args
 
 from gleanwell.collectors.chain import Chain
+from gleanwell.collectors.reader import Reader
 from gleanwell.collectors.results import Results
 from gleanwell.collectors.sampling import SAMPLE_PAGES
 from gleanwell.schemas.config import InteractiveStage, SearchStage
@@ -43,11 +43,10 @@ class Fetcher:
         self._preloaded = {chain.digest(0, request): document for request, document in preloaded.items()}
         self._offline = run.from_archive is not None and not run.refetch
         self._browser: Browser | None = None
-        # lxml parses without the GIL, so this thread uses a second core, and a slow PDF does not stall connections.
-        self._reader = ThreadPoolExecutor(1, "gleanwell-reader")
+        self._reader = Reader(chain, run, results, client.counters)
 
     async def close(self) -> None:
-        self._reader.shutdown(wait=False, cancel_futures=True)
+        await self._reader.close()
         if self._browser:
             await self._browser.close()
 
@@ -70,7 +69,7 @@ class Fetcher:
         except FetchFailure as failure:
             result = self._results.failure(claim, failure.outcome, failure.cause)
         else:
-            result = await asyncio.wrap_future(self._reader.submit(self._results.of_document, claim, document))
+            result = await self._reader.document(claim, document)
         result.tries = tries
         return [result]
 
@@ -131,8 +130,7 @@ class Fetcher:
         if visit.ending == "scope" and cut_by_us and self._run.kind == "full":
             cause = f"{claim.lead.request.url} goes on past {ours:,} states, which is the limit for one visit."
             visit = replace(visit, ending="lost", failures=[cause])
-        reading = self._reader.submit(self._results.of_visit, claim, visit, cut_by_sample=cut_by_us)
-        return await asyncio.wrap_future(reading)
+        return await self._reader.visit(claim, visit, cut_by_sample=cut_by_us)
 
     async def _replay(self, claim: Claim, earlier: Earlier) -> Visit:
         documents = [await self._read(earlier)]

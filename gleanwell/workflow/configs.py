@@ -42,7 +42,7 @@ def _terse(value: object) -> object:
     return {
         name: _terse(member)
         for name, member in sorted(value, key=lambda pair: pair[0] not in TAGS)
-        if member or isinstance(member, float) or member != fields[name].default
+        if member or type(member) in (int, float) or member != fields[name].default
     }
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from gleanwell.collectors.engine import work
+from gleanwell.collectors.reader import start_module
 from gleanwell.schemas.errors import GleanwellError
 from gleanwell.settings import Settings
 from gleanwell.store import Store
@@ -21,8 +22,7 @@ FAREWELL_SECONDS = 15
 @contextmanager
 def further_workers(store: Store, run_id: int, count: int) -> Iterator[None]:
     """A worker that dies is not missed: the others take over its pages."""
-    command = [sys.executable, "-m", __name__, str(run_id)]
-    processes = [subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) for _ in range(count)]
+    processes = [start_module(__name__, str(run_id), stdin=subprocess.PIPE) for _ in range(count)]
     try:
         for process in processes:
             assert process.stdin is not None
