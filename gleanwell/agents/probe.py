@@ -76,7 +76,11 @@ class Probe:
         return self._visits[key]
 
     def rendered(self, url: str, actions: Sequence[Action] = (), states: int | None = None) -> list[Page]:
-        return [self.checked(document) for document in self.visit(url, actions, states).documents]
+        if not (documents := self.visit(url, actions, states).documents):
+            raise Refusal(
+                f"In a browser, {url} leads to a page that cannot be loaded.", "Check it in your own browser."
+            )
+        return [self.checked(document) for document in documents]
 
     def read(self, document: Document) -> Page:
         page = Page(document, timezone=self.timezone)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from typing import Literal
 
 from gleanwell.extraction.cues import amounts, days_ago
@@ -31,6 +32,7 @@ _FORMS = re.compile(
       |^(?:\w+:?\s)?(?P<named>{"|".join(days_ago())})(?=$|\W*(?:at\s)?\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_MAY_HOLD_DATE = re.compile(rf"\d|年|ago|{'|'.join(days_ago())}", re.IGNORECASE)
 _CLOCK = re.compile(
     r"(?:T|[\s,]*(?:at\s)?)(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)?\s?([ap](?=\.?m))?(Z|[+-]\d\d:?\d\d)?", re.I
 )
@@ -49,9 +51,13 @@ class Mention:
 
 
 def mentions(text: str, now: datetime) -> Iterator[Mention]:
-    for found in _FORMS.finditer(text):
-        if readings := _readings(found, now):
-            yield Mention(found.start(), found.end(), readings)
+    return iter(_mentions(text, now) if _MAY_HOLD_DATE.search(text) else ())
+
+
+@lru_cache(4096)
+def _mentions(text: str, now: datetime) -> list[Mention]:
+    readings = ((found, _readings(found, now)) for found in _FORMS.finditer(text))
+    return [Mention(found.start(), found.end(), days) for found, days in readings if days]
 
 
 def read_date(text: str, step: ToDate, now: datetime) -> str:

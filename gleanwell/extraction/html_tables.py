@@ -84,7 +84,8 @@ def _header_lines(elements: list[Element], lines: list[Line], words: list[list[s
     wide = any(len(set(line)) > 1 for line in lines)
     found: list[int] = []
     for n, line in enumerate(lines):
-        if not any(words[n]) or (wide and len(set(line)) == 1):
+        is_notice = not found and _is_notice(line, words[n], lines[n + 1 : n + 2], words[n + 1 :])
+        if not any(words[n]) or (wide and len(set(line)) == 1) or is_notice:
             if found:
                 break
         elif (
@@ -96,6 +97,13 @@ def _header_lines(elements: list[Element], lines: list[Line], words: list[list[s
         else:
             break
     return found
+
+
+def _is_notice(line: Line, said: list[str], below: list[Line], words: list[list[str]]) -> bool:
+    """A line of few, wide cells with a long text, above the line that names the columns."""
+    if not below or len(set(line)) > len(set(below[0])) / 2 or max(map(len, said), default=0) <= _LONGEST_LABEL:
+        return False
+    return _looks_like_labels(below[0], words[0], words[1:])
 
 
 def _is_marked(row: Element, line: Line) -> bool:

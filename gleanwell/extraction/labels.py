@@ -9,7 +9,7 @@ from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import BLOCKS, HEADINGS, SILENT, is_unseen, lines_of, one_line, text_of
 
-LABEL = re.compile(r"(?:^|(?<=[\s|(（\[【]))((?:[^\W\d][\w#./&'’()（）-]* ?){1,5}?)\s*(?:：|:(?!//))")
+LABEL = re.compile(r"(?:^|(?<=[\s|(（\[【〈《]))((?:[^\W\d][\w#./&'’()（）-]* ?){1,5}?)\s*(?:：|:(?!//))")
 """A label and its colon inside a text."""
 
 _NEXT_LABEL = re.compile(r"\s+[\u4e00-\u9fff]{2,6}\s?[:：]|\s[|·•]\s|\|")
@@ -79,13 +79,21 @@ def _value(element: Element, is_tail: bool, rest: str, scope: Element) -> Beside
             break
         elif piece.tag in BLOCKS and piece.tag != "br":
             return _blocks(piece)
+        elif elements and _is_another_link(piece, elements[-1]):
+            break
         else:
             text += "".join(map(str, piece.itertext()))
             elements.append(piece)
     line = _NEXT_LABEL.split(" " + one_line(text).lstrip(": ："))[0].strip(
-        " )）】]" if rest.strip() and not re.search(r"[(（【\[]", text) else " "
+        " )）】]〉》" if rest.strip() and not re.search(r"[(（【\[〈《]", text) else " "
     )
     return Beside([line] if line else [], elements)
+
+
+def _is_another_link(element: Element, before: Element) -> bool:
+    """Several authors are links of one kind. A link of another kind after them, such as "Edit", is not the value."""
+    adjacent = element.tag == before.tag == "a" and not (before.tail or "").strip()
+    return adjacent and element.get("class", "").split()[:1] != before.get("class", "").split()[:1]
 
 
 def _onward(element: Element, is_tail: bool, scope: Element) -> Iterator[Element | str]:

@@ -31,6 +31,8 @@ from gleanwell.schemas.rules import (
     XPath,
 )
 
+_BULLETS = "•·▪●◦‣ "
+
 
 @dataclass(frozen=True, slots=True)
 class Reading:
@@ -62,7 +64,7 @@ def normalise(rule: Rule, value: Value, page: Page) -> Reading:
     except ValueError as error:
         return Reading(None, raw, str(error))
     if isinstance(value, list):
-        return Reading([one_line(member) for member in value], raw)
+        return Reading([one_line(member).lstrip(_BULLETS) or member for member in value], raw)
     inline = isinstance(rule.source, Css | XPath | Cell | Labelled)
     if isinstance(value, str) and inline and not any(isinstance(step, Join | StripMarkup) for step in rule.steps):
         value = one_line(value) or None

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from lxml import etree
@@ -31,6 +32,13 @@ class Record:
         if self.node is not None:
             return self.node
         return self.page.xml if self.page.format == "xml" else self.page.html
+
+    @property
+    def extent(self) -> list[Element]:
+        """The page's own elements that the record is made of."""
+        if self.anchor is None or self.node is None:
+            return []
+        return [self.anchor, *islice(self.anchor.itersiblings(), 0 if self.node is self.anchor else len(self.node) - 1)]
 
 
 def records(page: Page, rule: Records | None) -> list[Record]:

@@ -1,15 +1,19 @@
 """Rows that the user shows: finding their records, and the rules that give their values."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from statistics import mean
 from urllib.parse import unquote
 
 from gleanwell.agents.choosing.cuts import cuts, outline
 from gleanwell.agents.choosing.shaping import Shape, shapes, then
 from gleanwell.agents.mining.candidate import Candidate, Offer
+from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.matching import same_value
 from gleanwell.extraction.records import Record
+from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import fold, one_line
 from gleanwell.schemas.base import Kind, Row, Value
 from gleanwell.schemas.requirement import Wanted
@@ -18,6 +22,7 @@ from gleanwell.schemas.requirement import Wanted
 _MOST_HOLDERS = 6
 _LONG_TEXT = 200
 _FEW_CANDIDATES = 300
+_COUNT = re.compile(r"(?:/Date\()?\d{5,}\S*")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?")
 
 
@@ -40,6 +45,17 @@ def kind_shown(values: list[Value]) -> Kind | None:
 
 def shown_in(example: Row, record: Record) -> int:
     """How many of the example's texts, links and numbers can be seen in the record. Cheap, and a little generous."""
+    return sum(bool(mark) and mark in _said(record) for mark in map(_mark, example.values()))
+
+
+def holders_of(examples: list[Row], members: list[Record]) -> list[Record]:
+    """For each example that some record shows, the first record that shows most of it."""
+    best = [max(members, key=partial(shown_in, example)) for example in examples]
+    return list(dict.fromkeys(r for r, example in zip(best, examples, strict=True) if shown_in(example, r)))
+
+
+@lru_cache(5000)
+def _said(record: Record) -> str:
     if record.data is not None or (record.cells and record.page.format == "file"):
         said = str(record.data if record.cells is None else list(record.cells.values()))
     elif record.page.format == "file":
@@ -47,17 +63,20 @@ def shown_in(example: Row, record: Record) -> int:
     elif record.page.format == "json":
         said = str(record.page.json)
     else:
-        parts = [*(record.cells or {}).values(), record.element]
-        said = " ".join(
-            map(str, (t for part in parts for t in (*part.itertext(), *part.xpath("descendant-or-self::*/@*"))))
-        )
-    said = fold(unquote(said))
-    return sum(bool(mark) and mark in said for mark in map(_mark, example.values()))
+        parts = {
+            *(cell for cell in (record.cells or {}).values() if cell.getparent() is not record.node),
+            record.element,
+        }
+        said = " ".join("".join(part.itertext()) + " ".join(xpath(part, "descendant-or-self::*/@*")) for part in parts)
+    return fold(unquote(said))
 
 
 def _mark(value: Value) -> str:
-    if isinstance(value, list):
-        return fold(value[0]) if value else ""
+    return (fold(value[0]) if value else "") if isinstance(value, list) else _single_mark(value)
+
+
+@lru_cache(256)
+def _single_mark(value: str | float | None) -> str:
     text = "" if value is None or _ISO_DAY.fullmatch(str(value)) else str(value)
     if isinstance(value, int | float):
         return f"{abs(value):.0f}"[-2:] if value == int(value) else str(abs(value)).partition(".")[0][-3:]
@@ -72,11 +91,18 @@ def _may_give(candidate: Candidate, value: Value, holders: Offer) -> bool:
     dated, mark = bool(_ISO_DAY.fullmatch(str(value))), _mark(value)
     if holders.rule is None and len(holders.candidates) > _FEW_CANDIDATES and candidate.placement < 0.8:
         return False
-    if dated or isinstance(value, int | float):
-        return any(re.search(r"\d", str(text)) for text in holders.values(candidate.rule) if text) or dated
+    if dated:
+        return any(_may_be_day(str(text), str(value), holders) for text in holders.values(candidate.rule) if text)
+    if isinstance(value, int | float):
+        return any(re.search(r"\d", str(text)) for text in holders.values(candidate.rule) if text is not None)
     if isinstance(value, list) or "&" in candidate.seen or "<" in candidate.seen:
         return True
     return any(mark in fold(unquote(str(text))) for text in holders.values(candidate.rule) if text)
+
+
+def _may_be_day(text: str, day: str, holders: Offer) -> bool:
+    found = mentions(unicodedata.normalize("NFKC", text), holders.pages[0].now)
+    return any(day[:10] in map(str, m.readings.values()) for m in found) or bool(_COUNT.fullmatch(text))
 
 
 class Lesson:
@@ -91,12 +117,20 @@ class Lesson:
         """Each example that was found, with the records that match it best."""
         for example in examples:
             asked = {name: value for name, value in example.items() if name in self.fields and value is not None}
-            if records := self._records_of(asked, whole):
+            records = self._records_of(asked, whole)
+            if records and (set(records).isdisjoint(self.records) or self._is_repeat(example)):
                 self.found.append((example, self._holders(records)))
 
     @property
     def records(self) -> list[Record]:
         return [record for _, holders in self.found for record in holders.records]
+
+    def _is_repeat(self, example: Row) -> bool:
+        """Two examples in one record show that it holds several rows, unless they differ only in a later stage."""
+        return any(all(example.get(name) == row.get(name) for name in self._shown(example)) for row, _ in self.found)
+
+    def _shown(self, example: Row) -> list[str]:
+        return [name for name, value in example.items() if any(shown_in({name: value}, r) for r in self.records)]
 
     def teaches(self, wanted: Wanted) -> bool:
         return any(example.get(wanted.name) is not None for example, _ in self.found)
@@ -132,7 +166,9 @@ class Lesson:
         return mean(map(likeness, values))
 
     def _holders(self, records: list[Record]) -> Offer:
-        return self._offers.setdefault(tuple(records), self.offer.over(records))
+        if (key := tuple(records)) not in self._offers:
+            self._offers[key] = self.offer.over(records)
+        return self._offers[key]
 
     def _records_of(self, example: Row, whole: bool) -> list[Record]:
         seen = {record: shown_in(example, record) for record in self.offer.records}

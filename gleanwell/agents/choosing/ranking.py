@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from gleanwell.agents.choosing import signals
 from gleanwell.agents.choosing.examples import Lesson
@@ -10,6 +11,7 @@ from gleanwell.agents.choosing.shaping import Shape, shapes
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.extraction.matching import same_value
+from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.rules import Rule
 
@@ -32,7 +34,7 @@ _LEAST_FORM = 0.3
 # The weaker of name and role adds this share of itself to the stronger.
 _SECOND_SIGNAL = 0.25
 # Each further kind of source that gives the same values adds this, up to two.
-_CORROBORATION = 0.04
+_CORROBORATION = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +63,25 @@ class Fit:
         return sum(same_value(a, b) or same_value(b, a) for a, b in both) / len(both) if both else 0.0
 
     def is_rival(self, other: "Fit") -> bool:
+        """Another value that is as likely to be the one meant. More or less of the same text is not another value."""
         taught = self.score >= TAUGHT
-        if other.score < self.score - (_TAUGHT_MARGIN if taught else _MARGIN) or other.candidate is self.candidate:
+        if other.score < self.score - (_TAUGHT_MARGIN if taught else _MARGIN):
+            return False
+        if other.candidate is self.candidate and (taught or self.kind != "number"):
+            return False
+        if not taught and holds(other.values, self.values) and self.kind in ("text", "long_text"):
+            return False
+        lists = [(a, b) for a, b in zip(self.values, other.values, strict=True) if a and isinstance(b, list)]
+        if lists and all(fold(member) in fold(str(whole)) for whole, members in lists for member in members):
             return False
         overlap = any(a is not None and b is not None for a, b in zip(self.values, other.values, strict=True))
         return overlap and self.agreement(other) < (_TAUGHT_AGREEMENT if taught else _AGREEMENT)
+
+
+def holds(wholes: list[Value], parts: list[Value]) -> bool:
+    """Whether nearly every one of `parts` is a part of the whole in its row, and not all of it."""
+    pairs = [(fold(str(a)), fold(str(b))) for a, b in zip(wholes, parts, strict=True) if a and b]
+    return bool(pairs) and sum(part in whole and part != whole for whole, part in pairs) >= _AGREEMENT * len(pairs)
 
 
 def rank(aim: Aim, offer: Offer, lesson: Lesson | None = None) -> list[Fit]:
@@ -101,7 +117,7 @@ def _shortlist(aim: Aim, offer: Offer) -> list[Candidate]:
     """The candidates worth running, judged by their names and the one value that each was seen with."""
     promising = []
     for candidate in offer.candidates:
-        said = _WORTH_RUNNING * 2 * (len(candidate.seen) < 80 and signals.says(aim, candidate.seen))
+        said = _WORTH_RUNNING * 2 * signals.may_speak_for_itself(aim, candidate)
         name, role = signals.name_signal(aim, candidate.names, aim.kind), signals.role_signal(aim, candidate, offer)
         if max(name, role, said) >= _WORTH_RUNNING and signals.could_be(aim, candidate):
             promise = (max(name, role, said) + _SECOND_SIGNAL * min(name, role)) * candidate.placement
@@ -111,13 +127,14 @@ def _shortlist(aim: Aim, offer: Offer) -> list[Candidate]:
                     candidate,
                 )
             )
-    ordered = [candidate for _, candidate in sorted(promising, key=lambda pair: -pair[0])]
-    return ordered[: _SHORTLIST if offer.rule else _PAGE_SHORTLIST]
+    ordered = (candidate for _, candidate in sorted(promising, key=lambda pair: -pair[0]) if candidate.is_sound)
+    return list(islice(ordered, _SHORTLIST if offer.rule else _PAGE_SHORTLIST))
 
 
 def weigh(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer, role: float) -> Fit:
     values = offer.values(shape.rule)
     name = signals.name_signal(aim, [*candidate.names, *shape.names], shape.kind)
+    role = max(role, signals.values_signal(aim, candidate, values, offer))
     labelled = name >= SURE and any(n.origin in ("label", "key") for n in candidate.names)
     if aim.concept in ("title", "link", "image", "file") and not labelled:
         name, role = name * signals.variety(values), role * signals.variety(values)
@@ -139,7 +156,7 @@ def _taught(fit: Fit, resemblance: float) -> Fit:
     """Among rules that give the examples, the other rows decide, and then the simpler and better named rule."""
     cut = len(fit.rule.steps) > len(fit.candidate.rule.steps) and fit.kind == "text"
     plainness = fit.signals["sturdiness"] * fit.signals["place"] * (0.9 if cut else 1)
-    score = TAUGHT + resemblance + 0.15 * plainness + 0.1 * min(fit.score, 1.0)
+    score = TAUGHT + resemblance + 0.15 * plainness + 0.2 * fit.score
     return replace(fit, score=score, signals=fit.signals | {"examples": resemblance})
 
 
@@ -147,9 +164,9 @@ def _merged(fits: list[Fit]) -> list[Fit]:
     groups: dict[str, list[Fit]] = {}
     for fit in sorted(fits, key=lambda fit: -fit.score):
         groups.setdefault(repr(fit.values), []).append(fit)
-    merged = []
+    merged, witnesses = [], [fit for fit in fits if _WORTH_RUNNING <= fit.score < TAUGHT]
     for best, *rest in groups.values():
-        sources = {_family(fit) for fit in (best, *rest) if fit.score >= _WORTH_RUNNING}
+        sources = {_family(fit) for fit in witnesses if best.score >= _WORTH_RUNNING and fit.agreement(best) == 1}
         bonus = _CORROBORATION * min(max(len(sources) - 1, 0), 2) * (best.score < TAUGHT)
         near = [fit for fit in (best, *rest) if fit.score >= best.score * 0.85]
         sturdiest = max(near, key=lambda fit: (fit.candidate.sturdiness, -len(fit.rule.steps)))

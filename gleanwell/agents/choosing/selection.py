@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 from gleanwell.agents.choosing.examples import Lesson
-from gleanwell.agents.choosing.ranking import ENOUGH, TAUGHT, Fit, rank, with_pick
+from gleanwell.agents.choosing.ranking import ENOUGH, TAUGHT, Fit, holds, rank, with_pick
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.mining.candidate import Candidate, Offer, spread
-from gleanwell.extraction.records import Record
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.rules import Rule
 
@@ -15,10 +14,14 @@ from gleanwell.schemas.rules import Rule
 _GLANCE, _THOROUGH = 24, 400
 # How much an offer's prominence counts against how well it has the fields.
 _PROMINENCE = 0.6
+# How much it counts that each example has a record of its own there.
+_EXAMPLES = 1.5
 # An offer with more rows replaces the best one if it is no further behind than this, and about as prominent.
 _NEARLY_AS_GOOD, _NEARLY_AS_PROMINENT = 0.15, 0.6
 # With this many kinds of descendant, an element is a record by its build alone.
 _RICH = 4
+# A part of a text has to score this share of the whole to stand in for it.
+_A_PART = 0.7
 
 
 @dataclass(frozen=True)
@@ -69,12 +72,14 @@ class Selection:
     @property
     def score(self) -> float:
         fitting = sum(min(fit.score, 1.0) + 0.5 * fit.signals.get("examples", 0) for fit in self.fits.values())
-        return fitting / max(len(self.ranked), 1) + _PROMINENCE * float(self.offer.prominence**0.5)
+        taught = len(self.lesson.found) / len(self.question.examples) if self.lesson else 0.0
+        return fitting / max(len(self.ranked), 1) + _EXAMPLES * taught + _PROMINENCE * float(self.offer.prominence**0.5)
 
-    def rows(self, records: list[Record] | None = None) -> list[tuple[str, ...]]:
-        offer = self.whole if records is None else self.whole.over(records)
-        columns = [offer.values(self.fits[name].rule) for name in sorted(self.fits)]
-        return [tuple(map(str, row)) for row in zip(*columns, strict=True)]
+    def rows(self, names: list[str]) -> list[tuple[str, ...]]:
+        """Of all its records."""
+        return [
+            tuple(map(str, row)) for row in zip(*(self.whole.values(self.fits[n].rule) for n in names), strict=True)
+        ]
 
 
 def select(question: Question, offer: Offer, most: int = _THOROUGH) -> Selection:
@@ -99,7 +104,7 @@ def best_first(question: Question, offers: list[Offer]) -> list[Selection]:
     allowed = [offer for offer in offers if offer.records and question.guidance.allows(offer)]
     selections = sorted((select(question, offer, _GLANCE) for offer in allowed), key=lambda s: -s.score)
     for other in selections[1:]:
-        if _is_fuller(other, selections[0]):
+        if replaces(other, selections[0]):
             selections = [other, *(selection for selection in selections if selection is not other)]
     return selections
 
@@ -121,11 +126,28 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
         if name not in selection.fits and not is_taken(name, fit):
             selection.fits[name] = fit
     for name, chosen in list(selection.fits.items()):
-        others = [fit for fit in selection.ranked[name] if fit is not chosen and not is_taken(name, fit)]
-        if rivals := [fit for fit in others if chosen.is_rival(fit)]:
+        free = [fit for fit in selection.ranked[name] if not is_taken(name, fit)]
+        selection.fits[name] = chosen = _without_other_fields(name, free, selection)
+        others = [fit for fit in free if fit is not chosen]
+        if rivals := [fit for fit in others if chosen.is_rival(fit) and fit.score <= chosen.score]:
             selection.rivals[name] = [chosen, *rivals]
         elif chosen.gaps:
             selection.fits[name] = _with_fallbacks(chosen, others, selection.offer)
+
+
+def _without_other_fields(name: str, fits: list[Fit], selection: Selection) -> Fit:
+    """A text that runs on into another field's gives way to its part that does not."""
+    chosen = selection.fits[name]
+    if chosen.kind != "text" or chosen.score >= TAUGHT:
+        return chosen
+    others = [selection.offer.values(fit.candidate.rule) for other, fit in selection.fits.items() if other != name]
+    held = [values for values in others if holds(chosen.values, values)]
+    parts = (
+        fit
+        for fit in fits
+        if fit.score >= _A_PART * chosen.score and fit.gaps <= chosen.gaps and holds(chosen.values, fit.values)
+    )
+    return next((fit for fit in parts if held and not any(holds(fit.values, values) for values in held)), chosen)
 
 
 def _with_fallbacks(chosen: Fit, others: list[Fit], offer: Offer) -> Fit:
@@ -145,23 +167,42 @@ def _or_else(first: Rule, second: Rule) -> Rule:
     return first.model_copy(update={"otherwise": _or_else(first.otherwise, second) if first.otherwise else second})
 
 
-def _is_fuller(other: Selection, best: Selection) -> bool:
-    """Whether `other` has all the best offer's rows and more of the same: a featured item, or each of a group."""
+def replaces(other: Selection, best: Selection) -> bool:
+    """Whether a set that scores a little lower has the better bounds."""
     if not best.fits or other.fits.keys() != best.fits.keys() or other.score < best.score - _NEARLY_AS_GOOD:
         return False
     taught = all(fit.score >= TAUGHT for fit in other.fits.values())
     if other.offer.prominence < best.offer.prominence * _NEARLY_AS_PROMINENT and not taught:
         return False
-    known, rows = set(best.rows()), other.rows()
+    own = [name for name, fit in other.fits.items() if "group" not in fit.candidate.traits]
+    return bool(own) and (_is_fuller(other, best, own) or _is_purer(other, best, own))
+
+
+def _is_fuller(other: Selection, best: Selection, names: list[str]) -> bool:
+    """It has the best set's rows and more of the same: a featured item, or each member of a group."""
+    known, rows = set(best.rows(names)), other.rows(names)
     extra = [
         record for record, row in zip(other.whole.records, rows, strict=True) if row not in known and "None" not in row
     ]
-    if not extra or not {row for row in known if "None" not in row} <= set(rows):
+    complete = [row for row in known if "None" not in row]
+    if not extra or sum(row in rows for row in complete) < 0.9 * len(complete):
         return False
-    inside = {record.anchor for record in best.whole.records}
-    typed = any(fit.kind in ("date", "number") and "group" not in fit.candidate.traits for fit in other.fits.values())
+    inside = {part for record in best.whole.records for part in record.extent}
+    typed = any(other.fits[name].kind in ("date", "number") for name in names)
     return typed or all(
         record.anchor is not None
         and (not inside.isdisjoint(record.anchor.iterancestors()) or len({e.tag for e in record.anchor.iter()}) > _RICH)
         for record in extra
     )
+
+
+def _is_purer(other: Selection, best: Selection, names: list[str]) -> bool:
+    """It lacks only records that stand elsewhere in the page and miss some field, such as a menu's."""
+    kept = {record.anchor for record in other.whole.records if record.anchor is not None}
+    lost = [
+        (r.anchor, row) for r, row in zip(best.whole.records, best.rows(names), strict=True) if r.anchor not in kept
+    ]
+    homes = {anchor.getparent() for anchor in kept}
+    strays = all(anchor is not None and anchor.getparent() not in homes and "None" in row for anchor, row in lost)
+    is_part = 0 < len(lost) == len(best.whole.records) - len(kept)
+    return is_part and strays and all("None" not in row for row in other.rows(names))

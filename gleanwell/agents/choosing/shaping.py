@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer
-from gleanwell.agents.words.lexicon import head, is_concept, is_identifier, is_plural, kind_of, terms
+from gleanwell.agents.mining.markup import classes
+from gleanwell.agents.words.lexicon import head, is_concept, is_identifier, is_known, is_plural, kind_of, terms
 from gleanwell.agents.words.patterns import is_chinese
 from gleanwell.extraction.dates import mentions, possible_orders
 from gleanwell.extraction.labels import LABEL
 from gleanwell.extraction.numbers import Mark, is_unit, possible_marks
+from gleanwell.extraction.selecting import select
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.requirement import Wanted
 from gleanwell.schemas.rules import (
@@ -22,6 +24,7 @@ from gleanwell.schemas.rules import (
     LinkedData,
     Match,
     Rule,
+    Source,
     Split,
     Step,
     StripMarkup,
@@ -45,7 +48,7 @@ MONEY = r"(?:[£$€¥￥₹]|\b(?:USD|GBP|EUR|RMB)\b)\s?\d[\d,.]*|\d[\d,.]*\s?(
 
 _MARKUP = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*)?/?>|&(?:#\d+|#x[\da-f]+|[a-z]{2,8});", re.IGNORECASE)
 _URL = re.compile(r"(?:https?://|\.{0,2}/)\S+")
-_PLAIN_NUMBER = re.compile(r"[-−(]?[£$€¥￥]?\s?(?!0\d)(?:\d[\d,. ]*|\.\d+)\)?\s?[%€]?")
+PLAIN_NUMBER = re.compile(r"[-−(]?[£$€¥￥]?\s?(?!0\d)(?:\d[\d,. ]*|\.\d+)\)?\s?[%€]?")
 _BYLINE = re.compile(r"(?:By|by|BY|Posted by|Written by) ")
 _SEPARATORS = r"\s*[,;，、；|\n]\s*|\s+(?:and|&|/)\s+"
 _LINKED = frozenset({"file", "website", "agenda", "minutes", "audio", "video"})
@@ -154,7 +157,7 @@ def decimal_mark(texts: list[str], offer: Offer) -> Mark:
     """Where one column cannot tell 1.234 from 1,234, the columns beside it may."""
     marks = possible_marks(texts)
     if len(marks) == 2 and any(re.search(r"\d[.,]\d", text) for text in texts):
-        beside = [c.seen for c in offer.candidates if _PLAIN_NUMBER.fullmatch(c.seen) and c.names]
+        beside = [c.seen for c in offer.candidates if PLAIN_NUMBER.fullmatch(c.seen) and c.names]
         marks = possible_marks(beside) or marks
     return marks[0] if marks else "."
 
@@ -168,8 +171,10 @@ def _numbered(wanted: Wanted, rule: Rule, texts: list[str], offer: Offer) -> Ite
     after = [found[1] for text in numeric if (found := re.match(r"\D*\d[\d,.]*\s?([^\W\d]+)", text))]
     yield Shape(then(rule, step), "number", _usual(after, len(numeric)))
     if any(len(re.findall(r"\d[\d,.]*", text)) > 1 for text in numeric):
-        yield Shape(then(rule, Match(pattern=MONEY), step), "number")
-        for word in set(re.findall(r"\d\s?([^\W\d]{2,})", numeric[0])):
+        if head(wanted.words) in ("price", "amount", "salary", "value", "budget"):
+            yield Shape(then(rule, Match(pattern=MONEY), step), "number")
+        named = {*terms(wanted.words), *terms(wanted.unit or "")}
+        for word in {word for word in re.findall(r"\d\s?([^\W\d]{2,})", numeric[0]) if named & set(terms(word))}:
             pattern = rf"\d[\d,.]*(?=\s?{re.escape(word.removesuffix('s'))})"
             yield Shape(then(rule, Match(pattern=pattern), step), "number", (Name(word, "markup"),))
 
@@ -200,7 +205,7 @@ def _listed(rule: Rule, texts: list[str], offer: Offer, binding: bool) -> Iterat
     if any(isinstance(value, list) for value in offer.values(rule)):
         yield Shape(rule, "list")
         return
-    if _share(_PLAIN_NUMBER, texts) >= _MOST and not binding:
+    if _share(PLAIN_NUMBER, texts) >= _MOST and not binding:
         yield from _numbered(Wanted(name="value", words=""), rule, texts, offer)
         return
     options = []
@@ -216,7 +221,7 @@ def _listed(rule: Rule, texts: list[str], offer: Offer, binding: bool) -> Iterat
     for option in reversed(options):
         lists = [value for value in offer.values(Rule(source=option)) if isinstance(value, list)]
         covers = sum(len(member) for value in lists for member in value) > 0.4 * sum(map(len, texts))
-        if covers and any(len(value) > 1 for value in lists):
+        if covers and any(len(value) > 1 for value in lists) and _are_peers(option, offer):
             yield Shape(Rule(source=option), "list")
             return
     rule = _unlabelled(rule, texts).rule
@@ -225,6 +230,12 @@ def _listed(rule: Rule, texts: list[str], offer: Offer, binding: bool) -> Iterat
         yield Shape(then(rule, Split(pattern=_SEPARATORS)), "list")
     else:
         yield Shape(rule, "text")
+
+
+def _are_peers(source: Source, offer: Offer) -> bool:
+    """Whether what a selector finds in a record stands side by side, and is not whatever else it happens to match."""
+    found = [select(r.element, source.selector) for r in offer.records[:8]] if isinstance(source, Css) else []
+    return all(len({(*(a.tag for a in e.iterancestors()), *classes(e)[:1]) for e in each}) <= 1 for each in found)
 
 
 def _plain(wanted: Wanted, kind: Kind | None, rule: Rule, texts: list[str], offer: Offer) -> Iterator[Shape]:
@@ -240,10 +251,7 @@ def _plain(wanted: Wanted, kind: Kind | None, rule: Rule, texts: list[str], offe
     elif kind == "long_text" and isinstance(source, Css) and not (source.attribute or source.without or rule.steps):
         yield Shape(Rule(source=Article(selector=source.selector)), "long_text")
     elif (
-        kind is None
-        and not is_identifier(wanted.words)
-        and _share(_PLAIN_NUMBER, texts) >= _MOST
-        and len(texts[0]) < 16
+        kind is None and not is_identifier(wanted.words) and _share(PLAIN_NUMBER, texts) >= _MOST and len(texts[0]) < 16
     ):
         yield Shape(then(rule, ToNumber(decimal=decimal_mark(texts, offer))), "number")
     elif free and all(any(m.end - m.start > len(text) - 16 for m in mentions(text, now)) for text in texts):
@@ -251,15 +259,17 @@ def _plain(wanted: Wanted, kind: Kind | None, rule: Rule, texts: list[str], offe
     elif any(not isinstance(value, str | None) for value in values):
         yield Shape(then(rule, Join()), "text")
     else:
-        shape = _unlabelled(rule, texts)
+        shape = _unlabelled(rule, texts, wanted)
         yield Shape(shape.rule, kind or "text", shape.names)
 
 
-def _unlabelled(rule: Rule, texts: list[str]) -> Shape:
-    """Without the label that every value starts with, which names the value instead."""
+def _unlabelled(rule: Rule, texts: list[str], wanted: Wanted | None = None) -> Shape:
+    """Without the label that every value starts with, which names the value instead. A title's own prefix stays."""
     found = LABEL.match(texts[0]) or _BYLINE.match(texts[0])
     repeated = found and all(text.startswith(found[0]) for text in texts)
     if not found or not repeated or not (len(texts[0]) > found.end()):
+        return Shape(rule, "text")
+    if wanted and not is_known(found[0]) and set(terms(found[0])) != set(terms(wanted.words)):
         return Shape(rule, "text")
     step = Match(pattern=rf"(?s)\A(?:{re.escape(found[0].strip())}\s*)?(.*)")
     return Shape(then(rule, step), "text", (Name(found[0], "markup"),))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import mean
 
-from gleanwell.agents.choosing.shaping import MONEY, PATTERNS, Shape
+from gleanwell.agents.choosing.shaping import MONEY, PATTERNS, PLAIN_NUMBER, Shape
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Origin, Trait
 from gleanwell.agents.words import lexicon
 from gleanwell.agents.words.lexicon import Terms, similarity, terms
@@ -13,6 +13,7 @@ from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.requirement import Wanted
+from gleanwell.schemas.rules import Match
 
 CUT_SHORT = re.compile(r"(?:\.\.\.|…|\.\.>)[\])]?$")
 
@@ -30,9 +31,13 @@ _LINK: dict[Trait, float] = {"page_title": 1.0, "heading": 0.92, "titled": 0.8, 
 _BY_SHAPE = 0.72
 # How much each trait takes away from a value that is wanted as it stands.
 _FLAWS: dict[Trait, float] = {"container": 0.7, "part": 0.88, "trimmed": 0.86, "tooltip": 0.82, "unseen": 0.93}
-# Concepts that do not change which date is meant, when a page gives only one.
-_USUAL_DATE = frozenset({"published", "created"})
 _PROSE_LENGTH, _LONGEST_NAME = 40, 120
+# A column that only its values speak for, and how many of them it takes.
+_BY_VALUES, _ENOUGH_VALUES = 0.62, 5
+_QUANTITIES = frozenset({"number", "count", "total"})
+# Looking like an identifier is not enough by itself, but it is together with a name that is partly right.
+_LIKE_AN_ID = 0.5
+_ID = re.compile(r"(?=.*\d\d)[\w,./#-]{4,25}")
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,11 @@ class Aim:
         return "title" if concept == "title" or (about_rows and self.kind is None and concept != "quote") else concept
 
     @cached_property
+    def usual_dates(self) -> frozenset[str]:
+        """Concepts that do not change which date is meant."""
+        return lexicon.usual_dates(self.slight)
+
+    @cached_property
     def narrowing(self) -> Terms:
         """The words that say which one is meant, as "agenda" in "agenda link"."""
         concept = lexicon.head(self.wanted.words)
@@ -81,6 +91,8 @@ def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
         wanted, concept = aim.wanted, lexicon.head(aim.wanted.words)
         implied = kind in ("date", "url") or (kind == "number" and concept in ("count", "amount"))
         texts = [wanted.label] if wanted.label else [wanted.words, *wanted.also, f"{wanted.words} {wanted.unit or ''}"]
+        if aim.terms == ("date",) and not wanted.label and set(name.terms) - {"date"} <= aim.usual_dates:
+            texts.append(name.text)
         best = 1.05 * (fold(name.text) == fold(texts[0]))
         for wording in dict.fromkeys(map(terms, texts)):
             if any(lexicon.closeness(one, other) for one in wording for other in name.terms):
@@ -92,9 +104,37 @@ def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
     return aim.namings[name, kind]
 
 
-def says(aim: Aim, text: str) -> bool:
+def may_speak_for_itself(aim: Aim, candidate: Candidate) -> bool:
+    return _says(aim, candidate.seen) or _is_bare_quantity(candidate)
+
+
+def _says(aim: Aim, text: str) -> bool:
     """Whether a value holds the field's own word, as "300 points" and "By Ann" do."""
-    return not set(aim.terms).isdisjoint(terms(text))
+    return len(text) < _LONGEST_NAME and not set(aim.terms).isdisjoint(terms(text))
+
+
+def _is_bare_quantity(candidate: Candidate) -> bool:
+    """A column headed only "Total" or "No." does not say what it counts."""
+    return any(n.origin == "label" and n.terms and set(n.terms) <= _QUANTITIES for n in candidate.names)
+
+
+def values_signal(aim: Aim, candidate: Candidate, values: list[Value], offer: Offer) -> float:
+    """What a whole column says of itself: nearly every committee is called one, and a table's only figures count it."""
+    filled = [value for value in values if value is not None]
+    if aim.wanted.label or offer.rule is None or len(filled) < _ENOUGH_VALUES or candidate.traits & _FLAWS.keys():
+        return 0.0
+    if isinstance(filled[0], str):
+        is_name = aim.kind is None and len(aim.terms) == 1 and len(set(filled)) > 2
+        return _BY_VALUES * (is_name and mean(_says(aim, str(value)) for value in filled) >= 0.7)
+    counts = aim.concept == "count" or (not lexicon.is_known(aim.wanted.words) and _is_spoken_of(aim, offer))
+    figures = {c.seen for c in offer.candidates if PLAIN_NUMBER.fullmatch(c.seen) and not c.traits & _FLAWS.keys()}
+    is_serial = all(isinstance(v, int) for v in filled) and filled == sorted(set(filled), key=lambda v: int(str(v)))
+    return _BY_VALUES * (counts and _is_bare_quantity(candidate) and len(figures) == 1 and not is_serial)
+
+
+def _is_spoken_of(aim: Aim, offer: Offer) -> bool:
+    page = offer.pages[0]
+    return fold(aim.wanted.words) in fold(page.file.text if page.format == "file" else offer.title)
 
 
 def could_be(aim: Aim, candidate: Candidate) -> bool:
@@ -118,10 +158,10 @@ def role_signal(aim: Aim, candidate: Candidate, offer: Offer) -> float:
     if lexicon.conflicts(aim.terms, tuple(said)) and said.isdisjoint(aim.narrowing):
         return 0.0
     if lexicon.is_marked(tuple(said)) or (
-        "modified" in said and "modified" not in aim.terms and not said & _USUAL_DATE
+        "modified" in said and "modified" not in aim.terms and not said & aim.usual_dates
     ):
         role *= 0.8
-    elif aim.kind == "date" and said & _USUAL_DATE and set(aim.narrowing) <= _USUAL_DATE:
+    elif aim.kind == "date" and said & aim.usual_dates and set(aim.narrowing) <= aim.usual_dates:
         role *= 1.2
     if not aim.narrowing or any(lexicon.closeness(one, other) for one in aim.narrowing for other in said):
         return role
@@ -147,6 +187,10 @@ def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
         return _BY_SHAPE * (aim.concept == "price" or 0.85) * bool(len(seen) < 60 and re.search(MONEY, seen))
     if aim.concept == "file_name":
         return 0.9 * ("file_name" in traits)
+    if lexicon.is_identifier(aim.wanted.words):
+        return _LIKE_AN_ID * bool(
+            "file_name" not in traits and _ID.fullmatch(seen) and not next(mentions(seen, offer.pages[0].now), None)
+        )
     if aim.concept == "title":
         return _title_role(candidate, whole_page)
     if "article" in traits:
@@ -190,6 +234,8 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
         return 0.0
     if shape.kind == "url":
         return 1.0
+    if "file_name" in candidate.traits and aim.concept != "file_name":
+        return 0.0
     if shape.kind in ("date", "number") or aim.concept in PATTERNS:
         return _typed_form(candidate, shape, pairs)
     form = 1.0
@@ -208,7 +254,12 @@ def _typed_form(candidate: Candidate, shape: Shape, pairs: list[tuple[str, Value
     readable = mean(value is not None for _, value in with_digits) if shape.kind != "text" else 1.0
     length = mean(len(raw) for raw, _ in with_digits)
     alone = 1.0 if length <= 35 else 0.92 if length <= 120 else 0.8
-    if shape.kind == "number" and mean(len(re.findall(r"\d[\d,.: ]*", raw)) for raw, _ in with_digits) > 1.5:
+    is_cut = any(isinstance(step, Match) for step in shape.rule.steps)
+    if (
+        shape.kind == "number"
+        and not is_cut
+        and mean(len(re.findall(r"\d[\d,.: ]*", raw)) for raw, _ in with_digits) > 1.5
+    ):
         alone *= 0.85
     relative = shape.kind == "date" and not any(re.search(r"\d{4}|\d[-/.]\d", raw) for raw, _ in with_digits)
     shared = 0.9 if "group" in candidate.traits else 0.97 if candidate.traits & {"unseen", "tooltip"} else 1.0
@@ -217,7 +268,7 @@ def _typed_form(candidate: Candidate, shape: Shape, pairs: list[tuple[str, Value
 
 def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
     now, length = offer.pages[0].now, mean(map(len, texts))
-    if len(set(texts)) == 1 and similarity(aim.terms, terms(texts[0])) > 0.6:
+    if len(set(texts)) == 1 and aim.terms == terms(texts[0]):
         return 0.2  # This is the label, not its value.
     if lexicon.is_identifier(aim.wanted.words):
         return mean(bool(re.search(r"\d", text)) for text in texts) ** 0.5 * (1.0 if length < 40 else 0.85)

@@ -1,13 +1,17 @@
 """Candidates for a field, and the set of records that they are read from."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import median
 from typing import Literal
 
 from gleanwell.agents.words.lexicon import Terms, terms
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.reading import normalise
 from gleanwell.extraction.records import Record
+from gleanwell.extraction.selecting import select
 from gleanwell.extraction.sources import look
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import Records, Rule
@@ -56,6 +60,13 @@ class Candidate:
     """How likely the rule is to outlive a change of markup: 1 for a label or key, less for a position."""
     placement: float = 1.0
     """Below 1 in a page's menus and side boxes, or deep inside another record."""
+    witness: tuple[Element, str, Element] | None = None
+    """The scope, the selector and the element that it was made for."""
+
+    @property
+    def is_sound(self) -> bool:
+        """A selector that finds another element first would carry this one's names to it. Dear, so asked late."""
+        return self.witness is None or select(self.witness[0], self.witness[1])[:1] == [self.witness[2]]
 
 
 @dataclass(eq=False)
@@ -71,6 +82,7 @@ class Offer:
     """The heading, caption or sheet name above them."""
     _looks: dict[str, list[Value]] = field(default_factory=dict, init=False, repr=False)
     _values: dict[str, list[Value]] = field(default_factory=dict, init=False, repr=False)
+    _by_identity: dict[int, tuple[Rule, list[Value]]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def pages(self) -> list[Page]:
@@ -78,6 +90,11 @@ class Offer:
 
     def values(self, rule: Rule) -> list[Value]:
         """What the rule gives for each record, by the code that will run it."""
+        if id(rule) not in self._by_identity:
+            self._by_identity[id(rule)] = rule, self._read(rule)  # Holding the rule keeps its id from being reused.
+        return self._by_identity[id(rule)][1]
+
+    def _read(self, rule: Rule) -> list[Value]:
         if (key := rule.model_dump_json()) not in self._values:
             if (source := rule.source.model_dump_json()) not in self._looks:
                 self._looks[source] = [look(rule.source, record) for record in self.records]
@@ -99,19 +116,28 @@ def spread(records: list[Record], most: int) -> list[Record]:
     return [records[round(n * (len(records) - 1) / (most - 1))] for n in range(most)]
 
 
+def _says(names: list[Name], name: Name) -> bool:
+    return name in names or any(set(name.terms) <= set(other.terms) for other in names if name.terms)
+
+
 class Pool:
-    """Gathers candidates. One rule met in several records is one candidate, with all the names that it was met by."""
+    """Gathers candidates. A rule met in several records keeps the names that it had in all, and its usual traits."""
 
     def __init__(self) -> None:
-        self._found: dict[str, Candidate] = {}
+        self._found: dict[str, list[Candidate]] = {}
 
     def add(self, candidate: Candidate) -> None:
-        if not candidate.seen:
-            return
-        known = self._found.setdefault(candidate.rule.model_dump_json(), candidate)
-        if known is not candidate:
-            known.names = list(dict.fromkeys([*known.names, *candidate.names]))
-            known.traits |= candidate.traits & {"titled", "page_title"}
+        if candidate.seen:
+            self._found.setdefault(candidate.rule.model_dump_json(), []).append(candidate)
 
     def all(self) -> list[Candidate]:
-        return list(self._found.values())
+        return [met[0] if len(met) == 1 else _as_one(met) for met in self._found.values()]
+
+
+def _as_one(met: list[Candidate]) -> Candidate:
+    names = dict.fromkeys(name for each in met for name in each.names)
+    counts = Counter(trait for each in met for trait in each.traits)
+    traits = {trait for trait, count in counts.items() if 2 * count >= len(met) or trait in ("titled", "page_title")}
+    usual = max(met, key=lambda each: -len(each.traits ^ traits))
+    kept = [name for name in names if all(_says(each.names, name) for each in met)]
+    return replace(usual, names=kept, traits=traits, placement=median(each.placement for each in met))

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from gleanwell.agents.mining.candidate import Candidate, Name, spread
 from gleanwell.agents.mining.layout import layout_of
-from gleanwell.agents.mining.markup import BY_TAG, classes, names_of, tag_of
+from gleanwell.agents.mining.markup import BY_POSITION, BY_TAG, classes, names_of, tag_of
+from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
+from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import BLOCKS, HEADINGS, text_of
 from gleanwell.schemas.rules import Rule, XPath
 
@@ -17,13 +19,26 @@ _LONGEST_HEADING = 150
 
 
 def group_candidates(records: list[Record]) -> Iterator[Candidate]:
-    anchors = {record.anchor for record in records}
+    anchors: set[Element | None] = {part for record in records for part in record.extent}
     starts = [r for r in records if r.anchor is not None and r.anchor.getprevious() not in anchors]
     for record in spread(starts, _GROUPS):
         for heading in texts_above(record, anchors):
             for path in _paths(heading):
                 names = [*names_of(heading), Name(re.sub(r"[\d/:.,-]+", " ", text_of(heading))[:40], "context")]
                 yield Candidate(Rule(source=XPath(path=path)), text_of(heading), names, {"group"}, BY_TAG)
+    yield from _row_around(records[0])
+
+
+def _row_around(record: Record) -> Iterator[Candidate]:
+    """Where each record is one of several things in a table's cell, it shares the row's other cells."""
+    parent = None if record.anchor is None or record.cells else record.anchor.getparent()
+    for row in [] if parent is None else xpath(parent, "ancestor-or-self::td[1]/parent::tr[count(td) > 1]"):
+        headers = [header for table in xpath(row, "ancestor::table[1]") for header in read_table(table).headers]
+        for n, cell in enumerate(row.iterchildren("td", "th")):
+            names = [Name(header, "label") for header in headers[n : n + 1] if not header.startswith("#")]
+            if record.anchor not in cell.iter() and len(text_of(cell)) <= _LONGEST_HEADING:
+                rule = Rule(source=XPath(path=f"ancestor::tr[1]/*[{n + 1}]"))
+                yield Candidate(rule, text_of(cell), names, {"group"}, BY_POSITION)
 
 
 def texts_above(record: Record, anchors: set[Element | None]) -> list[Element]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Pool, spread
 from gleanwell.agents.mining.html_groups import group_candidates, title_above
-from gleanwell.agents.mining.html_sets import prominence_of, repeated_sets
+from gleanwell.agents.mining.html_sets import ElementSet, prominence_of, repeated_sets
 from gleanwell.agents.mining.html_values import candidates_in
 from gleanwell.agents.mining.layout import Layout, layout_of
 from gleanwell.extraction.html_tables import GROUP, read_table
@@ -16,41 +16,58 @@ from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.rules import Cell, Css, Labelled, Rule, TableRecords
 
 # So many of a page's sets are mined, and so many records of each.
-_MOST_SETS, _MINED_RECORDS = 10, 6
+_MOST_SETS, _MINED_RECORDS = 8, 6
+# Mining a set stops after so many elements. A record that has more is a part of the page, not one of its items.
+_MINED_ELEMENTS = 500
+# Examples are looked for in so many sets.
+_MOST_SEARCHED = 60
 # A set this much less prominent than the first is mined only if something points to it.
 _FAINT = 0.1
 # A table with a header row is meant as data.
 _TABLE_BONUS = 1.3
 
-Telling = Callable[[Record], bool]
-"""Picks out records that have to be mined, such as those that hold the user's examples."""
+Telling = Callable[[list[Record]], list[Record]]
+"""Picks out the records of a set that have to be mined, such as those that hold the user's examples."""
 
 
 def list_offers(page: Page, telling: Telling | None = None, least: int = 2) -> list[Offer]:
     offers = list(_tables(page, telling))
     rows = {record.anchor for offer in offers for record in offer.records}
-    mined = 0
-    sets = repeated_sets(page, least)
-    for found in sets:
-        if telling is None and found.prominence < _FAINT * max([sets[0].prominence, *(o.prominence for o in offers)]):
-            break
-        inside = sum(not rows.isdisjoint((e, *e.iterancestors())) for e in found.elements)
-        if inside > len(found.elements) / 2 and len(found.elements) < 1.2 * len(rows) + 3 and not found.rule.siblings:
-            continue
-        if mined >= _MOST_SETS and (telling is None or mined >= 2 * _MOST_SETS):
-            break
-        members = records(page, found.rule)
-        if members and (mined < _MOST_SETS or (telling and any(map(telling, members)))):
-            mined += 1
+    sets = [found for found in repeated_sets(page, least) if not _is_table_again(found, rows)]
+    top = max((each.prominence for each in (*sets, *offers)), default=0.0)
+    chosen = [found for found in sets[:_MOST_SETS] if found.prominence >= _FAINT * top]
+    if telling:
+        told = {
+            found: len(telling(members)) for found in sets[:_MOST_SEARCHED] if (members := records(page, found.rule))
+        }
+        most = max((*told.values(), *(len(telling(offer.records)) for offer in offers)), default=0)
+        holding = [found for found, count in told.items() if count == most > 0][:_MOST_SETS]
+        chosen = holding if most > 1 else list(dict.fromkeys([*chosen, *holding]))
+    for found in chosen:
+        if members := records(page, found.rule):
             candidates = record_candidates(members, telling)
             offers.append(Offer(found.rule, members, candidates, found.prominence, title_above(members)))
     return offers
 
 
-def _to_mine(members: list[Record], telling: Telling | None) -> list[Record]:
-    told = [record for record in members if telling(record)][:4] if telling else []
-    richest = max(members, key=lambda record: sum(1 for _ in record.element.iter()))
-    return list(dict.fromkeys([*told, *members[:2], *spread(members, _MINED_RECORDS - 2), richest]))
+def _is_table_again(found: ElementSet, rows: set[Element | None]) -> bool:
+    """Whether the set is only the rows of a table that has headers, or one part of each."""
+    if not rows or found.rule.siblings or len(found.elements) >= 1.2 * len(rows) + 3:
+        return False
+    if len(found.elements) > len(rows) and found.elements[0].tag != "tr":
+        return False
+    return sum(not rows.isdisjoint((e, *e.iterancestors())) for e in found.elements) > len(found.elements) / 2
+
+
+def _to_mine(members: list[Record], telling: Telling | None) -> Iterator[Record]:
+    sizes = {record: sum(1 for _ in record.element.iter()) for record in members}
+    told, spent = telling(members)[:4] if telling else [], 0
+    for record in dict.fromkeys(
+        [*told, *members[:2], max(sizes, key=sizes.__getitem__), *spread(members, _MINED_RECORDS - 2)]
+    ):
+        if spent < _MINED_ELEMENTS and sizes[record] < _MINED_ELEMENTS:
+            spent += sizes[record]
+            yield record
 
 
 def _layout(record: Record) -> Layout:

@@ -52,7 +52,7 @@ def main_heading(page: Page) -> Element | None:
     )
 
     def weight(element: Element) -> float:
-        texts = [fold(text_of(element)), fold(element.text or "")]
+        texts = [fold(text_of(element)), fold(element.text or ""), *(fold(text_of(e)) for e in element[:2])]
         repeated = max((len(text) for text in texts if len(text) > 3 and text in said), default=0)
         leads_home = any(page.absolute(a.get("href", "")) not in (None, page.url) for a in element.iter("a"))
         trust = (_IN_FRAME if element in layout.framed else 1) * (0.3 if leads_home else 1)
@@ -64,7 +64,10 @@ def main_heading(page: Page) -> Element | None:
         return element.tag in HEADINGS or "tit" in marks or "name" in marks
 
     best = max((e for e in layout.elements if 0 < layout.length[e] < 300 and is_heading(e)), key=weight, default=None)
-    return best if best is not None and weight(best) else None
+    if best is None or not weight(best):
+        return None
+    parts = [child for child in best if layout.length.get(child, 0) > layout.length[best] / 2]
+    return next((part for part in parts if fold(text_of(part)) in said and fold(text_of(best)) not in said), best)
 
 
 def _placement(element: Element, heading: Element | None, layout: Layout, labelled: bool) -> float:

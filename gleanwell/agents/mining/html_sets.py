@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 from statistics import mean
 
 from gleanwell.agents.mining.layout import Layout, layout_of
@@ -21,9 +23,14 @@ _FULL_RECORD = 250
 _IN_FRAME = 0.15
 # Records with this many kinds of descendant are told apart by them; plainer ones by where they stand.
 _RICH = 4
+# Records that share this much of their build are fully alike. The rest is badges and missing fields.
+_SAME_BUILD = 0.7
+_INLINE = frozenset("b i u em strong span font br sup sub mark small wbr".split())
+# What is left of the prominence of a page's parts or a list's groups, which hold the records rather than are them.
+_GROUPING, _LOPSIDED, _COMPARED = 0.5, 0.7, 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ElementSet:
     rule: CssRecords
     elements: list[Element]
@@ -42,6 +49,11 @@ def repeated_sets(page: Page, least: int = 2) -> list[ElementSet]:
         for rule, elements in _variants(selector, list(members), layout):
             if (prominence := prominence_of(elements, layout, rule.siblings)) > 0:
                 sets.append(ElementSet(rule, elements, prominence))
+    sets.sort(key=lambda found: -found.prominence)
+    first = sets[:_COMPARED]
+    for n, outer in enumerate(first):
+        if any(_is_grouping(outer, inner, layout) for inner in first):
+            sets[n] = replace(outer, prominence=outer.prominence * _GROUPING)
     return sorted(sets, key=lambda found: -found.prominence)
 
 
@@ -75,7 +87,7 @@ def _carried(
 ) -> list[tuple[str, float]]:
     """The paths by which the element's children are reached: from itself, and from its nearest named ancestors."""
     carried = own + inherited[: 2 if own else 3]
-    twins = [sibling for sibling in element.itersiblings(element.tag, preceding=True)] if len(element) > 2 else []
+    twins = list(element.itersiblings(element.tag, preceding=True)) if len(element) > 2 else []
     if (
         not own
         and inherited
@@ -124,17 +136,40 @@ def prominence_of(elements: list[Element], layout: Layout, siblings: bool = Fals
     share = (capped * sum(lengths)) ** 0.5 / max(layout.content_length, sum(lengths), 1)
     outside = mean(element not in layout.framed for element in elements)
     several = len(elements) / (len(elements) + 1)
+    if max(lengths) > max(_LOPSIDED * sum(lengths), 4 * _FULL_RECORD):
+        share *= _GROUPING
     return float(share * several * max(outside**2, _IN_FRAME) * _alike(elements) ** 2)
 
 
 def _alike(elements: list[Element]) -> float:
-    sample = elements[:: len(elements) // 30 + 1]
-    insides = [frozenset((e.tag, *classes(e)[:1]) for e in element.iterdescendants()) for element in sample]
-    places = [tuple(ancestor.tag for ancestor in element.iterancestors()) for element in sample]
-    counts = Counter(feature for inside in insides for feature in inside)
-    usual = {feature for feature, count in counts.items() if count > len(sample) / 2}
-    place = Counter(places).most_common(1)[0][0]
-    return mean(
-        (len(inside & usual) >= len(usual) / 2 and (len(usual) >= _RICH or where == place))
-        for inside, where in zip(insides, places, strict=True)
+    """How much the records are built the same way, and stand in the same kind of place unless they are rich."""
+    sample = (
+        elements if len(elements) <= 36 else [*elements[:12], *elements[len(elements) // 2 :][:12], *elements[-12:]]
     )
+    builds = [_build(element) for element in sample]
+    counts = Counter(feature for build in builds for feature in build)
+    usual = {feature for feature, count in counts.items() if count > len(sample) / 2}
+    places = [tuple(ancestor.tag for ancestor in element.iterancestors()) for element in sample]
+    place = Counter(places).most_common(1)[0][0]
+    shares = [
+        len(build & usual) / len(build | usual) * (len(usual) >= 2 * _RICH or where == place)
+        for build, where in zip(builds, places, strict=True)
+    ]
+    return sum(min(share / _SAME_BUILD, 1.0) for share in shares) / len(shares)
+
+
+@lru_cache(20_000)
+def _build(element: Element) -> frozenset[str]:
+    inner = [e for e in islice(element.iterdescendants(), 200) if e.tag not in _INLINE or e.get("class")]
+    parts = {f"{e.tag}.{name}" for e in inner for name in ("", *classes(e)[:1])}
+    return frozenset(parts | {f"^{element.tag}.{name}" for name in ("", *classes(element)[:1])})
+
+
+def _is_grouping(outer: ElementSet, inner: ElementSet, layout: Layout) -> bool:
+    """Whether the outer records are little more than headings over varying numbers of the inner, linked ones."""
+    if len(inner.elements) < 1.5 * len(outer.elements) or inner.prominence < 0.6 * outer.prominence:
+        return False
+    members = set(outer.elements)
+    holders = Counter(next((a for a in e.iterancestors() if a in members), None) for e in inner.elements)
+    linked = sum(bool(layout.linked.get(e)) for e in inner.elements) > 0.8 * len(inner.elements)
+    return linked and holders.pop(None, 0) < len(inner.elements) / 5 and len(set(holders.values())) > 1

@@ -45,10 +45,13 @@ def candidates_in(scope: Element, layout: Layout, labels_only: bool = False) -> 
         for candidate in _readings(element, scope, layout):
             assert isinstance(candidate.rule.source, Css)
             for selector, sturdiness in selectors:
+                if ":contains(" in selector and "link" not in candidate.traits:
+                    continue
                 source = candidate.rule.source.model_copy(update={"selector": selector})
                 rule = Rule(source=source, steps=candidate.rule.steps)
                 names, traits = list(candidate.names), set(candidate.traits)
-                yield element, Candidate(rule, candidate.seen, names, traits, sturdiness * candidate.sturdiness)
+                trust, witness = sturdiness * candidate.sturdiness, (scope, selector, element)
+                yield element, Candidate(rule, candidate.seen, names, traits, trust, witness=witness)
     yield from _labelled(scope, layout)
 
 
@@ -83,14 +86,14 @@ def _selectors(element: Element, anchors: dict[Element, str], taken: set[str]) -
     tag, parent = tag_of(element), element.getparent()
     own = own_selectors(element)
     options = [*own, (tag, BY_TAG)]
-    if tag == "a":
-        options += [(f"a[href*={quoted(mark)}]", BY_TAG + 0.05) for mark in link_marks(element.get("href", ""))]
-    last = own[0][0] if own else tag
+    marked = [f"a[href*={quoted(mark)}]" for mark in link_marks(element.get("href", ""))] if tag == "a" else []
+    options += [(selector, BY_TAG + 0.05) for selector in marked]
+    lasts = [own[0][0]] if own else [*(selector for selector in marked if '/"' in selector), tag]
     for ancestor in list(element.iterancestors())[:3]:
         if ancestor not in anchors or anchors[ancestor] == ":scope":
             break
         above = own_selectors(ancestor)[:2] or [(ancestor.tag, BY_TAG)] * (ancestor.tag in (*HEADINGS, "address"))
-        options += [(f"{selector} {last}", sturdiness - 0.05) for selector, sturdiness in above]
+        options += [(f"{selector} {last}", sturdiness - 0.05) for selector, sturdiness in above for last in lasts]
     fresh = sorted((option for option in options if option[0] not in taken), key=lambda option: -option[1])
     taken.update(selector for selector, _ in options)
     if parent not in anchors or parent is None:
@@ -99,7 +102,7 @@ def _selectors(element: Element, anchors: dict[Element, str], taken: set[str]) -
     alone = nth == 1 and next(element.itersiblings(element.tag), None) is None
     path = f"{anchors[parent]} > {tag}" + ("" if alone else f":nth-of-type({nth})")
     anchors[element] = fresh[0][0] if fresh and fresh[0][0] in dict(own) else path
-    found = [*fresh[:3], (path, BY_POSITION)] if not (fresh and fresh[0][1] > 0.8) else fresh[:3]
+    found = fresh[:3] if fresh and fresh[0][0] in dict(own) and fresh[0][1] > 0.8 else [*fresh[:3], (path, BY_POSITION)]
     if tag == "a" and nth > 1 and next(element.itersiblings("a"), None) is None:
         found.append((f"{anchors[parent]} > a:last-of-type", BY_POSITION))
     if tag == "a" and 2 < len(text := text_of(element)) < 25 and not re.search(r"\d", text):

@@ -1,10 +1,12 @@
-"""Finds the JSON call behind a rendered list, so that runs need no browser."""
+"""Finds the JSON call behind a rendered page, so that runs need no browser."""
 
 import json
+import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from gleanwell.agents.choosing.selection import Selection
+from gleanwell.agents.choosing.shaping import then
 from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.planning.entries import Entry
 from gleanwell.agents.probe import Probe
@@ -12,6 +14,7 @@ from gleanwell.extraction.page import Page
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.documents import Request
 from gleanwell.schemas.requirement import Requirement
+from gleanwell.schemas.rules import Match, Rule, ToUrl
 from gleanwell.templates.filling import ApiCall
 
 _MOST_CALLS = 4
@@ -51,3 +54,19 @@ def _call(request: Request) -> ApiCall | None:
     except ValueError:
         return None
     return ApiCall(method="POST", body=body) if isinstance(body, dict) else None
+
+
+def link_behind(probe: Probe, link: Rule, url: str) -> Iterator[Rule]:
+    """Rules that lead from a record to a JSON call of its page, which has the page's own id in its address."""
+    address = urlsplit(url)
+    for request, document in probe.visit(url, [], 1).calls:
+        if request.method != "GET" or Page(document).format != "json":
+            continue
+        for found in re.finditer(r"(\w*[/=])([\w-]*\d[\w-]*)", url[url.index(address.netloc) + len(address.netloc) :]):
+            before, *after = re.split(rf"(?<=[/=]){re.escape(found[2])}(?![\w-])", request.url)
+            if len(after) == 1:
+                steps = [
+                    Match(pattern=rf"{re.escape(found[1])}([\w-]+)"),
+                    ToUrl(template=f"{before}{{value}}{after[0]}"),
+                ]
+                yield then(link, *steps)

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from gleanwell.agents.choosing.examples import shown_in
+from gleanwell.agents.choosing.examples import holders_of
 from gleanwell.agents.choosing.ranking import SURE, TAUGHT, Fit
 from gleanwell.agents.choosing.selection import Question, Selection, select
 from gleanwell.agents.choosing.signals import CUT_SHORT, Aim
 from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.html_lists import Telling
 from gleanwell.agents.mining.offers import many_from, one_from_each
 from gleanwell.agents.planning import misses
+from gleanwell.agents.planning.behind import link_behind, shown_rows
 from gleanwell.agents.planning.entries import has_scripts, is_shell
 from gleanwell.agents.planning.judging import Judge
 from gleanwell.agents.planning.legs import ATTACHMENT, LINK, Leg, file_link, own_link
@@ -18,7 +21,7 @@ from gleanwell.agents.planning.sections import is_file_url
 from gleanwell.agents.probe import Probe
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.page import Page
-from gleanwell.extraction.records import Record
+from gleanwell.extraction.text import text_of
 from gleanwell.schemas.config import CollectorType
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import HasText
@@ -49,16 +52,19 @@ class Chain:
         self.probe, self.judge, self.may_open = probe, judge, may_open
 
     def options(
-        self, question: Question, pages: list[Page], keep: Callable[[list[Offer]], list[Offer]] = list, least: int = 2
+        self,
+        question: Question,
+        pages: list[Page],
+        keep: Callable[[list[Offer]], list[Offer]] = list,
+        least: int = 2,
+        within: Telling | None = None,
     ) -> list[Selection]:
-        def telling(record: Record) -> bool:
-            return any(shown_in(example, record) for example in question.examples)
-
+        telling = partial(holders_of, question.examples) if question.examples else None
         wants_whole = not question.many or pages[0].format == "file"
         whole = one_from_each(pages) if wants_whole else None
         if whole and question.many is False and pages[0].format == "html" and not select(question, whole).missing:
             return self.judge.decide(question, [], whole)
-        sets = keep(many_from(pages, telling if question.examples or keep is not list else None, least))
+        sets = keep(many_from(pages, telling or within, least))
         return self.judge.decide(question, sets, whole or (None if sets else one_from_each(pages)))
 
     def complete(self, leg: Leg, depth: int = 1) -> list[Leg]:
@@ -76,14 +82,14 @@ class Chain:
         can_go_on = depth < _MOST_STAGES and self.may_open is not False and not is_file
         for name, link in self._links(selection, bool(missing)) if can_go_on and (missing or doubtful) else ():
             try:
-                later = self._follow(leg, link, missing, doubtful, depth)
+                way, later = self._follow(leg, link, missing, doubtful, depth)
             except Refusal as refusal:
                 if missing and not isinstance(refusal, Miss):
                     raise
                 failure = refusal if missing and len(selection.fits) > 0 and "It offers" in refusal.cause else failure
                 continue
             if later:
-                leg.follow = leg.read(name, link)
+                leg.follow = leg.read(name, way)
                 return [leg, *later]
         if missing:
             raise failure
@@ -109,7 +115,10 @@ class Chain:
         found = [(LINK, page)] if page and (is_page or (to_files and files is None)) else []
         return found + ([(ATTACHMENT, files)] if files else [])
 
-    def _follow(self, leg: Leg, link: Fit, missing: list[Aim], doubtful: list[Aim], depth: int) -> list[Leg]:
+    def _follow(
+        self, leg: Leg, link: Fit, missing: list[Aim], doubtful: list[Aim], depth: int
+    ) -> tuple[Fit, list[Leg]]:
+        """The legs after this one, and the link that leads to them."""
         assert leg.selection is not None
         lesson, asked = leg.selection.lesson, leg.selection.question
         found = [example for example, _ in lesson.found] if lesson else []
@@ -121,24 +130,42 @@ class Chain:
         question = replace(question, examples=found or asked.examples, whole_examples=not found)
         failure: Refusal | None = None
         for count in _SAMPLES if missing else _SAMPLES[:1]:
-            urls = self._sample(leg, link, count)
+            urls = _sample(leg, link, count)
             results = self.probe.attempts(urls)
             pages = [result for result in results if isinstance(result, Page)]
             if not pages:
                 raise Miss(next((r.cause for r in results if isinstance(r, Refusal)), "No link leads on."))
             try:
-                return self._read(leg, question, _readable(pages), depth, [])
+                if not (has_scripts(pages[0]) and is_shell(pages[0]) and _are_the_same(pages)):
+                    return link, self._read(leg, question, _readable(pages), depth)
             except Miss as miss:
                 failure = miss
             if has_scripts(pages[0]) and is_shell(pages[0]):
-                rendered = [self.probe.rendered(url, [], 1)[-1] for url in urls[:_RENDERED]]
-                return self._read(
-                    leg, question, rendered, depth, [Leg("interactive", "scripts build each page", Slots())]
-                )
+                return self._render(leg, link, question, urls[:_RENDERED], depth)
         assert failure is not None
         raise failure
 
-    def _read(self, parent: Leg, question: Question, pages: list[Page], depth: int, before: list[Leg]) -> list[Leg]:
+    def _render(self, leg: Leg, link: Fit, question: Question, urls: list[str], depth: int) -> tuple[Fit, list[Leg]]:
+        """What the browser shows is the example for the call behind it, which spares every run the browser."""
+        assert leg.selection is not None
+        legs = self._read(leg, question, [self.probe.rendered(url, [], 1)[-1] for url in urls], depth)
+        shown = legs[0].selection if len(legs) == 1 else None
+        for rule in link_behind(self.probe, link.rule, urls[0]) if shown else ():
+            assert shown is not None
+            call = replace(link, rule=rule, values=leg.selection.offer.values(rule))
+            pages = self.probe.pages(str(call.values[link.values.index(url)]) for url in urls if url in link.values)
+            if pages and (offer := one_from_each(pages)):
+                aims = [
+                    replace(a, wanted=a.wanted.model_copy(update={"kind": shown.fits[a.wanted.name].kind}), namings={})
+                    for a in question.aims
+                    if a.wanted.name in shown.fits
+                ]
+                same = select(replace(question, aims=aims, examples=shown_rows(shown), picks=None), offer)
+                if shown_rows(same) == shown_rows(shown) and not same.rivals:
+                    return call, [Leg("detail", "each page's script reads this JSON", Slots(), same, same.fits)]
+        return link, [*[Leg("interactive", "scripts build each page", Slots())] * bool(legs), *legs]
+
+    def _read(self, parent: Leg, question: Question, pages: list[Page], depth: int) -> list[Leg]:
         options = self.options(question, pages)
         if not options:
             raise misses.not_found([aim.wanted.words for aim in question.aims], pages[0].url, None)
@@ -147,7 +174,8 @@ class Chain:
         )
         selection.follow = options[0].follow
         for name in question.spare & selection.fits.keys():
-            if selection.offer.rule is not None or not _is_better(selection.fits[name], parent, name):
+            unsure = selection.offer.rule is not None and selection.fits[name].signals["name"] < SURE
+            if unsure or not _is_better(selection.fits[name], parent, name):
                 del selection.fits[name]
         if not selection.fits and not selection.missing:
             return []
@@ -158,39 +186,29 @@ class Chain:
         )
         for name in selection.fits:
             parent.fits.pop(name, None)
-        return [*before, *legs]
+        return legs
 
-    def _sample(self, leg: Leg, link: Fit, count: int) -> list[str]:
-        """The examples' own links, pages that went wrong before, and some from all over the list."""
-        assert leg.selection is not None
-        offer, lesson = leg.selection.offer, leg.selection.lesson
-        wanted = [
-            all(
-                holds(c, {c.field: leg.fits[c.field].values[n]}, offer.pages[0].now.date())
-                for c in leg.keep
-                if isinstance(c, HasText)
-            )
-            for n in range(len(offer.records))
-        ]
-        links = [
-            (r, v[0] if isinstance(v, list) else str(v))
-            for r, v, ok in zip(offer.records, link.values, wanted, strict=True)
-            if v and ok
-        ]
-        shown = [url for record, url in links if lesson and record in lesson.records]
-        urls = list(dict.fromkeys(url for _, url in links))
-        suspects = (
-            [
-                url
-                for stage, url in leg.selection.question.guidance.suspects
-                if stage > 0 and is_file_url(url) == is_file_url(urls[0])
-            ]
-            if urls
-            else []
-        )
-        return list(
-            dict.fromkeys([*shown[:3], *urls[:1], *suspects[-3:], *urls[:: max(len(urls) // count, 1)][:count]])
-        )
+
+def _sample(leg: Leg, link: Fit, count: int) -> list[str]:
+    """The examples' own links, pages that went wrong before, and some from all over the list."""
+    assert leg.selection is not None
+    offer, lesson = leg.selection.offer, leg.selection.lesson
+    tests, today = [each for each in leg.keep if isinstance(each, HasText)], offer.pages[0].now.date()
+    links = {
+        record: value[0] if isinstance(value, list) else str(value)
+        for n, (record, value) in enumerate(zip(offer.records, link.values, strict=True))
+        if value and all(holds(test, {test.field: leg.fits[test.field].values[n]}, today) for test in tests)
+    }
+    shown = [url for record, url in links.items() if lesson and record in lesson.records]
+    if not (urls := list(dict.fromkeys(links.values()))):
+        return []
+    troubled = [url for stage, url in leg.selection.question.guidance.suspects if stage > 0]
+    suspects = [url for url in troubled if is_file_url(url) == is_file_url(urls[0])]
+    return list(dict.fromkeys([*shown[:3], urls[0], *suspects[-3:], *urls[:: max(len(urls) // count, 1)][:count]]))
+
+
+def _are_the_same(pages: list[Page]) -> bool:
+    return len(pages) > 1 and len({text_of(page.html) for page in pages}) == 1
 
 
 def _names(aims: list[Aim]) -> list[str]:

@@ -93,8 +93,10 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         }
         if len(distinct) > max(_CATEGORY * len(values), 3) and not remark.negates:
             continue
+        if len(distinct) < 2 and not remark.limits:
+            continue
         if spoken := sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0])):
-            weight = (sum(map(len, spoken)), bool(candidate.names), candidate.sturdiness)
+            weight = (sum(map(len, spoken)), -values.count(None), bool(candidate.names), candidate.sturdiness)
             found.append((weight, spoken, Fit(candidate, rule, "text", values, 1.0, {"remark": 1.0})))
     if not found:
         return None

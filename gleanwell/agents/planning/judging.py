@@ -65,6 +65,8 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
         return bool(many and listed.fits) and (labelled or not own or bool(page.missing)) and not listed.missing
     if many:
         return True
+    if len(page.offer.records) == 1 and dominant and not listed.missing and _has_links(listed.offer):
+        return True
     if page.missing:
         return len(listed.fits) >= len(own) or dominant
     paired = len(listed.fits) > 1 and not listed.missing

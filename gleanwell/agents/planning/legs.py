@@ -40,13 +40,13 @@ class Leg:
 
 
 def own_link(selection: Selection) -> Fit | None:
-    """The link to each record's own page."""
+    """The link to each record's own page, which nearly all of them have."""
     if selection.offer.rule is None:
         return None
-    aim = Aim(Wanted(name=LINK, words="link", kind="url"))
-    return next(
-        (fit for fit in rank(aim, selection.offer)[:1] if fit.score >= ENOUGH and variety(fit.values) > 0.8), None
-    )
+    fits = rank(Aim(Wanted(name=LINK, words="link", kind="url")), selection.offer)
+    usual = [fit for fit in fits if fit.score >= ENOUGH and fit.gaps <= _USUAL * len(fit.values)]
+    best = max(usual, key=lambda fit: fit.score * (1 - fit.gaps / len(fit.values)), default=None)
+    return best if best and variety(best.values) > 0.8 else None
 
 
 def file_link(selection: Selection) -> Fit | None:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from gleanwell.agents.choosing.ranking import Fit
 from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.html_groups import title_above
+from gleanwell.agents.mining.html_lists import Telling
 from gleanwell.agents.planning import misses
 from gleanwell.agents.planning.constraints import ground, hidden_name, is_harmless
 from gleanwell.agents.planning.entries import Entry
@@ -33,6 +35,12 @@ def sets_within(entry: Entry) -> Callable[[list[Offer]], list[Offer]]:
         return named or offers
 
     return keep if entry.before or entry.section else list
+
+
+def records_within(entry: Entry) -> Telling | None:
+    """The named section may be a small part of its page, and is mined all the same."""
+    section = entry.section
+    return (lambda members: members[:1] * _holds(title_above(members), section)) if section else None
 
 
 def _holds(title: str, section: str) -> bool:

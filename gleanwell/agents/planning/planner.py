@@ -1,5 +1,6 @@
 """Tries each way into the site until one gives every field, and settles the first stage: scope, paging, filters."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from gleanwell.agents.choosing.examples import kind_shown
@@ -25,6 +26,7 @@ from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record, records
 from gleanwell.schemas.base import Row
+from gleanwell.schemas.errors import GleanwellError
 from gleanwell.schemas.filters import Filter
 from gleanwell.schemas.requirement import Requirement, Wanted
 from gleanwell.schemas.rules import FileRecords, TableRecords
@@ -46,21 +48,34 @@ class Planner:
     def legs(self) -> list[Leg]:
         """Raises the refusal of the first way in, which is the one that the user had in mind."""
         first: Miss | None = None
-        try:
-            for entry in entries(self.probe, self.requirement):
-                try:
-                    return self._from(entry)
-                except Miss as miss:
-                    first = miss if first is None or "It offers" not in first.cause else first
-        except Miss as miss:
-            first = first or miss
+        ways = entries(self.probe, self.requirement)
+        while entry := self._next_of(ways, first):
+            try:
+                return self._from(entry)
+            except Miss as miss:
+                first = miss if first is None or "It offers" not in first.cause else first
         raise first or misses.not_found([], self.requirement.urls[0], None)
+
+    def _next_of(self, ways: Iterator[Entry], first: Miss | None) -> Entry | None:
+        """A later way in that cannot even be opened says less than what the first one lacked."""
+        try:
+            return next(ways, None)
+        except GleanwellError:
+            if first is None:
+                raise
+            return None
 
     def _from(self, entry: Entry) -> list[Leg]:
         if not self.requirement.fields:
             self.requirement = self.requirement.model_copy(update={"fields": proposed_fields(entry.pages)})
         question = self._question(entry.pages[0])
-        options = self.chain.options(question, entry.pages, narrowing.sets_within(entry), 1 if entry.before else 2)
+        options = self.chain.options(
+            question,
+            entry.pages,
+            narrowing.sets_within(entry),
+            1 if entry.before else 2,
+            narrowing.records_within(entry),
+        )
         failure = None
         for option in options:
             try:

@@ -18,6 +18,7 @@ from gleanwell.schemas.requirement import Requirement
 
 # A section that the entry page does not link to is looked for on so many pages of its menu.
 _MENU_PAGES = 6
+_HEADING = "//*[self::h1 or self::h2 or self::h3 or self::h4 or self::caption][starts-with(normalize-space(), $name)]"
 _FILE = re.compile(r"\.(?:pdf|xlsx?|csv|ods)(?:$|\?)", re.IGNORECASE)
 
 
@@ -47,6 +48,8 @@ def find_section(probe: Probe, page: Page, requirement: Requirement) -> tuple[st
     """The address and name of the named section, where it has a page of its own."""
     name = requirement.section
     if not name or page.format != "html":
+        return None
+    if requirement.pages == 1 and not _is_home(page) and xpath(page.html, _HEADING, name=name):
         return None
     if url := _link_called(page, name):
         return None if fold(name) in headlines(page) and not _is_home(page) else (url, name)

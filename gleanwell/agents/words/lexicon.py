@@ -131,10 +131,19 @@ def is_marked(wanted: Terms) -> bool:
     return not set(wanted).isdisjoint(_DATA["marked"]["concepts"].split())
 
 
+def usual_dates(subject: frozenset[str]) -> frozenset[str]:
+    """What "the date" of such a thing is the date of."""
+    table = _DATA["usual_dates"]
+    named = [concepts for things, concepts in table.items() if not subject.isdisjoint(map(_concept, things.split()))]
+    return frozenset((named[0] if named else table[""]).split())
+
+
 @lru_cache(5000)
 def head(name: str) -> str:
     """The concept that says what the value is: `date` in "closing date", "date decided" and "date of issue"."""
     found = terms(re.split(r" (?:of|per|to|for|in) ", name)[0]) or terms(name)
+    if "year" in found and set(found) <= {"year", "published", "created", "birth", "start", "end"}:
+        return "year"
     if "date" in found or (found and found[-1] == "time" and {"published", "modified", "closing"} & set(found)):
         return "date"
     if found[-1:] == ("number",) and re.search(r"\b(?:number|no\.?) of\b", name, re.IGNORECASE):
@@ -192,5 +201,6 @@ def _share(these: Terms, those: Terms, slight: frozenset[str]) -> float:
     weights = [
         _THING_WEIGHT if is_slight(term, slight) else 1.0 if term == these[-1] else _MODIFIER_WEIGHT for term in these
     ]
-    met = [max(closeness(term, other) for other in those) for term in these]
+    free = [other for other in those if other not in these]
+    met = [1.0 if term in those else max((closeness(term, other) for other in free), default=0.0) for term in these]
     return sum(weight * close for weight, close in zip(weights, met, strict=True)) / sum(weights)
