@@ -1,9 +1,17 @@
 import os
+from datetime import timedelta
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests import servers
 from tests.sites import Site
+
+# The same examples on every run, and no deadline, which a busy machine would miss.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
@@ -78,3 +86,34 @@ def council(store, site):
     from tests.council import Council
 
     return Council(store, site)
+
+
+@pytest.fixture
+def shop(site):
+    from tests.shop import Shop
+
+    return Shop(site)
+
+
+@pytest.fixture
+def gleanwell(capfd, tmp_path, monkeypatch):
+    """Runs a command in this process, in a folder of its own."""
+    from tests.terminal import run_here
+
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments, status=0: run_here(capfd, arguments, status)
+
+
+@pytest.fixture
+def age():
+    """Moves every run that the store has into the past."""
+    from gleanwell.store import Store
+    from gleanwell.store.tables import runs
+
+    def move(**span):
+        with Store() as opened, opened.database.write() as connection:
+            for run in connection.execute(runs.select()).all():
+                earlier = {name: getattr(run, name) - timedelta(**span) for name in ("started_at", "observed_at")}
+                connection.execute(runs.update().where(runs.c.id == run.id).values(earlier))
+
+    return move

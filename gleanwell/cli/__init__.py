@@ -54,16 +54,22 @@ for _group in GROUPS:
     app.add_typer(import_module(f"{__name__}.{_group}").commands)
 
 
-def main() -> None:
-    gc.set_threshold(GC_THRESHOLD)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def invoke(arguments: list[str] | None = None) -> None:
+    """Always ends by raising SystemExit, with the exit status."""
     try:
-        app(prog_name="gleanwell")
+        app(arguments, prog_name="gleanwell")
     except GleanwellError as error:
         from gleanwell.cli.console import say
 
         say("\n".join(filter(None, [error.cause, error.advice])))
         sys.exit(error.exit_status)
+
+
+def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        invoke()
     finally:
         # Collecting every module's objects on the way out takes longer than many commands do.
         gc.freeze()

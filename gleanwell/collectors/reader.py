@@ -1,4 +1,4 @@
-"""Reads documents away from the event loop: in a thread, and in a long run in a second process, which is this module."""
+"""Reads documents away from the event loop: in a thread, or in a long run in a process that runs this module."""
 
 import asyncio
 import os

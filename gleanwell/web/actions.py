@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from playwright.async_api import Error, Locator, Page
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from gleanwell.schemas.documents import Document, VisitEnding
 from gleanwell.schemas.paging import Action, Click, ClickThrough, Fill, Scroll, Select, Wait
@@ -20,6 +21,8 @@ REACTION_SECONDS = 1.5
 RESTLESS_SECONDS = 5.0
 # Requests of a page may queue behind a low rate, but one that is held open must not hold up the visit for ever.
 TRAFFIC_SECONDS = 120
+# A search that runs in a web worker makes no request and sets no timer. Only its notice shows that it is not done.
+NOTICE_SECONDS = 10.0
 # Virtual lists are scrolled by less than a screen, so that no record falls between two states.
 SCREEN_SHARE = 0.8
 
@@ -48,6 +51,11 @@ _QUIET = """ms => document.readyState === 'complete' && !window.__gleanwell.time
 _CONTENT = """() => { let hash = 0; const text = document.body ? document.body.textContent : '';
   for (let i = 0; i < text.length; i++) hash = (hash * 31 + text.charCodeAt(i)) | 0;
   return text.length + ':' + hash; }"""
+_SAYS_BUSY = r"""() => {
+  const busy = '(loading|searching|please wait|(preparing|initializing) search)( results| data)?'
+    + '|正在(加载|搜索|查询)|(数据)?(加载|搜索|查询)中';
+  return !!document.body && new RegExp(`^\\s*(${busy})[ .…。]*$`, 'im').test(document.body.innerText);
+}"""
 _USABLE = """control => !control.closest(':disabled, [disabled], [aria-disabled=true], .disabled, .is-disabled')"""
 _SCROLL = """(element, share) => {
   const box = element === document.documentElement ? document.scrollingElement : element, before = box.scrollTop;
@@ -84,6 +92,7 @@ class Tab:
     def __init__(self, page: Page, traffic: Traffic, pages: int | None) -> None:
         self._page, self._traffic, self._pages = page, traffic, pages
         self._states = 1
+        self._heeds_notice = True
         self.documents: list[Document] = []
         self.ending: VisitEnding = "no_next"
 
@@ -92,8 +101,14 @@ class Tab:
         await self._page.add_init_script(_WATCH)
         await self._page.goto(url, wait_until="commit")
         await self._settle()
+        # The notice at the foot of a page that scrolls is always there.
+        self._heeds_notice = not any(isinstance(action, Scroll) for action in actions)
+        await self._outwait_notice()
         for action in actions:
-            await self._act(action)
+            try:
+                await self._act(action)
+            except PlaywrightTimeout:
+                raise Error(f"the action `{action.op}` found nothing at `{action.selector}`") from None
         await self._keep_state()
 
     async def _act(self, action: Action) -> None:
@@ -108,6 +123,14 @@ class Tab:
             before = await self._content()
             await _operate(action, self._page.locator(action.selector).locator("visible=true").first)
             await self._changes_from(before)
+            await self._outwait_notice()
+
+    async def _outwait_notice(self) -> None:
+        """Wait while the page says that it is loading. A notice that outlasts the wait is not heeded again."""
+        deadline = time.monotonic() + NOTICE_SECONDS
+        while self._heeds_notice and await self._evaluate(_SAYS_BUSY):
+            await self._settle()
+            self._heeds_notice = time.monotonic() < deadline
 
     async def _click_through(self, action: ClickThrough) -> None:
         control = self._page.locator(action.selector).locator("visible=true").first

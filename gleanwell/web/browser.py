@@ -28,6 +28,13 @@ _UNNEEDED = frozenset({"image", "media", "font", "ping", "manifest", "texttrack"
 _OWN_HEADERS = frozenset({"host", "content-length", "content-type", "accept-encoding", "connection", "user-agent"})
 # Each tab is a process of some 100 MB.
 MOST_TABS = 4
+# The pages of one site share their scripts and styles, which at a polite rate take most of a visit's time.
+MOST_ASSET_BYTES = 64 * 2**20
+_CHECK_ACTIONS = "Check the page and the config's actions."
+
+
+class BrowserError(GleanwellError):
+    """Chromium is missing or has crashed, which says nothing about the site."""
 
 
 class Browser:
@@ -38,6 +45,7 @@ class Browser:
         self._playwright: Playwright | None = None
         self._chromium: Chromium | None = None
         self._starting = asyncio.Lock()
+        self._assets = _Assets()
         self._tabs = asyncio.Semaphore(MOST_TABS)
 
     async def close(self) -> None:
@@ -51,49 +59,79 @@ class Browser:
 
     async def start(self) -> Chromium:
         async with self._starting:
-            self._playwright = self._playwright or await async_playwright().start()
             if self._chromium is None or not self._chromium.is_connected():
                 program = self._program or next(filter(None, map(shutil.which, PROGRAMS)), None)
                 try:
+                    self._playwright = self._playwright or await async_playwright().start()
                     self._chromium = await self._playwright.chromium.launch(
                         executable_path=program, args=_NO_NETWORK, handle_sigint=False
                     )
-                except Error as error:
+                except (Error, OSError) as error:
                     advice = "Install Chromium (`playwright install chromium`), or name it in GLEANWELL_BROWSER."
-                    raise GleanwellError(f"Chromium did not start: {_first_line(error)}.", advice) from None
+                    raise BrowserError(f"Chromium did not start: {_first_line(error)}.", advice) from None
             return self._chromium
 
     async def visit(self, url: str, actions: Sequence[Action], pages: int | None) -> Visit:
         entry = await self._client.fetch(Request(url), {"accept": "text/html,*/*;q=0.8"})
         if outcome_of(entry.status) != "ok":
             return Visit([entry], [])
+        relay = _Relay(self._client, entry, self._assets)
         async with self._tabs:
             chromium = await self.start()
-            context = await chromium.new_context(
-                user_agent=self._client.user_agent, service_workers="block", accept_downloads=False
-            )
-            relay = _Relay(self._client, entry)
             try:
-                await context.route("**/*", relay.handle)
-                tab = Tab(await context.new_page(), relay.traffic, pages)
-                await tab.perform(entry.url, actions)
+                tab = await self._perform(chromium, relay, entry.url, actions, pages)
             except Error as error:
+                if not chromium.is_connected():
+                    advice = "Check that the machine has memory to spare, and run the command again."
+                    raise BrowserError(f"Chromium ended while it was showing {url}.", advice) from None
                 cause = f"The browser could not finish {url}: {_first_line(error)}."
-                raise FetchFailure("unreadable", cause, "Check the page and the config's actions.") from None
-            finally:
-                with suppress(Error):
-                    await context.unroute_all(behavior="ignoreErrors")
-                    await context.close()
+                raise relay.fault or FetchFailure("unreadable", cause, _CHECK_ACTIONS) from None
         if relay.fault:
             raise relay.fault
+        if not tab.documents:
+            why = relay.traffic.failures[-1] if relay.traffic.failures else "It is not a web page."
+            raise FetchFailure(
+                "unreadable", f"{url} led the browser to a page that it cannot show. {why}", _CHECK_ACTIONS
+            )
         return Visit(tab.documents, relay.calls, tab.ending, relay.traffic.failures)
+
+    async def _perform(
+        self, chromium: Chromium, relay: "_Relay", url: str, actions: Sequence[Action], pages: int | None
+    ) -> Tab:
+        context = await chromium.new_context(
+            user_agent=self._client.user_agent, service_workers="block", accept_downloads=False
+        )
+        try:
+            await context.route("**/*", relay.handle)
+            tab = Tab(await context.new_page(), relay.traffic, pages)
+            await tab.perform(url, actions)
+            return tab
+        finally:
+            with suppress(Error):
+                await context.unroute_all(behavior="ignoreErrors")
+                await context.close()
+
+
+class _Assets:
+    """Script and style files, kept from one visit to the next."""
+
+    def __init__(self) -> None:
+        self.documents: dict[Request, Document] = {}
+        self._bytes = 0
+
+    def offer(self, request: Request, document: Document) -> None:
+        static = request.method == "GET" and request.url.partition("?")[0].endswith((".js", ".mjs", ".css"))
+        personal = "set-cookie" in document.headers or "no-store" in document.headers.get("cache-control", "")
+        if static and not personal and document.status == 200 and self._bytes < MOST_ASSET_BYTES:
+            self.documents[request] = document
+            self._bytes += len(document.body)
 
 
 class _Relay:
     """Answers the requests of one visit."""
 
-    def __init__(self, client: Client, entry: Document) -> None:
-        self._client = client
+    def __init__(self, client: Client, entry: Document, assets: _Assets) -> None:
+        self._client, self._assets = client, assets
         self._ready = {entry.url.partition("#")[0]: entry}
         self.traffic = Traffic()
         self.calls: list[tuple[Request, Document]] = []
@@ -119,11 +157,12 @@ class _Relay:
         headers = await asked.all_headers()
         request = Request(asked.url, asked.method, asked.post_data_buffer or b"", headers.get("content-type", ""))
         navigates = asked.is_navigation_request()
-        document = self._ready.pop(asked.url, None) if navigates else None
+        document = self._ready.pop(asked.url, None) if navigates else self._assets.documents.get(request)
         if document is None:
             passed = {name: value for name, value in headers.items() if name not in _OWN_HEADERS and name[0] != ":"}
             leaves_page = navigates and asked.frame.parent_frame is None
             document = await self._client.fetch(request, passed, any_public=not leaves_page)
+            self._assets.offer(request, document)
             if navigates and document.url != request.url:
                 # Chromium would follow a redirect without asking us, so the page is sent on by script instead.
                 self._ready[document.url.partition("#")[0]] = document
@@ -140,9 +179,10 @@ class _Relay:
     def _note_failure(self, route: Route, cause: str) -> None:
         asked = route.request
         own_site = asked.url.split("/")[2:3] == asked.frame.page.url.split("/")[2:3]
-        if own_site and asked.resource_type in ("xhr", "fetch", "document"):
+        leaves_page = asked.is_navigation_request() and asked.frame.parent_frame is None
+        if leaves_page or (own_site and asked.resource_type in ("xhr", "fetch", "document")):
             self.traffic.failures.append(cause)
 
 
-def _first_line(error: Error) -> str:
-    return error.message.partition("\n")[0].rstrip(".")
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(".")

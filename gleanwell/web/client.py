@@ -129,6 +129,9 @@ class Client:
         target = self._credentials.sign(url, headers)
         async with self._slots:
             await pace.wait()
+            if (seconds := pace.closed_until - time.monotonic()) > 0:
+                cause = f"{request.url} was left alone, because its site asks for a pause of {seconds:,.0f} s."
+                raise FetchFailure("throttled", cause, "Try again after that.")
             self.counters["requests"] += 1
             started = time.monotonic()
             document = await self._transport.exchange(request, target, headers)
@@ -144,9 +147,12 @@ class Client:
         if document.status in _OVERLOADED:
             pace.slow_down()
         seconds = retry_after(document.headers)
+        if seconds > self._limits.retry_after_seconds:
+            pace.closed_until = time.monotonic() + seconds
+            return False
         if seconds:
-            await pace.pause(min(seconds, self._limits.retry_after_seconds))
-        return seconds <= self._limits.retry_after_seconds
+            await pace.pause(seconds)
+        return True
 
     def _backoff(self, url: URL, attempt: int) -> float:
         first = self._limits.first_backoff_seconds
@@ -184,7 +190,7 @@ class Client:
                 return time.monotonic() + ROBOTS_RETRY_SECONDS, failure
             # Redirects that lead nowhere we may go make the file unavailable, like a 404.
             rules = robots.Robots()
-        if rules.crawl_delay > 0:
+        if 0 < rules.crawl_delay <= robots.LONGEST_DELAY_SECONDS:
             self._pace(url).obey_crawl_delay(rules.crawl_delay)
         return time.monotonic() + robots.FRESH_SECONDS, rules
 

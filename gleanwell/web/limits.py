@@ -18,4 +18,4 @@ class Limits:
     first_backoff_seconds: float = 1
     """Doubles with each attempt."""
     retry_after_seconds: float = 300
-    """A host that asks for a longer pause is not waited for."""
+    """A host that asks for a longer pause is not waited for, and gets no more requests."""

@@ -30,6 +30,8 @@ class SharedRates(Protocol):
 class Pace:
     def __init__(self, host: str, rate: float, shared: SharedRates | None) -> None:
         self._host, self._rate, self._shared = host, rate, shared
+        self.closed_until = 0.0
+        """The end of a pause that is too long to wait for."""
         self._slowdown = 1.0
         self._interval = 0.0
         self._free_at = self._paused_until = 0.0

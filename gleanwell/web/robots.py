@@ -1,7 +1,5 @@
 """One site's robots.txt, read as RFC 9309 has it."""
 
-import re
-
 from gleanwell.schemas.documents import Document
 from gleanwell.web.outcomes import FetchFailure, outcome_of
 
@@ -9,7 +7,9 @@ PRODUCT = "gleanwell"
 # The RFC asks crawlers to read at least 500 KiB, and to keep a copy for at most a day.
 READ_BYTES = 512 * 1024
 FRESH_SECONDS = 86_400
-_FORBIDS_SOMETHING = re.compile(r"dis[a-z]*[ \t]*:?[ \t]*[/*]", re.IGNORECASE)
+# A longer Crawl-delay is a way of saying no, and waiting for it would look like a hang.
+LONGEST_DELAY_SECONDS = 600
+_ADVICE = "Ask the site's owner for access, or look for an API or a download that it offers."
 
 
 class Robots:
@@ -17,7 +17,6 @@ class Robots:
         from protego import Protego
 
         self._rules = Protego.parse(text)
-        self._open = not _FORBIDS_SOMETHING.search(text)
         self.sitemaps: list[str] = list(self._rules.sitemaps)
         self.crawl_delay = float(self._rules.crawl_delay(PRODUCT) or 0)
 
@@ -31,6 +30,8 @@ class Robots:
         return cls(document.body[:READ_BYTES].decode("utf-8-sig", "replace") if outcome == "ok" else "")
 
     def check(self, url: str) -> None:
-        if not (self._open or self._rules.can_fetch(url, PRODUCT)):
-            advice = "Ask the site's owner for access, or look for an API or a download that it offers."
-            raise FetchFailure("robots", f"The site's robots.txt forbids {url}.", advice)
+        if not self._rules.can_fetch(url, PRODUCT):
+            raise FetchFailure("robots", f"The site's robots.txt forbids {url}.", _ADVICE)
+        if self.crawl_delay > LONGEST_DELAY_SECONDS:
+            cause = f"The site's robots.txt asks for {self.crawl_delay:g} s between requests, so {url} is left alone."
+            raise FetchFailure("robots", cause, _ADVICE)
