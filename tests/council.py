@@ -15,9 +15,10 @@ class Council:
 
     def describe(self, kind, requirement=None, **changes):
         """Adds an active version with the config for that kind of source."""
-        asked = Requirement.model_validate({"description": "Notices", "urls": [self.site.base]} | (requirement or {}))
-        task = self.store.tasks.find(self.name) or self.store.tasks.create(self.name, asked)
         config = notices.config(kind, self.site.base, **changes)
+        said = {"description": "Notices", "urls": config.stages[0].urls}
+        asked = Requirement.model_validate(said | (requirement or {}))
+        task = self.store.tasks.find(self.name) or self.store.tasks.create(self.name, asked)
         self.version = self.store.versions.add(task.id, config, author="test", requirement=asked)
         self.store.versions.activate(self.version.id)
         return self

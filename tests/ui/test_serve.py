@@ -27,7 +27,7 @@ from tests.servers import wait_until
 pytestmark = pytest.mark.slow
 
 ITEMS = notices.notices()
-PATIENCE = 180_000
+PATIENCE = 120_000
 LIST_ROUTES = """
 import json
 from gleanwell.ui.app import create_app
@@ -96,13 +96,13 @@ def test_an_analyst_describes_approves_schedules_downloads_and_repairs(served, p
 
     # From here on a model is set, so that a collection run would find one if it looked.
     settings.write_text('model = "counted"')
-    soon = datetime.now(UTC) + timedelta(seconds=70)
+    soon = datetime.now(UTC) + timedelta(seconds=80)
     frame.locator("[name=cron]").fill(f"{soon.minute} {soon.hour} * * *")
     press("Save schedule")
     first = finished_run(api, "gleanwell.notices", 0)
     assert (first["run_type"], first["state"], first["dag_display_name"]) == ("scheduled", "success", "notices")
     assert api.get("/api/v2/assets/events").json()["asset_events"][0]["extra"]["new"] == 25
-    page.reload()
+    frame.get_by_role("link", name="Gleanwell", exact=True).click()
     sees(page, "Healthy", "tasks")
     frame.get_by_role("link", name="notices").click()
     assert downloaded() == [(item["title"], item["author"]) for item in ITEMS]
@@ -160,6 +160,19 @@ def test_a_failed_gate_drafts_a_repair_that_can_be_approved_in_airflow(served, s
         wait_until(lambda: store.jobs.get(job.id).state == "done" or time.sleep(1), "the activation")
         version = store.versions.active(council.task)
     assert (version.number, version.author, version.decided_by) == (2, "automatic repair", "admin")
+
+
+def test_the_authoring_dag_takes_a_description_from_its_own_form_and_approval_can_be_switched_off(served, site):
+    site.routes = notices.api(ITEMS)
+    conf = {"description": f"Collect the title and ward from {site.base}/api", "task": "direct", "approval": False}
+    api, run = served.client(), {"dag_run_id": "direct", "logical_date": None, "conf": conf}
+    api.post("/api/v2/dags/gleanwell_author/dagRuns", json=run).raise_for_status()
+    with Store(Settings(home=served.home)) as store:
+        task = wait_until(
+            lambda: next((t for t in store.tasks.all() if t.name == "direct" and t.active_version_id), time.sleep(1)),
+            "the activation",
+        )
+        assert store.versions.active(task).author == "admin"
 
 
 def test_every_route_needs_a_login_and_every_change_the_right_to_edit_and_our_own_form(served):
