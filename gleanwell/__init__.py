@@ -1,3 +1,19 @@
 """Gleanwell: right rows, or a clear refusal. Only the names exported here are public; every submodule is private."""
 
-__version__ = "0.1.0"
+from gleanwell.api import Repair, Result, collect, dataframe, repair, rows, run
+from gleanwell.schemas.errors import GleanwellError, Refusal, UsageError
+from gleanwell.version import __version__
+
+__all__ = [
+    "GleanwellError",
+    "Refusal",
+    "Repair",
+    "Result",
+    "UsageError",
+    "__version__",
+    "collect",
+    "dataframe",
+    "repair",
+    "rows",
+    "run",
+]

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from gleanwell import __version__
 from gleanwell.schemas.errors import GleanwellError
+from gleanwell.version import __version__
 
 # Each is a module of this folder with a `commands` Typer. `--help` lists them in this order.
 GROUPS = (

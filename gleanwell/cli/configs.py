@@ -22,7 +22,7 @@ def validate(
     """Check a config without visiting the site."""
     from gleanwell.collectors.checks import check_config
     from gleanwell.schemas.validation import config_schema
-    from gleanwell.workflow.configs import read_config
+    from gleanwell.workflow.config_files import read_config
 
     if schema:
         print_json(config_schema(with_plugins=True))
@@ -116,11 +116,12 @@ def import_config(
     """Put a config through the gate, as a new task or as the next version of one."""
     from gleanwell.cli.watching import collect_and_judge, output_for, refusal, run_to_end
     from gleanwell.workflow import configs, running
+    from gleanwell.workflow.config_files import read_config
     from gleanwell.workflow.estimating import estimate
 
     if sample_only and out:
         raise UsageError("A sample's rows are not written out.", "Leave out --sample-only or --out.")
-    config = configs.retarget(configs.read_config(file), url or [], keyword or [])
+    config = configs.retarget(read_config(file), url or [], keyword or [])
     sink = output_for(out, name)
     with open_store() as store:
         draft = configs.import_config(store, name, config, user())

@@ -11,9 +11,8 @@ from gleanwell.schemas.documents import Document, Request
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.report import Report
 from gleanwell.schemas.runs import BUDGET_STOPS, Progress
-from gleanwell.schemas.sinks import FileSink, Sink
-from gleanwell.sinks.files import check_writable
-from gleanwell.sinks.targets import describe, parse_target
+from gleanwell.schemas.sinks import Sink
+from gleanwell.sinks.targets import describe
 from gleanwell.store import Store
 from gleanwell.workflow import outputs, running
 
@@ -24,10 +23,7 @@ _BUDGET_FLAGS = {"page_budget": "--max-pages", "depth_budget": "--max-depth", "t
 
 def output_for(target: str | None, task_name: str, format: str | None = None) -> Sink | None:
     """The sink of `--out`, checked before any work is done."""
-    sink = parse_target(target, table=task_name, format=format) if target else None
-    if isinstance(sink, FileSink):
-        check_writable(sink)
-    return sink
+    return outputs.checked_sink(target, task_name, format) if target else None
 
 
 def run_to_end(

@@ -7,13 +7,14 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.sinks import FileSink
 from gleanwell.sinks.formats import WRITERS
-from gleanwell.sinks.shipment import Shipment, SinkError
+from gleanwell.sinks.shipment import Shipment, SinkError, missing_extra
 from gleanwell.sinks.targets import STANDARD_OUTPUT
 
 
@@ -36,7 +37,8 @@ def send(sink: FileSink, shipment: Shipment) -> None:
 
 
 def check_writable(sink: FileSink) -> None:
-    """Before a run, so that a slip in the path does not show only after it."""
+    if sink.format == "parquet" and not find_spec("pyarrow"):
+        raise missing_extra("Parquet", "pyarrow")
     if sink.path != STANDARD_OUTPUT and not sink.path.startswith("s3://"):
         path = Path(sink.path)
         folder = next(parent for parent in path.parents if parent.exists())
@@ -66,5 +68,5 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        advice = "The rows are in the store: mend that, and write them with `gleanwell export`."
+        advice = "Nothing in the store is lost. Mend that, and export again."
         raise SinkError(f"{path} cannot be written: {error.strerror}.", advice) from error

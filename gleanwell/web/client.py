@@ -11,12 +11,12 @@ from urllib.parse import urljoin
 
 from yarl import URL
 
-from gleanwell import __version__
 from gleanwell.schemas import plugins
 from gleanwell.schemas.config import Access
 from gleanwell.schemas.documents import Document, Request
 from gleanwell.schemas.runs import latency_counter
 from gleanwell.settings import Settings
+from gleanwell.version import __version__
 from gleanwell.web import robots
 from gleanwell.web.bounds import Bounds, literal_address, parse
 from gleanwell.web.credentials import Credentials, Secrets

@@ -3,7 +3,6 @@
 import difflib
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 from pydantic import BaseModel
@@ -14,8 +13,10 @@ from gleanwell.schemas.config import Config, SearchStage
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.requirement import Requirement, Wanted
 from gleanwell.schemas.tasks import Task, Version
-from gleanwell.schemas.validation import TAGS, parse_config
+from gleanwell.schemas.validation import TAGS
 from gleanwell.store import Store
+from gleanwell.web.bounds import parse
+from gleanwell.web.outcomes import FetchFailure
 
 # A selector or a URL that is folded over lines is hard to read and to diff.
 YAML_COLUMNS = 120
@@ -23,11 +24,21 @@ YAML_COLUMNS = 120
 
 def config_text(config: Config, *, yaml: bool = False) -> str:
     data = to_jsonable_python(_terse(config))
-    if yaml:
-        from yaml import safe_dump
+    return _as_yaml(data) if yaml else json.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
-        return safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=YAML_COLUMNS)
-    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+
+def _as_yaml(data: object) -> str:
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        def choose_scalar_style(self) -> str:
+            """Only double quotes show a line break for what it is."""
+            style: str = super().choose_scalar_style()  # type: ignore[no-untyped-call]
+            return '"' if self.analysis and self.analysis.multiline else style
+
+    return yaml.dump(
+        data, None, Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=YAML_COLUMNS
+    )
 
 
 def _terse(value: object) -> object:
@@ -58,22 +69,6 @@ def parent(store: Store, task: Task, version: Version) -> Version:
     return store.versions.get(version.parent_id)
 
 
-def read_config(path: Path) -> Config:
-    """From JSON or YAML, fully checked."""
-    import yaml
-
-    try:
-        text = path.read_text("utf-8-sig")
-        data = json.loads(text) if path.suffix == ".json" or text.lstrip().startswith("{") else yaml.safe_load(text)
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        raise UsageError(f"{path} is neither JSON nor YAML: {' '.join(str(error).split())}.", "Correct it.") from None
-    config = parse_config(data)
-    check_config(config)
-    return config
-
-
 def retarget(config: Config, urls: Sequence[str], keywords: Sequence[str]) -> Config:
     """The same config for other start URLs or keywords. Credentials stay with the hosts that they were given for."""
     first, access = config.stages[0], config.access
@@ -82,11 +77,18 @@ def retarget(config: Config, urls: Sequence[str], keywords: Sequence[str]) -> Co
     changes: dict[str, object] = {"keywords": list(keywords)} if keywords else {}
     if urls:
         changes["urls"] = list(urls)
-        access = access.model_copy(update={"hosts": list(dict.fromkeys(urlsplit(url).netloc for url in urls))})
+        access = access.model_copy(update={"hosts": list(dict.fromkeys(map(_host, urls)))})
         if isinstance(first, SearchStage) and first.form_page:
             changes["form_page"] = urljoin(urls[0], urlsplit(first.form_page)._replace(scheme="", netloc="").geturl())
     stages = [first.model_copy(update=changes), *config.stages[1:]]
     return config.model_copy(update={"stages": stages, "access": access})
+
+
+def _host(url: str) -> str:
+    try:
+        return parse(url).host_port_subcomponent or ""
+    except FetchFailure as failure:
+        raise UsageError(failure.cause, failure.advice) from None
 
 
 def import_config(store: Store, name: str, config: Config, author: str) -> Version:

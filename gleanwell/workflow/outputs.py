@@ -11,7 +11,7 @@ from gleanwell.schemas.sinks import FileSink, FolderSink, KafkaSink, Sink, SqlSi
 from gleanwell.schemas.tasks import Delivery, Task
 from gleanwell.sinks import files
 from gleanwell.sinks.shipment import Shipment, SinkError
-from gleanwell.sinks.targets import STANDARD_OUTPUT, describe
+from gleanwell.sinks.targets import STANDARD_OUTPUT, describe, parse_target
 from gleanwell.store import Store
 from gleanwell.workflow.shipments import run_shipment, shipment
 
@@ -19,6 +19,14 @@ Secrets = Callable[[str], str | None]
 
 # Pauses before the second and third try. They ride out a restart; a longer outage waits for the next delivery.
 RETRY_SECONDS = (0.5, 2)
+
+
+def checked_sink(target: str, task_name: str, format: str | None = None) -> Sink:
+    """Checked before a run, so that a slip does not show only after it."""
+    sink = parse_target(target, table=task_name, format=format)
+    if isinstance(sink, FileSink):
+        files.check_writable(sink)
+    return sink
 
 
 def write_out(store: Store, run_id: int, sink: Sink, *, new_only: bool = False) -> None:

@@ -46,21 +46,21 @@ def test_twenty_kills_lose_and_double_nothing_and_no_stored_page_is_fetched_agai
     shop.stock(1500, per_page=25)
     shop.task(any_store, access={"rate": 400})
     chance, out = random.Random(6), tmp_path / "rows.jsonl"
-    for kill in range(KILLS):
+    for _ in range(KILLS):
         stored, before = done_pages(any_store), len(site.hits())
         with started("run", "shop", "--out", out) as process:
-            if kill < KILLS - 1:
-                goal = before + chance.randint(1, 90)
-                wait_until(lambda goal=goal: len(site.hits()) >= goal, "more requests")
-                time.sleep(chance.uniform(0, 0.02))
-            else:
-                wait_until(lambda: staged_rows(any_store), "the staging of the rows")
+            goal = before + chance.randint(1, 90)
+            wait_until(lambda goal=goal: len(site.hits()) >= goal, "more requests")
+            time.sleep(chance.uniform(0, 0.02))
             process.kill()
             assert process.wait() == -signal.SIGKILL
         assert not stored & {site.base + target for target in site.hits()[before:]}
         assert not out.exists()
+    with started("run", "shop") as process:
+        assert "Going on with run 1" in process.stderr.readline()
+        wait_until(lambda: staged_rows(any_store), "the staging of the rows, for one more kill")
     with started("run", "shop", "--out", out) as process:
-        assert "Going on with run 1" in ended(process).err
+        ended(process)
 
     assert own_values(map(json.loads, out.read_text().splitlines())) == shop.rows
     assert any_store.history.count(any_store.tasks.named("shop").id) == 1500

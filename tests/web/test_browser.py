@@ -156,7 +156,8 @@ def test_a_page_cannot_reach_a_private_host_that_was_not_named(site, web):
           <link rel=prefetch href="{inside.base}/p"><img src="{inside.base}/i"><script>
           fetch('{inside.base}/x'); fetch('/hop'); navigator.sendBeacon('{inside.base}/b');
           new Worker(URL.createObjectURL(new Blob(["fetch('{inside.base}/w')"])));
-          new WebSocket('ws://{inside.host}/').onclose = () => document.body.innerHTML += `<b>Item ${{1}}</b>`</script>"""
+          new WebSocket('ws://{inside.host}/').onclose = () => document.body.innerHTML += `<b>Item ${{1}}</b>`
+          </script>"""
         assert states(visit(web(), site, {"op": "wait", "selector": "b"})) == [[1]]
         site.routes["/"] = f"<script>location = '{inside.base}'</script>"
         with pytest.raises(FetchFailure, match="private address"):

@@ -1,0 +1,153 @@
+"""Gleanwell from Python. Each function opens the store that the settings name, and imports what it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from gleanwell.schemas.errors import Refusal, UsageError
+
+if TYPE_CHECKING:
+    import pandas
+
+    from gleanwell.schemas.report import Report
+    from gleanwell.schemas.sinks import Sink
+    from gleanwell.sinks.shipment import Shipment
+    from gleanwell.store import Store
+
+Out = str | PathLike[str] | None
+View = Literal["current", "all", "changes"]
+
+_AUTHOR = "python"
+
+
+class Result(NamedTuple):
+    """A published run."""
+
+    task: str
+    run: int
+    rows: int
+    new: int
+    changed: int
+    removed: int
+    notes: list[str]
+    """What the gate saw and did not block."""
+
+
+class Repair(NamedTuple):
+    """A new config that has passed the gate."""
+
+    diff: str
+    published: Result | None
+    """None unless it was activated."""
+
+
+def collect(
+    description: str,
+    *,
+    name: str | None = None,
+    out: Out = None,
+    examples: Sequence[Mapping[str, object]] = (),
+    hints: Sequence[str] = (),
+    urls: Sequence[str] = (),
+    rate: float | None = None,
+    timezone: str | None = None,
+) -> Result:
+    """Make a task from a description, and publish its rows. Raises Refusal where they would not be right."""
+    from gleanwell.store import Store
+    from gleanwell.workflow import authoring
+
+    shown = [authoring.checked_example(dict(example)) for example in examples]
+    order = authoring.Order(description, name, _AUTHOR, _many(urls), shown, _many(hints), rate=rate, timezone=timezone)
+    _sink(out, name or "rows")
+    with Store() as store:
+        draft = authoring.draft(store, order, full=True)
+        result = _publish(store, draft.report, _sink(out, draft.task.name))
+        authoring.schedule_as_described(store, draft, _AUTHOR)
+        return result
+
+
+def run(name: str, *, out: Out = None, workers: int = 1) -> Result:
+    """Run a task's active config, or go on with its interrupted run. Calls no model."""
+    from gleanwell.store import Store
+    from gleanwell.workflow import running
+
+    sink = _sink(out, name)
+    with Store() as store:
+        run_id = running.start(store, store.versions.active(store.tasks.named(name)).id)
+        running.collect(store, run_id, workers=workers)
+        return _publish(store, running.gate(store, run_id), sink)
+
+
+def repair(
+    name: str, *, hints: Sequence[str] = (), examples: Sequence[Mapping[str, object]] = (), activate: bool = False
+) -> Repair | None:
+    """Write a new config for a task whose site has changed. None where the active one still passes."""
+    from gleanwell.store import Store
+    from gleanwell.workflow import authoring, configs, repairing
+
+    shown = [authoring.checked_example(dict(example)) for example in examples]
+    with Store() as store:
+        draft = repairing.repair(store, name, _AUTHOR, hints=_many(hints), examples=shown)
+        if draft is None:
+            return None
+        diff = configs.diff(store.versions.active(draft.task), draft.version)
+        if activate:
+            return Repair(diff, _publish(store, draft.report, None))
+        store.versions.reject(draft.version.id, _AUTHOR)
+        return Repair(diff, None)
+
+
+def rows(name: str, view: View = "current", *, as_of: date | str | None = None) -> Iterator[dict[str, Any]]:
+    """A task's published rows as JSON values, read from the store as they are needed."""
+    with _shipment(name, view, as_of) as shipment:
+        yield from shipment.rows()
+
+
+def dataframe(name: str, view: View = "current", *, as_of: date | str | None = None) -> pandas.DataFrame:
+    """The same rows with a nullable type for each column."""
+    from gleanwell.sinks.frames import data_frame
+
+    with _shipment(name, view, as_of) as shipment:
+        return data_frame(shipment)
+
+
+def _many(texts: Sequence[str]) -> Sequence[str]:
+    return [texts] if isinstance(texts, str) else texts
+
+
+def _sink(out: Out, task: str) -> Sink | None:
+    from gleanwell.workflow.outputs import checked_sink
+
+    return checked_sink(fspath(out), task) if out else None
+
+
+def _publish(store: Store, report: Report, sink: Sink | None) -> Result:
+    from gleanwell.workflow import outputs, running
+
+    if not report.passed:
+        raise Refusal(report.verdict, report.next_step)
+    done = running.publish(store, report.run)
+    if sink:
+        outputs.write_out(store, done.id, sink)
+    outputs.require_delivered(store, done.task_id)
+    counts = store.runs.counters(done.id)
+    new, changed, removed = (counts[f"rows_{change}"] for change in ("new", "changed", "removed"))
+    notes = [finding.message for finding in report.findings]
+    return Result(store.tasks.get(done.task_id).name, done.id, done.rows, new, changed, removed, notes)
+
+
+@contextmanager
+def _shipment(name: str, view: View, as_of: date | str | None) -> Iterator[Shipment]:
+    from gleanwell.store import Store
+    from gleanwell.workflow import shipments
+
+    if view not in ("current", "all", "changes"):
+        raise UsageError(f"`{view}` is not a view of the rows.", "Ask for current, all or changes.")
+    with Store() as store:
+        task = store.tasks.named(name, removed=True)
+        run_id, since_run = shipments.span(store, task, str(as_of) if as_of else None, None)
+        yield shipments.shipment(store, run_id, view, since_run)
