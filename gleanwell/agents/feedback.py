@@ -1,10 +1,11 @@
-"""Findings → guidance for the next attempt and additions to the blacklist, by rule."""
+"""Findings → the slots at fault, guidance for the next attempt and additions to the blacklist, by rule."""
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from gleanwell.agents.guidance import NO_PAGINATOR, Guidance
+from gleanwell.agents.guidance import NO_PAGINATOR, TOO_FEW, Guidance
 from gleanwell.agents.mining.structure import structure_of
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.base import Model
@@ -12,15 +13,39 @@ from gleanwell.schemas.config import Config, InteractiveStage, Reader
 from gleanwell.schemas.report import Finding, Report
 from gleanwell.schemas.requirement import Ban
 
-_RECORDS = {"no_rows", "empty_page", "hollow_rows", "records_passed_over", "records_outside", "rows_vanished"}
-_RECORDS |= {"duplicate_rows", "navigation_rows"}
+Slot = Literal["field", "records", "paginator", "plan"]
+
+_RECORDS = {"no_rows", "empty_page", "hollow_rows", "duplicate_rows", "navigation_rows", *TOO_FEW}
 _PAGINATOR = {"stop_reason", "stated_total", "pager_unfollowed", "capped_results", "pager_ended_early"}
-# These often mean only that the sample missed a second layout, so their page is looked at before anything is banned.
-_SEE_FIRST = {"blank_values", "hollow_rows", "empty_page", "unreadable_value", "markup_in_text", "cut_short"}
-_SEE_FIRST |= {"link_missing", "garbled_text"}
+# Misread records look like repeats and leave a list short, so these count only where nothing else is wrong.
+_EFFECTS = {"records_outside", "rows_merged", *_PAGINATOR}
+_BLANKS = {"blank_values", "link_missing", "label_missing", "filter_blind"}
+# In some of the rows, these often mean only that the sample missed a second layout. So nothing is banned at first.
+_SEE_FIRST = {"hollow_rows", "empty_page", "unreadable_value", "markup_in_text", "cut_short", "garbled_text", *_BLANKS}
 
 FirstPage = Callable[[int], Page | None]
 """The first page that a stage of the failed run read."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    stage: int
+    """Never an interactive one."""
+    slot: Slot
+    finding: Finding
+
+    @property
+    def misread(self) -> bool:
+        """The field's values are wrong, and not merely missing."""
+        return self.slot == "field" and self.finding.rule not in _BLANKS
+
+    @property
+    def too_few(self) -> bool:
+        return self.finding.rule in ("empty_page", *TOO_FEW)
+
+    @property
+    def may_be_fields(self) -> bool:
+        return self.finding.rule == "hollow_rows"
 
 
 @dataclass
@@ -31,45 +56,54 @@ class Feedback:
     """One line for each constraint on the next attempt."""
 
 
-def is_ours(report: Report) -> bool:
-    """A defect of the source, or of access to it, starts no round."""
-    blames = {finding.blame for finding in report.findings if finding.blocks}
-    return "config" in blames and "access" not in blames
+def faults_of(report: Report, config: Config) -> list[Fault]:
+    """None for a defect of the source or of access to it, which no other config would cure."""
+    blocking = [finding for finding in report.findings if finding.blocks]
+    if any(finding.blame == "access" for finding in blocking):
+        return []
+    faults = [_fault(finding, config) for finding in blocking if finding.blame == "config"]
+    caused = {fault.stage for fault in faults if fault.finding.rule not in _EFFECTS}
+    return [fault for fault in faults if fault.finding.rule not in _EFFECTS or fault.stage not in caused]
+
+
+def _fault(finding: Finding, config: Config) -> Fault:
+    index = finding.stage or 0
+    index += isinstance(config.stages[index], InteractiveStage)
+    if finding.rule in _PAGINATOR:
+        return Fault(index, "paginator", finding)
+    if finding.field in getattr(config.stages[index], "fields", ()) and finding.rule != "garbled_text":
+        return Fault(index, "field", finding)
+    return Fault(index, "records" if finding.rule in _RECORDS else "plan", finding)
 
 
 def learn(
-    report: Report, config: Config, guidance: Guidance, first_page: FirstPage, look_first: bool = True
+    faults: list[Fault], config: Config, guidance: Guidance, first_page: FirstPage, look_first: bool = True
 ) -> Feedback:
-    faults = [finding for finding in report.findings if finding.blocks and finding.blame == "config"]
-    at_fault = {finding.field for finding in faults}
+    at_fault = {fault.finding.field for fault in faults}
     kept = {n: r for s in config.stages if isinstance(s, Reader) for n, r in s.fields.items() if n not in at_fault}
     feedback = Feedback(replace(guidance, kept=kept))
-    for finding in faults:
-        _apply(
-            finding,
-            config,
-            feedback,
-            first_page,
-            look_first and (_depth(config, finding), finding.page) not in guidance.suspects,
-        )
+    for fault in faults:
+        finding = fault.finding
+        suspect = sum(isinstance(stage, Reader) for stage in config.stages[: fault.stage]), finding.page or ""
+        if finding.page and fault.slot != "paginator":
+            feedback.guidance = replace(feedback.guidance, suspects=[*feedback.guidance.suspects, suspect])
+        is_unseen = look_first and finding.page and suspect not in guidance.suspects
+        if finding.rule in _SEE_FIRST and is_unseen and (finding.share < 1 or fault.slot != "field"):
+            feedback.notes.append(f"look at {finding.page}, which may have another layout")
+        else:
+            _constrain(fault, config, feedback, first_page(fault.stage))
     feedback.guidance = replace(feedback.guidance, bans=[*guidance.bans, *feedback.bans])
     feedback.notes = list(dict.fromkeys(feedback.notes))
     return feedback
 
 
-def _depth(config: Config, finding: Finding) -> int:
-    """How many links lie between the first pages and the finding's."""
-    return sum(isinstance(stage, Reader) for stage in config.stages[: finding.stage or 0])
-
-
-def _apply(finding: Finding, config: Config, feedback: Feedback, first_page: FirstPage, unseen: bool) -> None:
-    index = finding.stage if finding.stage is not None else 0
-    index += isinstance(config.stages[index], InteractiveStage)
-    stage, guidance = config.stages[index], feedback.guidance
+def _constrain(fault: Fault, config: Config, feedback: Feedback, page: Page | None) -> None:
+    finding, stage = fault.finding, config.stages[fault.stage]
+    before = config.stages[fault.stage - 1] if fault.stage else None
     assert isinstance(stage, Reader)
 
     def ban(slot: str, choice: Model | None, note: str) -> None:
-        if page := first_page(index):
+        if page:
             text = choice.model_dump_json() if choice else NO_PAGINATOR
             digest, reason = hashlib.sha256(text.encode()).hexdigest()[:16], f"{finding.rule}: {finding.message}"
             feedback.bans.append(
@@ -77,32 +111,20 @@ def _apply(finding: Finding, config: Config, feedback: Feedback, first_page: Fir
             )
             feedback.notes.append(note)
 
-    if finding.page and finding.rule not in _PAGINATOR:
-        feedback.guidance = replace(guidance, suspects=[*guidance.suspects, (_depth(config, finding), finding.page)])
-    if finding.rule in _SEE_FIRST and finding.page and unseen:
-        feedback.notes.append(f"look at {finding.page}, which may have another layout")
-    elif finding.rule == "rows_merged":
-        feedback.guidance = replace(guidance, wide_key=True)
-        feedback.notes.append("the key needs more fields")
-    elif finding.rule in _PAGINATOR:
-        before = config.stages[index - 1] if index else None
-        used = (
-            before.actions[-1]
-            if isinstance(before, InteractiveStage) and before.actions
-            else getattr(stage, "paginator", None)
-        )
-        ban("paginator", used, "this paginator stalls" if used else "the list needs a paginator")
-        if used:
-            ban("paginator", None, "the list needs a paginator")
-        feedback.guidance = replace(guidance, may_need_browser=True)
-    elif finding.field in stage.fields and finding.field:
+    if fault.slot == "paginator":
+        clicks = before.actions if isinstance(before, InteractiveStage) else []
+        if used := clicks[-1] if clicks else getattr(stage, "paginator", None):
+            ban("paginator", used, "this paginator stalls")
+        ban("paginator", None, "the list needs a paginator")
+        feedback.guidance = replace(feedback.guidance, may_need_browser=True)
+    elif finding.field and finding.field in stage.fields:
         ban(f"field:{finding.field}", stage.fields[finding.field], f"`{finding.field}` needs another source")
-    elif finding.rule in _RECORDS and (rule := getattr(stage, "records", None)):
+    elif fault.slot == "records" and (rule := getattr(stage, "records", None)):
         ban("records", rule, "the records need another rule, or another type of collector")
-    elif (
-        finding.rule == "pages_failed"
-        and index
-        and isinstance(parent := config.stages[index - 1], Reader)
-        and parent.follow
-    ):
-        feedback.notes.append(f"`{parent.follow}` leads to pages that are gone")
+    elif fault.slot == "records":
+        feedback.notes.append("these pages need other rules, or a browser")
+    elif finding.rule == "rows_merged":
+        feedback.guidance = replace(feedback.guidance, wide_key=True)
+        feedback.notes.append("the key needs more fields")
+    elif finding.rule == "pages_failed" and isinstance(before, Reader) and before.follow:
+        feedback.notes.append(f"`{before.follow}` leads to pages that are gone")

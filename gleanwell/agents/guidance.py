@@ -21,7 +21,7 @@ NO_PAGINATOR = "null"
 _KEPT = 0.1
 # A runner-up that scores below this share of a banned candidate is some other value, not another way to the same.
 _STAND_IN = 0.8
-_TOO_FEW = ("records_passed_over", "records_outside", "rows_vanished")
+TOO_FEW = ("records_passed_over", "records_outside", "rows_vanished")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Guidance:
     key: list[str] = field(default_factory=list)
     """The task's row key, which a repair keeps."""
     wide_key: bool = False
+    vanished: frozenset[str] = frozenset()
+    """Fields that the source seems to have dropped. Only a known value can show that one has merely moved."""
 
     def _banned(self, slot: str, pages: list[Page]) -> list[Ban]:
         bans = [ban for ban in self.bans if ban.slot == slot]
@@ -50,6 +52,7 @@ class Guidance:
             offer.values(Rule.model_validate_json(ban.choice)) for ban in self._banned(f"field:{name}", offer.pages)
         ]
         least = _STAND_IN * max((min(fit.score, 1.0) for fit in fits if fit.values in banned), default=0.0)
+        least = TAUGHT if name in self.vanished else least
         fits = [fit for fit in fits if fit.values not in banned and fit.score >= least]
         kept = offer.values(self.kept[name]) if name in self.kept and fits else None
         steered = []
@@ -69,7 +72,7 @@ class Guidance:
             banned = [_identity(record) for page in offer.pages for record in _records(page, rule)]
             if banned == list(map(_identity, offer.records)) and isinstance(offer.rule, type(rule)):
                 return False
-            if ban.reason.startswith(_TOO_FEW) and len(offer.records) <= len(banned):
+            if ban.reason.startswith(TOO_FEW) and len(offer.records) <= len(banned):
                 return False
         return True
 

@@ -56,7 +56,11 @@ def _placed(requirement: Requirement, legs: list[Leg], columns: set[str]) -> Req
 
 def _contenders(name: str, leg: Leg, chosen: Fit) -> list[Contender]:
     ranked = leg.selection.ranked.get(name, []) if leg.selection else []
-    others = [fit for fit in ranked if fit.candidate is not chosen.candidate][:_RUNNERS_UP]
+    others = [fit for fit in ranked if fit.candidate is not chosen.candidate]
+    return contenders_of([chosen, *others])
+
+
+def contenders_of(fits: list[Fit]) -> list[Contender]:
     return [
         Contender(
             id=fit.id,
@@ -65,5 +69,5 @@ def _contenders(name: str, leg: Leg, chosen: Fit) -> list[Contender]:
             score=round(fit.score, 2),
             signals={signal: round(value, 2) for signal, value in fit.signals.items()},
         )
-        for fit in (chosen, *others)
+        for fit in fits[: 1 + _RUNNERS_UP]
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import xpath
-from gleanwell.extraction.text import text_of
+from gleanwell.extraction.text import is_bold, text_of
 
 GROUP = "#group"
 """The header under which a row finds the heading row above it."""
@@ -116,7 +116,7 @@ def _is_marked(row: Element, line: Line) -> bool:
 def _looks_like_labels(line: Line, said: list[str], below: list[list[str]]) -> bool:
     if not below or len(line) < 2 or any(len(text) > _LONGEST_LABEL for text in said):
         return False
-    if all(_is_bold(cell) for cell, text in zip(line, said, strict=True) if text and cell is not None):
+    if all(is_bold(cell) for cell, text in zip(line, said, strict=True) if text and cell is not None):
         return sum(map(bool, said)) > 1
     if any(_DIGIT.search(text) for text in said) or not all(said[1:]):
         return False
@@ -124,10 +124,6 @@ def _looks_like_labels(line: Line, said: list[str], below: list[list[str]]) -> b
         sum(n < len(other) and bool(_DIGIT.search(other[n])) for other in below) > len(below) * 0.7
         for n in range(len(said))
     )
-
-
-def _is_bold(cell: Element) -> bool:
-    return cell.tag == "th" or any(text_of(bold) == text_of(cell) for bold in cell.iter("b", "strong", "h3", "h4"))
 
 
 def _headers(lines: list[list[str]], width: int) -> list[str]:
@@ -147,7 +143,7 @@ def _is_group(line: Line, said: list[str], width: int, counted: bool) -> bool:
     cell = filled.pop()
     if line.count(cell) > width / 2 or (len(line) == 1 and width > 2):
         return True
-    return width > 2 and cell is line[0] and (_is_bold(cell) or (counted and not _DIGIT.search(said[0])))
+    return width > 2 and cell is line[0] and (is_bold(cell) or (counted and not _DIGIT.search(said[0])))
 
 
 def _is_total(row: Element, said: list[str]) -> bool:

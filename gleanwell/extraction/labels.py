@@ -12,7 +12,9 @@ from gleanwell.extraction.text import BLOCKS, HEADINGS, SILENT, is_unseen, lines
 LABEL = re.compile(r"(?:^|(?<=[\s|(（\[【〈《]))((?:[^\W\d][\w#./&'’()（）-]* ?){1,5}?)\s*(?:：|:(?!//))")
 """A label and its colon inside a text."""
 
-_NEXT_LABEL = re.compile(r"\s+[\u4e00-\u9fff]{2,6}\s?[:：]|\s[|·•]\s|\|")
+_NEXT_LABEL = re.compile(
+    r"\s+[\u4e00-\u9fff]{2,6}\s?[:：]|(?<=[a-z\d])\s[A-Z][a-z]{2,}(?: [a-z]+){0,2}:\s|\s[|·•]\s|\|"
+)
 _COLONS = (":", "：")
 _LABEL_TAGS = frozenset({"th", "dt", "label"})
 # How far a label may be wrapped before the element beside the wrapper is no longer its value.

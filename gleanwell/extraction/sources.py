@@ -9,7 +9,7 @@ from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import json_at, select, xpath
-from gleanwell.extraction.text import fold, is_unseen, lines_of, one_line
+from gleanwell.extraction.text import fold, is_bold, is_unseen, lines_of, one_line
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import About, Article, Cell, Css, JsonPath, Labelled, LinkedData, Source, XPath
 
@@ -52,13 +52,18 @@ def _content(element: Element, attribute: str | None) -> str:
 
 
 def _matches(found: list[Element], source: Css | Cell) -> Value:
-    if not source.many:
-        found = found[:1]
+    found = _without_subheadings(found) if source.many else found[:1]
     if not source.without:
         return _pick([_content(element, source.attribute) for element in found], source.many)
     left_out = {inner for element in found for selector in source.without for inner in select(element, selector)}
     texts = ["\n".join(lines_of(element, lambda e: e in left_out or is_unseen(e))) for element in found]
     return _pick(texts, source.many)
+
+
+def _without_subheadings(items: list[Element]) -> list[Element]:
+    """In a list, an item that is all bold, among others that are not, heads the ones after it."""
+    plain = [item for item in items if item.tag != "li" or not is_bold(item)]
+    return plain if 2 * len(plain) > len(items) else items
 
 
 def _cell(source: Cell, record: Record) -> Value:

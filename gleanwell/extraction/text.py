@@ -8,51 +8,9 @@ from gleanwell.extraction.cues import cue
 from gleanwell.extraction.parsing import Element
 
 BLOCKS = frozenset(
-    [
-        "address",
-        "article",
-        "aside",
-        "blockquote",
-        "body",
-        "br",
-        "caption",
-        "center",
-        "dd",
-        "details",
-        "div",
-        "dl",
-        "dt",
-        "fieldset",
-        "figcaption",
-        "figure",
-        "footer",
-        "form",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-        "header",
-        "hr",
-        "li",
-        "main",
-        "nav",
-        "ol",
-        "option",
-        "p",
-        "pre",
-        "section",
-        "summary",
-        "table",
-        "tbody",
-        "td",
-        "tfoot",
-        "th",
-        "thead",
-        "tr",
-        "ul",
-    ]
+    """address article aside blockquote body br caption center dd details div dl dt fieldset figcaption figure footer
+    form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summary table tbody td tfoot th thead tr
+    ul""".split()
 )
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 SILENT = frozenset(["script", "style", "noscript", "template", "svg", "head", "select", "textarea", "iframe"])
@@ -97,3 +55,8 @@ def lines_of(element: Element, skip: Callable[[Element], bool] = is_unseen) -> l
 
 def text_of(element: Element) -> str:
     return " ".join(lines_of(element))
+
+
+def is_bold(element: Element) -> bool:
+    bolds = element.iter("b", "strong", "h3", "h4")
+    return element.tag == "th" or any(text_of(bold) == text_of(element) for bold in bolds)

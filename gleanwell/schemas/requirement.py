@@ -25,6 +25,8 @@ class Wanted(Model):
     """Words for parts that are to be left out of the value."""
     verbatim: bool = False
     in_file: bool = False
+    corrected: bool = False
+    """A person has just said what it should be, so its earlier values are no measure of it."""
     implied: bool = False
     """Not named as a field, but as what each row is about. It is left out if the page has no such value."""
 

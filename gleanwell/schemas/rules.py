@@ -218,3 +218,6 @@ class Rule(Model):
     steps: list[Step] = []
     otherwise: Rule | None = None
     """Tried when this rule gives nothing, for sites with several layouts."""
+
+    def or_else(self, other: Rule) -> Rule:
+        return self.model_copy(update={"otherwise": self.otherwise.or_else(other) if self.otherwise else other})

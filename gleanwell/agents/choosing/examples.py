@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from statistics import mean
 from urllib.parse import unquote
 
 from gleanwell.agents.choosing.cuts import cuts, outline
 from gleanwell.agents.choosing.shaping import Shape, shapes, then
 from gleanwell.agents.mining.candidate import Candidate, Offer
+from gleanwell.agents.words.lexicon import is_identifier
 from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.matching import same_value
 from gleanwell.extraction.records import Record
@@ -17,6 +18,7 @@ from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import fold, one_line
 from gleanwell.schemas.base import Kind, Row, Value
 from gleanwell.schemas.requirement import Wanted
+from gleanwell.schemas.rules import Labelled, Rule
 
 # An example is looked for in at most this many records that show its values.
 _MOST_HOLDERS = 6
@@ -149,7 +151,19 @@ class Lesson:
             if all(any(same_value(value, got) for got in where.values(shape.rule)) for value, where in shown):
                 yield Shape(shape.rule, shape.kind, shape.names)
 
-    def resemblance(self, wanted: Wanted, values: list[Value]) -> float:
+    @cached_property
+    def _labels(self) -> list[Rule]:
+        """The labelled values that every example's record has."""
+        labelled = [c.rule for c in self.offer.candidates if isinstance(c.rule.source, Labelled) and c.sturdiness == 1]
+        return [rule for rule in labelled if all(None not in holders.values(rule) for _, holders in self.found)]
+
+    def strangers(self, offer: Offer) -> list[bool]:
+        """For each record, whether it is of another kind than the examples: it has none of their several labels."""
+        if len(self._labels) < 2 or offer.rule is None:
+            return [False] * len(offer.records)
+        return [not any(row) for row in zip(*map(offer.values, self._labels), strict=True)]
+
+    def resemblance(self, wanted: Wanted, values: list[Value], offer: Offer) -> float:
         """How much all the rows' values look like those of the examples."""
         shown = [str(example[wanted.name]) for example, _ in self.found if example.get(wanted.name) is not None]
         longest = max(map(len, shown))
@@ -163,7 +177,14 @@ class Lesson:
                 return 1.0
             return 0.85 if len(str(value)) <= 3 * longest else 0.6
 
-        return mean(map(likeness, values))
+        def as_stranger(value: Value) -> float:
+            """Such a record may well lack an identifier, and then has no other in its place."""
+            return float(value is None or outline(str(value)) in map(outline, shown)) if is_id else likeness(value)
+
+        is_id = is_identifier(wanted.words)
+        return mean(
+            as_stranger(v) if odd else likeness(v) for v, odd in zip(values, self.strangers(offer), strict=True)
+        )
 
     def _holders(self, records: list[Record]) -> Offer:
         if (key := tuple(records)) not in self._offers:

@@ -93,7 +93,7 @@ def rank(aim: Aim, offer: Offer, lesson: Lesson | None = None) -> list[Fit]:
         options = teacher.shapes(aim.wanted, candidate, offer) if teacher else shapes(aim.wanted, candidate, offer)
         for shape in options:
             fit = weigh(aim, candidate, shape, offer, role)
-            fits.append(_taught(fit, teacher.resemblance(aim.wanted, fit.values)) if teacher else fit)
+            fits.append(_taught(fit, teacher.resemblance(aim.wanted, fit.values, offer)) if teacher else fit)
     return _merged([fit for fit in fits if fit.score > 0])
 
 

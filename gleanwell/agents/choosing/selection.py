@@ -1,4 +1,4 @@
-"""Chooses the offer that holds the rows, and in it a candidate for each field."""
+"""Chooses a candidate for each field from one offer."""
 
 from dataclasses import dataclass, field, replace
 
@@ -8,18 +8,13 @@ from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.mining.candidate import Candidate, Offer, spread
 from gleanwell.schemas.base import Row
-from gleanwell.schemas.rules import Rule
 
-# Offers are compared on so many records, and the winner is then read on so many.
-_GLANCE, _THOROUGH = 24, 400
+# A field is chosen on at most so many records.
+_THOROUGH = 400
 # How much an offer's prominence counts against how well it has the fields.
 _PROMINENCE = 0.6
 # How much it counts that each example has a record of its own there.
 _EXAMPLES = 1.5
-# An offer with more rows replaces the best one if it is no further behind than this, and about as prominent.
-_NEARLY_AS_GOOD, _NEARLY_AS_PROMINENT = 0.15, 0.6
-# With this many kinds of descendant, an element is a record by its build alone.
-_RICH = 4
 # A part of a text has to score this share of the whole to stand in for it.
 _A_PART = 0.7
 
@@ -100,15 +95,6 @@ def _ranked(question: Question, aim: Aim, offer: Offer, lesson: Lesson | None) -
     return question.guidance.steer(aim, offer, fits)
 
 
-def best_first(question: Question, offers: list[Offer]) -> list[Selection]:
-    allowed = [offer for offer in offers if offer.records and question.guidance.allows(offer)]
-    selections = sorted((select(question, offer, _GLANCE) for offer in allowed), key=lambda s: -s.score)
-    for other in selections[1:]:
-        if replaces(other, selections[0]):
-            selections = [other, *(selection for selection in selections if selection is not other)]
-    return selections
-
-
 def _assign(selection: Selection, shared: frozenset[str]) -> None:
     """The surest fit first. Two columns never read the same values, unless the evidence says so of both."""
     pairs = [(name, fit) for name, fits in selection.ranked.items() for fit in fits if fit.score >= ENOUGH]
@@ -158,51 +144,6 @@ def _with_fallbacks(chosen: Fit, others: list[Fit], offer: Offer) -> Fit:
         strong = max(other.signals.get("name", 0), other.signals.get("role", 0)) * other.signals.get("place", 1) >= 0.7
         trusted = other.score >= TAUGHT or (strong and other.signals.get("form", 0) >= 0.85 and chosen.score < TAUGHT)
         if fills and trusted and other.kind == chosen.kind and (not both or chosen.agreement(other) == 1):
-            rule = _or_else(chosen.rule, other.rule)
+            rule = chosen.rule.or_else(other.rule)
             chosen = replace(chosen, rule=rule, values=offer.values(rule))
     return chosen
-
-
-def _or_else(first: Rule, second: Rule) -> Rule:
-    return first.model_copy(update={"otherwise": _or_else(first.otherwise, second) if first.otherwise else second})
-
-
-def replaces(other: Selection, best: Selection) -> bool:
-    """Whether a set that scores a little lower has the better bounds."""
-    if not best.fits or other.fits.keys() != best.fits.keys() or other.score < best.score - _NEARLY_AS_GOOD:
-        return False
-    taught = all(fit.score >= TAUGHT for fit in other.fits.values())
-    if other.offer.prominence < best.offer.prominence * _NEARLY_AS_PROMINENT and not taught:
-        return False
-    own = [name for name, fit in other.fits.items() if "group" not in fit.candidate.traits]
-    return bool(own) and (_is_fuller(other, best, own) or _is_purer(other, best, own))
-
-
-def _is_fuller(other: Selection, best: Selection, names: list[str]) -> bool:
-    """It has the best set's rows and more of the same: a featured item, or each member of a group."""
-    known, rows = set(best.rows(names)), other.rows(names)
-    extra = [
-        record for record, row in zip(other.whole.records, rows, strict=True) if row not in known and "None" not in row
-    ]
-    complete = [row for row in known if "None" not in row]
-    if not extra or sum(row in rows for row in complete) < 0.9 * len(complete):
-        return False
-    inside = {part for record in best.whole.records for part in record.extent}
-    typed = any(other.fits[name].kind in ("date", "number") for name in names)
-    return typed or all(
-        record.anchor is not None
-        and (not inside.isdisjoint(record.anchor.iterancestors()) or len({e.tag for e in record.anchor.iter()}) > _RICH)
-        for record in extra
-    )
-
-
-def _is_purer(other: Selection, best: Selection, names: list[str]) -> bool:
-    """It lacks only records that stand elsewhere in the page and miss some field, such as a menu's."""
-    kept = {record.anchor for record in other.whole.records if record.anchor is not None}
-    lost = [
-        (r.anchor, row) for r, row in zip(best.whole.records, best.rows(names), strict=True) if r.anchor not in kept
-    ]
-    homes = {anchor.getparent() for anchor in kept}
-    strays = all(anchor is not None and anchor.getparent() not in homes and "None" in row for anchor, row in lost)
-    is_part = 0 < len(lost) == len(best.whole.records) - len(kept)
-    return is_part and strays and all("None" not in row for row in other.rows(names))

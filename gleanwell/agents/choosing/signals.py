@@ -1,6 +1,7 @@
 """The signals that rank a candidate for a field: its name, its role in the record, and the quality of its values."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import mean
@@ -15,7 +16,7 @@ from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.requirement import Wanted
 from gleanwell.schemas.rules import Match
 
-CUT_SHORT = re.compile(r"(?:\.\.\.|…|\.\.>)[\])]?$")
+_CUT_SHORT = re.compile(r"(?:\.\.\.|…|\.\.>)[\])]?$")
 
 _TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.55}
 # How surely each trait marks a record's title, and its own link.
@@ -244,9 +245,16 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
             shape.kind in ("list", "long_text") or aim.concept in ("address", "description")
         )
         form *= 1.2 if trait == "trimmed" and aim.wanted.without else 1.0 if spared else _FLAWS[trait]
-    if any(CUT_SHORT.search(text) for text in texts) and aim.concept != "summary":
+    if aim.concept != "summary" and are_cut_short(texts):
         form *= 0.6
     return form * _text_form(aim, shape, texts, offer)
+
+
+def are_cut_short(values: Sequence[Value]) -> bool:
+    """A site cuts its longest texts. A few short ones that end in dots were written so."""
+    texts = [str(value) for value in values if value]
+    cut = [len(text) for text in texts if _CUT_SHORT.search(text)]
+    return bool(cut) and (len(cut) > len(texts) / 5 or min(cut) >= 0.9 * max(map(len, texts)))
 
 
 def _typed_form(candidate: Candidate, shape: Shape, pairs: list[tuple[str, Value]]) -> float:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from gleanwell.agents.addresses import without_urls
 from gleanwell.agents.choosing.ranking import ENOUGH, SURE, Fit
-from gleanwell.agents.choosing.selection import Question, Selection, best_first, select
+from gleanwell.agents.choosing.selection import Question, Selection, select
+from gleanwell.agents.choosing.sets import best_first
 from gleanwell.agents.choosing.shaping import then
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.agents.model.client import Client, render

@@ -7,7 +7,7 @@ from functools import partial
 from gleanwell.agents.choosing.examples import holders_of
 from gleanwell.agents.choosing.ranking import SURE, TAUGHT, Fit
 from gleanwell.agents.choosing.selection import Question, Selection, select
-from gleanwell.agents.choosing.signals import CUT_SHORT, Aim
+from gleanwell.agents.choosing.signals import Aim, are_cut_short
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.html_lists import Telling
 from gleanwell.agents.mining.offers import many_from, one_from_each
@@ -25,6 +25,7 @@ from gleanwell.extraction.text import text_of
 from gleanwell.schemas.config import CollectorType
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import HasText
+from gleanwell.schemas.rules import Labelled
 from gleanwell.templates.filling import Slots
 
 # Linked pages are read in two goes: a few, and more if a field has not turned up. Rendering is slower.
@@ -100,10 +101,12 @@ class Chain:
         fit = selection.fits.get(aim.wanted.name)
         if fit is None or selection.offer.rule is None:
             return False
-        if any(CUT_SHORT.search(str(value)) for value in fit.values if value) and aim.concept != "summary":
+        if are_cut_short(fit.values) and aim.concept != "summary":
             return True
         if aim.concept == "body":
             return selection.offer.pages[0].format == "html" or fit.score < SURE
+        if fit.gaps and isinstance(fit.rule.source, Labelled) and _are_excerpts(selection.offer):
+            return True
         unnamed = bool(aim.narrowing) and fit.signals["name"] < 0.5 and aim.kind != "url"
         return fit.score < TAUGHT and (unnamed or aim.wanted.name in selection.rivals)
 
@@ -207,6 +210,10 @@ def _sample(leg: Leg, link: Fit, count: int) -> list[str]:
     return list(dict.fromkeys([*shown[:3], urls[0], *suspects[-3:], *urls[:: max(len(urls) // count, 1)][:count]]))
 
 
+def _are_excerpts(offer: Offer) -> bool:
+    return are_cut_short([text_of(record.node) for record in offer.records if record.node is not None])
+
+
 def _are_the_same(pages: list[Page]) -> bool:
     return len(pages) > 1 and len({text_of(page.html) for page in pages}) == 1
 
@@ -216,13 +223,15 @@ def _names(aims: list[Aim]) -> list[str]:
 
 
 def _is_weak(fit: Fit | None) -> bool:
-    return fit is not None and fit.score < SURE and fit.kind != "url"
+    return fit is not None and (fit.score < SURE or fit.gaps > 0) and fit.kind != "url"
 
 
 def _is_better(later: Fit, parent: Leg, name: str) -> bool:
     earlier = parent.fits.get(name)
     assert parent.selection is not None
-    if earlier is None or later.kind == "long_text" or any(CUT_SHORT.search(str(v)) for v in earlier.values if v):
+    if earlier is None or later.kind == "long_text" or are_cut_short(earlier.values):
+        return True
+    if earlier.gaps and later.signals["name"] >= max(earlier.signals["name"], SURE):
         return True
     named = later.signals["name"] > earlier.signals["name"] + _CLEARLY_BETTER
     return later.score > earlier.score + _CLEARLY_BETTER and (named or name in parent.selection.rivals)

@@ -3,7 +3,8 @@
 from typing import Protocol
 
 from gleanwell.agents.choosing.ranking import SURE, TAUGHT
-from gleanwell.agents.choosing.selection import Question, Selection, best_first, select
+from gleanwell.agents.choosing.selection import Question, Selection, select
+from gleanwell.agents.choosing.sets import best_first
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.layout import layout_of
 from gleanwell.extraction.matching import same_value
@@ -68,7 +69,7 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
     if len(page.offer.records) == 1 and dominant and not listed.missing and _has_links(listed.offer):
         return True
     if page.missing:
-        return len(listed.fits) >= len(own) or dominant
+        return dominant or (len(listed.fits) >= len(own) and (labelled or listed.offer.prominence >= _DOMINANT / 2))
     paired = len(listed.fits) > 1 and not listed.missing
     return (inside and paired) or (dominant and (not own or (inside and len(page.offer.records) == 1)))
 
@@ -77,7 +78,7 @@ def _is_an_item(page: Page, whole: Offer, listed: Offer) -> bool:
     """Whether the page is about one thing: it says so, or most of its text is one article outside the records."""
     if listed.prominence >= _DOMINANT and len(listed.records) > 2 * len(listed.pages) and _has_links(listed):
         return False
-    if _ITEM_TYPES & page.linked_data.keys():
+    if _ITEM_TYPES & page.linked_data.keys() or css(page.html, 'meta[property="og:type"][content*="product"]'):
         return True
     layout, members = layout_of(page.html), {record.anchor for record in listed.records}
     sources = [c.rule.source for c in whole.candidates if isinstance(c.rule.source, Article)]

@@ -102,6 +102,7 @@ def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> 
             if fit.undecided:
                 leg.fits[name] = _by_order_of_rows(name, fit, leg)
         _drop_non_records(leg)
+        _drop_pointers_into_results(leg)
 
 
 def _by_order_of_rows(name: str, fit: Fit, leg: Leg) -> Fit:
@@ -117,6 +118,14 @@ def _by_order_of_rows(name: str, fit: Fit, leg: Leg) -> Fit:
     return running[0]
 
 
+def _drop_pointers_into_results(leg: Leg) -> None:
+    """A search may list a page and then each of its matching sections, which all lead to the same row."""
+    links = {str(link) for link in leg.fits[leg.follow].values if link} if leg.follow else set()
+    pointers = {link.partition("#")[0] for link in links if "#" in link}
+    if leg.follow and pointers and pointers <= links:
+        leg.keep.append(HasText(field=leg.follow, any_of=["#"], negate=True))
+
+
 def _drop_non_records(leg: Leg) -> None:
     """A heading, a spacer or an advert among the records has none of their fields, or only a stray text."""
     assert leg.selection is not None
@@ -128,6 +137,9 @@ def _drop_non_records(leg: Leg) -> None:
     ]
     is_table = leg.selection.offer.records[0].node is None
     strays = [count == 0 or (count == 1 and len(own) > 2 and not is_table) for count in filled]
+    if lesson := leg.selection.lesson:
+        odd = zip(strays, filled, lesson.strangers(leg.selection.offer), strict=True)
+        strays = [stray or (stranger and count < len(own)) for stray, count, stranger in odd]
     if not any(strays) or sum(strays) > len(strays) / 2:
         if all(strays):
             raise Miss(f"The records at {leg.selection.offer.pages[0].url} each have only one of the fields.")

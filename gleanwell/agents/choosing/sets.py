@@ -1,0 +1,74 @@
+"""Orders a page's sets of records by how well each answers the question."""
+
+import re
+
+from gleanwell.agents.choosing.ranking import TAUGHT
+from gleanwell.agents.choosing.selection import Question, Selection, select
+from gleanwell.agents.mining.candidate import Offer
+from gleanwell.extraction.text import text_of
+
+# Sets are compared on so many records.
+_GLANCE = 24
+# A set with better bounds replaces the best one if it is no further behind than this, and about as prominent.
+_NEARLY_AS_GOOD, _NEARLY_AS_PROMINENT = 0.15, 0.6
+# With this many kinds of descendant, an element is a record by its build alone.
+_RICH = 4
+
+
+def best_first(question: Question, offers: list[Offer]) -> list[Selection]:
+    allowed = [offer for offer in offers if offer.records and question.guidance.allows(offer)]
+    selections = sorted((select(question, offer, _GLANCE) for offer in allowed), key=lambda s: -s.score)
+    for other in selections[1:]:
+        if _replaces(other, selections[0]):
+            selections = [other, *(selection for selection in selections if selection is not other)]
+    return selections
+
+
+def _replaces(other: Selection, best: Selection) -> bool:
+    """Whether a set that scores a little lower has the better bounds."""
+    if not best.fits or other.fits.keys() != best.fits.keys():
+        return False
+    if other.score < best.score - _NEARLY_AS_GOOD and not _are_numbered_links(other):
+        return False
+    taught = all(fit.score >= TAUGHT for fit in other.fits.values())
+    if other.offer.prominence < best.offer.prominence * _NEARLY_AS_PROMINENT and not taught:
+        return False
+    own = [name for name, fit in other.fits.items() if "group" not in fit.candidate.traits]
+    return bool(own) and (_is_fuller(other, best, own) or _is_purer(other, best, own))
+
+
+def _are_numbered_links(selection: Selection) -> bool:
+    """Links that differ only in a number, such as "Part 1" and "Part 2", are equals however many share a row."""
+    anchors = [record.anchor for record in selection.whole.records]
+    texts = {re.sub(r"\d+", "", text_of(a)) if a is not None and a.tag == "a" else None for a in anchors}
+    return len(texts) == 1 and None not in texts
+
+
+def _is_fuller(other: Selection, best: Selection, names: list[str]) -> bool:
+    """It has the best set's rows and more of the same: a featured item, or each member of a group."""
+    known, rows = set(best.rows(names)), other.rows(names)
+    extra = [
+        record for record, row in zip(other.whole.records, rows, strict=True) if row not in known and "None" not in row
+    ]
+    complete = [row for row in known if "None" not in row]
+    if not extra or sum(row in rows for row in complete) < 0.9 * len(complete):
+        return False
+    inside = {part for record in best.whole.records for part in record.extent}
+    typed = any(other.fits[name].kind in ("date", "number") for name in names)
+    return typed or all(
+        record.anchor is not None
+        and (not inside.isdisjoint(record.anchor.iterancestors()) or len({e.tag for e in record.anchor.iter()}) > _RICH)
+        for record in extra
+    )
+
+
+def _is_purer(other: Selection, best: Selection, names: list[str]) -> bool:
+    """It lacks only records that stand elsewhere in the page and miss some field, such as a menu's."""
+    kept = {record.anchor for record in other.whole.records if record.anchor is not None}
+    lost = [
+        (r.anchor, row) for r, row in zip(best.whole.records, best.rows(names), strict=True) if r.anchor not in kept
+    ]
+    homes = {anchor.getparent() for anchor in kept}
+    strays = all(anchor is not None and anchor.getparent() not in homes and "None" in row for anchor, row in lost)
+    is_part = 0 < len(lost) == len(best.whole.records) - len(kept)
+    return is_part and strays and all("None" not in row for row in other.rows(names))

@@ -1,0 +1,62 @@
+"""The rules that may find a stage's records, now that its own does not."""
+
+from collections.abc import Iterator
+
+from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.html_lists import record_candidates
+from gleanwell.agents.mining.offers import many_from, one_from_each
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.records import Record, records
+from gleanwell.schemas.errors import Unreadable
+from gleanwell.schemas.rules import CssRecords, Records
+
+# A set with less than this share of the first one's prominence is a side box.
+_SIDE_BOX = 0.3
+_MOST_TRIED = 6
+
+
+def records_of(pages: list[Page], rule: Records | None) -> list[Record]:
+    found = []
+    for page in pages:
+        try:
+            found += records(page, rule)
+        except Unreadable:
+            continue  # The gate has reported it, and the other pages may still show the way.
+    return found
+
+
+def mined(rule: Records | None, members: list[Record]) -> Offer:
+    """These very records, with the candidates that they show."""
+    pages = list(dict.fromkeys(record.page for record in members))
+    if rule is None:
+        whole = one_from_each(pages)
+        return Offer(None, members, whole.candidates if whole else [])
+    if isinstance(rule, CssRecords):
+        return Offer(rule, members, record_candidates(members))
+    alike = (offer for page in pages[:2] for offer in many_from([page]) if type(offer.rule) is type(rule))
+    return Offer(rule, members, [candidate for offer in alike for candidate in offer.candidates])
+
+
+def other_sets(pages: list[Page], old: Records, too_few: bool) -> list[Offer]:
+    """The most prominent first. Where the old rule finds only some, a new one has to find those and more."""
+    found = {repr(offer.rule): offer for page in pages[:2] for offer in many_from([page])}.values()
+    offers = [offer.over(records_of(pages, offer.rule)) for offer in found]
+    if too_few and (known := records_of(pages, old)):
+        offers = list(_wider(offers, old, known, pages))
+    top = max((offer.prominence for offer in offers), default=0)
+    prominent = [offer for offer in offers if offer.prominence >= _SIDE_BOX * top]
+    return sorted(prominent, key=lambda offer: -offer.prominence)[:_MOST_TRIED]
+
+
+def _wider(offers: list[Offer], old: Records, known: list[Record], pages: list[Page]) -> Iterator[Offer]:
+    anchors = {record.anchor for record in known if record.anchor is not None}
+    around = {above for anchor in anchors for above in anchor.iterancestors()}
+    for offer in offers:
+        own = [record.anchor for record in offer.records if record.anchor is not None]
+        shared = sum(each in around or not anchors.isdisjoint((each, *each.iterancestors())) for each in own)
+        rule = offer.rule
+        if len(offer.records) > len(known) and (shared == len(known) or not anchors):
+            yield offer
+        elif not shared and isinstance(old, CssRecords) and isinstance(rule, CssRecords) and not rule.siblings:
+            both = old.model_copy(update={"selector": f"{old.selector}, {rule.selector}"})
+            yield Offer(both, records_of(pages, both), [], offer.prominence)
