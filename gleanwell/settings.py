@@ -1,11 +1,14 @@
 """Settings of this installation: flags win over `GLEANWELL_*` variables, which win over `settings.toml` in the home."""
 
+import codecs
+import json
 import os
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from gleanwell.schemas.base import Model
 from gleanwell.schemas.errors import UsageError
@@ -13,9 +16,10 @@ from gleanwell.schemas.rules import PluginCall
 
 PREFIX = "GLEANWELL_"
 FILE_NAME = "settings.toml"
+_SQLITE = "sqlite:///"
 
 
-class Settings(Model):
+class Settings(Model, allow_inf_nan=False):
     home: Path
     """Holds the settings file and, unless they are set, the database and the archive."""
     database: str | None = Field(default=None, pattern=r"^(sqlite|postgres(ql)?)(\+\w+)?://", repr=False)
@@ -47,25 +51,57 @@ class Settings(Model):
     metrics_reporters: tuple[PluginCall, ...] = ()
     """Plugins that are handed each finished run's counters."""
 
+    @field_validator("metrics_reporters", mode="before")
+    @classmethod
+    def _from_json(cls, value: object) -> object:
+        return json.loads(value) if isinstance(value, str) else value
+
+    @field_validator("archive")
+    @classmethod
+    def _folder_or_s3(cls, value: str | None) -> str | None:
+        if value and "://" in value and not value.startswith("s3://"):
+            raise ValueError("expected a folder, or s3://BUCKET/PREFIX")
+        return value
+
 
 def load_settings(**flags: object) -> Settings:
     """Read and check the settings. A flag that is None counts as not given."""
     given = {name: value for name in Settings.model_fields if (value := os.environ.get(PREFIX + name.upper()))}
     chosen = given | {name: value for name, value in flags.items() if value is not None}
-    home = Path(str(chosen.get("home", "~/.gleanwell"))).expanduser().absolute()
+    home = Path(os.path.expanduser(str(chosen.get("home", "~/.gleanwell")))).absolute()
     try:
         return Settings.model_validate(_read_file(home / FILE_NAME) | chosen | {"home": home})
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
         place = PREFIX + name.upper() if name in given else home / FILE_NAME
+        if name not in Settings.model_fields:
+            (nearest,) = get_close_matches(name, Settings.model_fields, 1, 0)
+            raise UsageError(f"There is no setting `{name}`.", f"Did you mean `{nearest}` in {place}?") from None
         raise UsageError(f"The setting `{name}` is wrong: {first['msg']}.", f"Correct it in {place}.") from None
 
 
 def _read_file(path: Path) -> dict[str, object]:
     try:
-        return tomllib.loads(path.read_text("utf-8"))
+        values = tomllib.loads(as_text(path.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read: {error}.", "Correct or remove the file.") from None
+    if "home" in values:
+        raise UsageError(f"{path} cannot set `home`, which is where it is looked for.", f"Set {PREFIX}HOME instead.")
+    return {name: _anchored(name, value, path.parent) for name, value in values.items()}
+
+
+def _anchored(name: str, value: object, home: Path) -> object:
+    """A relative path in the file starts from the home, so that it means the same wherever a command is run."""
+    if isinstance(value, str) and name == "database" and value.startswith(_SQLITE):
+        return f"{_SQLITE}{home / os.path.expanduser(value.removeprefix(_SQLITE))}"
+    if isinstance(value, str) and name in ("archive", "browser", "manifest") and "://" not in value:
+        return str(home / os.path.expanduser(value))
+    return value
+
+
+def as_text(content: bytes) -> str:
+    """A file that a person saved. Windows adds a byte order mark, and its PowerShell writes UTF-16."""
+    return content.decode("utf-16" if content.startswith((codecs.BOM_LE, codecs.BOM_BE)) else "utf-8-sig")

@@ -23,11 +23,11 @@ def list_tasks(
     with open_store() as store:
         for task in store.tasks.all(removed=removed):
             last = next(iter(store.runs.of_task(task.id, kind="full", limit=1)), None)
-            state = "removed" if task.removed_at else last.state if last and task.active_version_id else "no config"
+            state = (last.state if last else "not run") if task.active_version_id else "no config"
             entries.append(
                 {
                     "name": task.name,
-                    "state": state,
+                    "state": "removed" if task.removed_at else state,
                     "rows": store.history.count(task.id),
                     "last_run": last and last.started_at,
                     "schedule": task.schedule and f"{task.schedule.cron} {task.schedule.timezone}",

@@ -1,6 +1,5 @@
 """What a JSON Schema cannot check in a config: the order of the chain, its names, and that its selectors compile."""
 
-import codecs
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -104,7 +103,7 @@ def _settings(config: Config) -> Iterator[tuple[str, str]]:
     for index, stage in enumerate(config.stages):
         for name in ("encoding", "form_encoding"):
             try:
-                codecs.lookup(getattr(stage, name, None) or "utf-8")
+                "".encode(getattr(stage, name, None) or "utf-8")
             except LookupError:
                 yield f"$.stages[{index}].{name}", f"{getattr(stage, name)!r} is not a known charset"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast, get_args
 
@@ -16,6 +17,7 @@ from gleanwell.schemas.documents import Document, Request, Visit, VisitEnding
 from gleanwell.schemas.frontier import Claim, Earlier, Result
 from gleanwell.schemas.runs import Run
 from gleanwell.store import Store
+from gleanwell.store.database import StoreError
 from gleanwell.store.frontier import Frontier
 from gleanwell.web.client import Client
 from gleanwell.web.outcomes import FetchFailure
@@ -85,10 +87,14 @@ class Fetcher:
         document = await self._client.fetch(request, {k: v for k, v in validators.items() if v}, tries=tries)
         if document.status != 304:
             return document
-        if document.url != request.url:
+        before = None
+        if document.url == request.url:
+            # The archive may have been pruned meanwhile, or be on another machine.
+            with suppress(StoreError):
+                before = await self._read(earlier)
+        if before is None:
             return await self._client.fetch(request, tries=tries)
         # A 304 speaks for the body only: headers such as a stated total or a next link may have changed.
-        before = await self._read(earlier)
         fresh = {name: value for name, value in document.headers.items() if name != "content-type"}
         return replace(before, headers={**before.headers, **fresh})
 

@@ -46,7 +46,8 @@ class Reader:
 
     async def document(self, claim: Claim, document: Document) -> Result:
         if self._outgoing:
-            self._awaited.append(answer := asyncio.get_running_loop().create_future())
+            answer: asyncio.Future[Result | None] = asyncio.Future()
+            self._awaited.append(answer)
             self._outgoing.write(_frame((self._results.reach, claim, document)))
             if result := await answer:
                 self._counters["pages_read_apart"] += 1

@@ -12,8 +12,8 @@ from gleanwell.sinks.files import replacing
 from gleanwell.store.encoding import digest, dumps
 
 INDEX = "index.jsonl"
-# With three bytes a character, the digest and the suffix, this stays within the 255 bytes of a file name.
-STEM_CHARACTERS = 60
+# With four bytes a character, the digest and the suffix, this stays within the 255 bytes of a file name.
+STEM_CHARACTERS = 55
 
 
 def send(sink: FolderSink, documents: Iterable[Document]) -> None:

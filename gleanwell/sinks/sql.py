@@ -1,7 +1,11 @@
 """Keeps a table in SQLite or PostgreSQL in step with the rows, in one transaction for each delivery."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
+from decimal import Decimal
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,11 +16,23 @@ from gleanwell.schemas.sinks import SqlSink
 from gleanwell.sinks.shipment import Shipment, SinkError, Type, missing_extra
 from gleanwell.store.database import CHUNK, CONNECT_SECONDS
 
-# Whole numbers may get decimals in a later run, so both are NUMERIC, which holds either exactly.
+
+class _Number(sa.types.UserDefinedType[float]):
+    """Whole numbers may get decimals in a later run, so both are NUMERIC. SQLAlchemy's own would round long ones."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **options: object) -> str:
+        return "NUMERIC"
+
+    def bind_processor(self, dialect: sa.Dialect) -> Callable[[float | None], Decimal | None] | None:
+        return None if dialect.name == "sqlite" else lambda value: None if value is None else Decimal(str(value))
+
+
 _TYPES: dict[Type, sa.types.TypeEngine[Any]] = {
     "text": sa.Text(),
-    "integer": sa.Numeric(asdecimal=False),
-    "number": sa.Numeric(asdecimal=False),
+    "integer": _Number(),
+    "number": _Number(),
     "date": sa.Date(),
     "datetime": sa.DateTime(timezone=True),
     "boolean": sa.Boolean(),
@@ -49,6 +65,9 @@ def send(sink: SqlSink, shipment: Shipment, password: str | None) -> None:
 def _engine(sink: SqlSink, password: str | None) -> sa.Engine:
     url = sa.make_url(sink.url)
     if url.get_backend_name() == "sqlite":
+        # Where the folder cannot be made, opening the file fails in its turn.
+        with suppress(OSError):
+            Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
         return sa.create_engine(url)
     try:
         url = url.set(drivername="postgresql+psycopg", password=password)

@@ -5,6 +5,8 @@ from pathlib import Path, PurePath
 from typing import get_args
 from urllib.parse import parse_qsl, urlsplit
 
+from sqlalchemy import make_url
+
 from gleanwell.schemas import plugins
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.rules import PluginCall
@@ -19,6 +21,16 @@ def parse_target(
     target: str, *, table: str, format: str | None = None, rows: View | None = None, secret: str | None = None
 ) -> Sink:
     """`table` is for a SQL URL that names none after a `#`."""
+    try:
+        sink = _parse(target, table, format, rows, secret)
+    except (ValueError, RuntimeError):
+        sink = None
+    if sink is None or "\0" in target:
+        raise UsageError(f"`{target}` is not an output.", _HELP)
+    return sink
+
+
+def _parse(target: str, table: str, format: str | None, rows: View | None, secret: str | None) -> Sink | None:
     if target.startswith("plugin:"):
         name, _, options = target.removeprefix("plugin:").partition("?")
         call = PluginCall(name=name, options=dict(parse_qsl(options)))
@@ -33,8 +45,9 @@ def parse_target(
     if re.search(r"://[^/@]*:[^/@]*@|[?&]password=", target):
         advice = "Leave it out, and name the environment variable that holds it with --secret (or set PGPASSWORD)."
         raise UsageError("An output's URL must not hold a password, because the task keeps it.", advice)
-    if scheme in ("sqlite", "postgres", "postgresql"):
+    if target.startswith(("sqlite:///", "postgres://", "postgresql://")):
         url, _, named = target.partition("#")
+        make_url(url)
         url = f"sqlite:///{_absolute(url.removeprefix('sqlite:///'))}" if scheme == "sqlite" else url
         return SqlSink(url=url, table=named or re.sub(r"\W", "_", table), rows=rows or "current", secret=secret)
     parts = urlsplit(target)
@@ -42,7 +55,7 @@ def parse_target(
         return KafkaSink(servers=parts.netloc, topic=parts.path.strip("/"), rows=rows or "changes", secret=secret)
     if scheme in ("http", "https") and parts.netloc:
         return WebhookSink(url=target, rows=rows or "changes", secret=secret)
-    raise UsageError(f"`{target}` is not an output.", _HELP)
+    return None
 
 
 def describe(sink: Sink) -> str:

@@ -93,6 +93,12 @@ class Runs:
             state = "passed" if report.passed else "failed"
             connection.execute(update.values(state=state, report=report.model_dump(mode="json")))
 
+    def abandon(self, run_id: int) -> None:
+        """For a passed run that is not to be published, which the task's next run would otherwise take up."""
+        with self._database.write() as connection:
+            unpublished = runs.update().where(runs.c.id == run_id, runs.c.state.in_(_UNFINISHED))
+            connection.execute(unpublished.values(state="abandoned"))
+
     def set_profile(self, run_id: int, profile: JsonValue) -> None:
         with self._database.write() as connection:
             connection.execute(runs.update().where(runs.c.id == run_id).values(profile=profile))
@@ -104,7 +110,7 @@ class Runs:
 
 
 def read_run(connection: Connection, run_id: int) -> Run:
-    row = connection.execute(select(*_COLUMNS).where(runs.c.id == run_id)).first()
+    row = connection.execute(select(*_COLUMNS).where(runs.c.id == run_id)).first() if abs(run_id) < 2**31 else None
     if row is None:
         raise UsageError(f"There is no run {run_id}.", "`gleanwell show NAME` lists a task's runs.")
     return _run(row)

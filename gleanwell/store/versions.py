@@ -53,7 +53,7 @@ class Versions:
         raise UsageError(f"Config version {version_id} no longer exists.", "`gleanwell history` shows the versions.")
 
     def numbered(self, task: Task, number: int) -> Version:
-        if found := self._where(versions.c.task_id == task.id, versions.c.number == number):
+        if found := [version for version in self.of_task(task.id) if version.number == number]:
             return found[0]
         raise UsageError(f"`{task.name}` has no version {number}.", f"`gleanwell history {task.name}` shows them.")
 

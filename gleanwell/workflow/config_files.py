@@ -1,6 +1,5 @@
 """Reads a config as people write it, in JSON or YAML. What could be read in two ways is an error."""
 
-import codecs
 import json
 from collections import Counter
 from collections.abc import Hashable, Iterable
@@ -13,6 +12,7 @@ from gleanwell.collectors.checks import check_config
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.validation import parse_config
+from gleanwell.settings import as_text
 
 # A config with a hundred thousand URLs stays below this, and YAML aliases that multiply each other do not.
 MOST_VALUES = 1_000_000
@@ -36,7 +36,7 @@ class _Loader(yaml.SafeLoader):
 def read_config(path: Path) -> Config:
     """Fully checked."""
     try:
-        data = _parse(path, path.read_bytes())
+        data = _parse(path, as_text(path.read_bytes()))
         _check_size(data)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
@@ -49,9 +49,7 @@ def read_config(path: Path) -> Config:
     return config
 
 
-def _parse(path: Path, content: bytes) -> object:
-    # Windows PowerShell writes UTF-16 wherever output is redirected to a file.
-    text = content.decode("utf-16" if content.startswith((codecs.BOM_LE, codecs.BOM_BE)) else "utf-8-sig")
+def _parse(path: Path, text: str) -> object:
     if path.suffix not in (".yaml", ".yml") and (path.suffix == ".json" or text.lstrip().startswith("{")):
         return json.loads(text, object_pairs_hook=_json_object)
     return yaml.load(text, _Loader)

@@ -33,7 +33,7 @@ def _as_yaml(data: object) -> str:
     class Dumper(yaml.SafeDumper):
         def choose_scalar_style(self) -> str:
             """Only double quotes show a line break for what it is."""
-            style: str = super().choose_scalar_style()  # type: ignore[no-untyped-call]
+            style = super().choose_scalar_style()
             return '"' if self.analysis and self.analysis.multiline else style
 
     return yaml.dump(

@@ -45,6 +45,8 @@ def start(
     version = store.versions.get(version_id)
     config = version.config
     check_config(config)
+    for reporter in store.settings.metrics_reporters:
+        plugins.load("metrics_reporters", reporter)
     observed_at = None
     if from_archive is not None:
         source = store.runs.get(from_archive)
@@ -106,7 +108,10 @@ def gate(store: Store, run_id: int) -> Report:
     _log(store, run, "judged")
     for reporter in store.settings.metrics_reporters:
         facts = {"task": store.tasks.get(run.task_id).name, "run": run.id, "kind": run.kind, "passed": report.passed}
-        plugins.load("metrics_reporters", reporter)(facts, store.runs.counters(run_id) | {"rows": run.rows})
+        try:
+            plugins.load("metrics_reporters", reporter)(facts, store.runs.counters(run_id) | {"rows": run.rows})
+        except OSError as error:
+            log.warning("The metrics reporter `%s` failed: %s", reporter.name, error, extra={"facts": facts})
     return report
 
 
