@@ -22,14 +22,18 @@ SHORTEST_MASKED = 8
 class Credentials:
     def __init__(self, credentials: Sequence[Credential], secrets: Secrets | None) -> None:
         self._entries = [(each, endpoints(each.host), _look_up(each, secrets)) for each in credentials]
+        self._encrypted: set[str | None] = set()
         values = {value for _, _, value in self._entries if len(value) >= SHORTEST_MASKED}
         self._spellings = {form for v in values for form in (v, quote(v, safe=""), quote(v), v.replace("/", r"\/"))}
 
     def sign(self, url: URL, headers: dict[str, str]) -> URL:
         """Add the host's credentials to `headers`, and give the URL to send."""
         for credential, hosts, secret in self._entries:
-            if (url.raw_host, url.port) not in hosts:
+            # A link or a redirect must not take a secret from https down to plain http.
+            if (url.raw_host, url.port) not in hosts or (url.scheme == "http" and url.raw_host in self._encrypted):
                 continue
+            if url.scheme == "https":
+                self._encrypted.add(url.raw_host)
             value = credential.prefix + secret
             if credential.place == "header":
                 headers[credential.name] = value

@@ -4,8 +4,11 @@ import json
 import pytest
 import zstandard
 
+from gleanwell.schemas.config import Credential
 from gleanwell.schemas.documents import Request
 from gleanwell.schemas.errors import UsageError
+from gleanwell.web.bounds import parse
+from gleanwell.web.credentials import Credentials
 from tests.shop import own_values
 from tests.sites import Reply, Site, redirect
 from tests.terminal import ended, started
@@ -34,6 +37,12 @@ def test_a_credential_does_not_follow_a_redirect_to_another_host(site, web, plac
         web(hosts=[site.host, other.host], credentials=credential(site, place)).fetch(Request(site.base + "/"))
         assert SECRET in everything(site.asked[-1])
         assert other.hits() and not any(SECRET in everything(asked) for asked in other.asked)
+
+
+def test_a_credential_that_went_over_https_is_not_then_sent_in_the_clear():
+    credentials = Credentials([Credential(host="example.org", secret="SHOP_KEY", place="query", name="key")], None)
+    signed = [str(credentials.sign(parse(f"{scheme}://example.org/"), {})) for scheme in ("https", "http")]
+    assert signed == [f"https://example.org/?key={SECRET}", "http://example.org/"]
 
 
 def test_a_missing_secret_is_named(site, web, monkeypatch):
