@@ -1,6 +1,7 @@
 """Reads a config as people write it, in JSON or YAML. What could be read in two ways is an error."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from pathlib import Path
@@ -37,11 +38,14 @@ def read_config(path: Path) -> Config:
     """Fully checked."""
     try:
         data = _parse(path, as_text(path.read_bytes()))
-        _check_size(data)
+        _check_values(data)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
     except UnicodeError:
         raise UsageError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UsageError(f"{path} is not a config: {error.problem}{line}.", "Correct it.") from None
     except (ValueError, RecursionError, yaml.YAMLError) as error:
         raise UsageError(f"{path} is not a config: {' '.join(str(error).split())}.", "Correct it.") from None
     config = parse_config(data)
@@ -50,6 +54,8 @@ def read_config(path: Path) -> Config:
 
 
 def _parse(path: Path, text: str) -> object:
+    if not text.strip():
+        raise ValueError("it is empty")
     if path.suffix not in (".yaml", ".yml") and (path.suffix == ".json" or text.lstrip().startswith("{")):
         return json.loads(text, object_pairs_hook=_json_object)
     return yaml.load(text, _Loader)
@@ -66,12 +72,14 @@ def _once_each(names: Iterable[str]) -> None:
             raise ValueError(f"the key `{name}` comes twice in one place")
 
 
-def _check_size(data: object) -> None:
+def _check_values(data: object) -> None:
     pending = [data]
     for _ in range(MOST_VALUES):
         if not pending:
             return
         value = pending.pop()
+        if isinstance(value, float) and not math.isfinite(value):
+            raise ValueError(f"it holds `{value}`, which is not a number that JSON has")
         pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         if len(pending) > MOST_VALUES:
             break

@@ -32,6 +32,12 @@ def test_help_imports_nothing_heavy():
     assert not {"pydantic", "sqlalchemy", "lxml", "aiohttp", "airflow", "openai", "rich", "yaml"} & set(words)
 
 
+def test_output_is_utf_8_in_any_locale(shop, store, monkeypatch):
+    shop.task(store, "台灯")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert '"台灯"' in subprocess.check_output([*COMMAND, "list", "--json"]).decode()
+
+
 def test_no_color_is_obeyed(shop, store):
     shop.task(store)
     colour = re.compile(r"\x1b\[(\d+;)*[349]\d")
