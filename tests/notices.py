@@ -20,7 +20,7 @@ def notices(count=25, seed=0, first=1):
     return [
         {
             "id": number,
-            "title": f"{pick.choice(WORDS).title()} {pick.choice(ACTS)} near the {pick.choice(WORDS)} {pick.choice(WORDS)}",
+            "title": "{} {} near the {} {}".format(*map(pick.choice, (WORDS, ACTS, WORDS, WORDS))).capitalize(),
             "author": pick.choice(PEOPLE),
             "ward": pick.choice(WARDS),
             "date": f"{date(2025, 1, 1) + timedelta(3 * number):%d/%m/%Y}",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gleanwell.collectors.paginators import Trail, stated_count, turn
 from gleanwell.collectors.requests import searches
+from gleanwell.extraction.adverts import says_advert
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.forms import hidden_fields
 from gleanwell.extraction.page import Page
@@ -65,7 +66,8 @@ def harvest(
         hidden = hidden_fields(page, stage.keyword_param)
         return Harvest(following=searches(stage, hidden, setting.today), trail=Trail())
     rule = None if isinstance(stage, DetailStage) else stage.records
-    rows = [_glean(stage, index, record) for index, record in enumerate(records(page, rule))]
+    found = records(page, rule)
+    rows = _without_adverts([_glean(stage, index, record) for index, record in enumerate(found)], found)
     # A page that gave all that was asked is not a wall, and looking for one would slow every page down.
     if not any(None not in row.values.values() for row in rows) and (obstacle := wall(page)):
         return Harvest(wall=obstacle)
@@ -90,6 +92,16 @@ def _glean(stage: ReadingStage, index: int, record: Record) -> Gleaned:
         hrefs = value if isinstance(value, list) else [str(value)]
         urls = [href if href.startswith(("http://", "https://")) else record.page.absolute(href) for href in hrefs]
     return Gleaned(index, values, problems, [url for url in dict.fromkeys(urls) if url])
+
+
+def _without_adverts(rows: list[Gleaned], found: list[Record]) -> list[Gleaned]:
+    """A paid item that has every value is a record like any other."""
+    adverts = {row.record for row in rows if None in row.values.values() and says_advert(found[row.record].anchor)}
+    if not 0 < len(adverts) < len(rows):
+        return rows
+    others = [row.values for row in rows if row.record not in adverts]
+    usual = [name for name in others[0] if all(values[name] is not None for values in others)]
+    return [row for row in rows if all(row.values[name] is not None for name in usual)]
 
 
 def _kept(stage: ReadingStage, values: Row, setting: Setting) -> bool:

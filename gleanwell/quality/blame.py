@@ -15,8 +15,6 @@ from gleanwell.quality.pieces import AFTER, Piece
 from gleanwell.quality.profile import FieldProfile, digest
 from gleanwell.quality.tally import ColumnTally
 from gleanwell.schemas.base import Kind
-from gleanwell.schemas.config import DetailStage
-from gleanwell.schemas.rules import Cell, JsonPath
 from gleanwell.schemas.runs import StagedRow
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
+from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Inspector
 from gleanwell.quality.ledger import StageLedger
-from gleanwell.quality.profile import Profile, digest
+from gleanwell.quality.profile import Profile, digest, remembered
 from gleanwell.quality.tally import Tally
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Config, InteractiveStage, Pager, ReadingStage
@@ -63,4 +64,13 @@ class Evidence:
     def met_again(self) -> list[tuple[Row, StagedRow]]:
         """The rows that the baseline remembers, as they were and as they are."""
         known = self.baseline.known if self.baseline else {}
-        return [(known[key], row) for row in self.rows if (key := digest(row.key)) in known]
+        found = [(known[key], row) for row in self.rows if (key := digest(row.key)) in known]
+        if self.baseline is None or self.baseline.version == self.run.version_id:
+            return found
+        # Another version may have another key, so a text that tells the old rows apart stands in for it.
+        for name, column in self.tally.columns.items():
+            by_text = {text_of_value(row.get(name)): row for row in known.values()}
+            if column.column.kind in ("text", "url") and len(by_text) == len(known):
+                texts = ((text_of_value(remembered(row.values.get(name))), row) for row in self.rows)
+                found = max(found, [(by_text[text], row) for text, row in texts if text and text in by_text], key=len)
+        return found

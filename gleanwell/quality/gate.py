@@ -71,19 +71,20 @@ def make_baseline(store: Store, run_id: int) -> None:
 def _gather(store: Store, run: Run) -> Evidence:
     version = store.versions.get(run.version_id)
     config, requirement, zone = version.config, version.requirement, ZoneInfo(version.config.timezone)
-    asked = digest(" ".join([requirement.description, *requirement.urls]))
+    scope = [*requirement.keywords, *(str(count) for count in (requirement.pages, requirement.rows) if count)]
+    asked = digest(" ".join([requirement.description, *requirement.urls, *scope]))
     published = [
         each for each in store.runs.of_task(run.task_id, state="published", limit=_RECENT_RUNS) if each.id < run.id
     ]
     baseline = _baseline(published, store.tasks.get(run.task_id).baseline_run_id, asked)
+    if baseline and baseline.version != run.version_id:
+        baseline = baseline.without({each.name for each in requirement.fields if each.corrected or each.label})
     proving = run.kind == "full" and all(each.version_id != run.version_id for each in published)
     today = run.scheduled_at.astimezone(zone).date()
     since = run.covers_since.astimezone(zone).date() if run.covers_since else today
     conditions = _conditions(config, requirement)
     tests = [partial(_meets, condition, since, today) for condition in conditions]
-    tally = count_rows(
-        store.rows.of_run(run.id), config, tests, requirement.examples if proving else [], run.started_at
-    )
+    tally = count_rows(store.rows.of_run(run.id), config, tests, requirement.examples if proving else [])
     ledgers = count_pages(store.pages.of_run(run.id), config)
     inspector = Inspector(config, ledgers, store.pages)
     profile = Profile(

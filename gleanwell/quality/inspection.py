@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from gleanwell.extraction.adverts import says_advert
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import Reading, read
 from gleanwell.extraction.records import Record, records
@@ -55,9 +56,10 @@ class Inspected:
             self._specimens[index] = Specimen(self.records[index], self.stage)
         return self._specimens[index]
 
-    @property
+    @cached_property
     def specimens(self) -> list[Specimen]:
-        return [self.specimen(index) for index in spread(range(len(self.records)), _SAMPLE_RECORDS)]
+        some = [self.specimen(index) for index in spread(range(len(self.records)), _SAMPLE_RECORDS)]
+        return [each for each in some if not says_advert(each.record.anchor)] or some
 
 
 class Inspector:

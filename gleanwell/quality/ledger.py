@@ -47,6 +47,8 @@ class StageLedger:
     series: dict[str, Series] = field(default_factory=dict)
     records: int = 0
     kept: int = 0
+    second_page: str | None = None
+    """The address of a series' second page."""
     sizes: Counter[int] = field(default_factory=Counter)
     """How many records there were on the pages that another page follows."""
 
@@ -77,6 +79,8 @@ def _count_read(ledger: StageLedger, page: PageFacts) -> None:
     ledger.read.add(page)
     ledger.records += page.records - page.repeats
     ledger.kept += page.kept
+    if page.number == 2 and page.records > page.repeats:
+        ledger.second_page = page.request.url
     if not page.records:
         ledger.empty.add(page)
     elif page.ending in (None, "sample", "scope"):

@@ -1,10 +1,10 @@
 """Finds what looks like a record, or like a field's value, in the parts of a page that the config does not read."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
+from gleanwell.extraction.adverts import says_advert
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
@@ -16,7 +16,6 @@ from gleanwell.quality.pieces import Piece, element_pieces
 from gleanwell.schemas.config import Pager
 from gleanwell.schemas.rules import CssRecords
 
-_ADVERT = re.compile(r"sponsor|advert|promoted|广告|推广", re.I)
 # Strangers among the records that are looked at, on one page.
 _MOST_STRANGERS = 60
 
@@ -84,7 +83,7 @@ def _strangers(elements: list[Element]) -> Iterator[Element]:
     others = [child for parent in parents for child in parent if child not in taken and isinstance(child.tag, str)]
     for element in others[:_MOST_STRANGERS]:
         named = f"{element.get('class', '')} {element.get('id', '')}"
-        is_furniture = cue("furniture").search(named) or _ADVERT.search(f"{named} {text_of(element)[:40]}")
+        is_furniture = cue("furniture").search(named) or says_advert(element)
         is_heading = element.tag in ("nav", "header", "footer", "thead") or xpath(element, "self::tr[not(td)]")
         if not is_furniture and not is_heading and not cue("total").fullmatch(str(next(iter(element.itertext()), ""))):
             yield element

@@ -15,9 +15,9 @@ from gleanwell.quality.ledger import StageLedger
 from gleanwell.quality.lookalikes import count_outside, written_form
 from gleanwell.quality.marks import marks_of
 from gleanwell.quality.sampling import spread
-from gleanwell.quality.tally import ColumnTally, Tally
-from gleanwell.schemas.base import Model, Row, Value
-from gleanwell.schemas.config import Config, InteractiveStage
+from gleanwell.quality.tally import Tally
+from gleanwell.schemas.base import Kind, Model, Row, Value
+from gleanwell.schemas.config import Config, InteractiveStage, ReadingStage
 from gleanwell.schemas.runs import StagedRow
 
 # Rows that are remembered, so that the same rows can be compared value by value.
@@ -28,6 +28,7 @@ _MOST_PLACES = 400
 _SPECIMENS = 80
 # A mark belongs to a field when this share of its values have it.
 USUAL = 0.6
+_TESTED: dict[str, Kind] = {"compare": "number", "date_range": "date"}
 
 
 class FieldProfile(Model):
@@ -62,6 +63,10 @@ class StageProfile(Model):
     places: list[str] = []
     outside: float = 0
     """On a page, the texts and links outside the records that have the form of a field."""
+    filtered: dict[str, FieldProfile] = {}
+    """The fields that its filters test, in all its records: those that were dropped too."""
+    kept: int = 0
+    second_page: str | None = None
 
 
 class Waiver(Model):
@@ -85,6 +90,11 @@ class Profile(Model):
     """The share of rows that had no link to a later stage."""
     waivers: list[Waiver] = []
 
+    def without(self, names: set[str]) -> Profile:
+        fields = {name: each for name, each in self.fields.items() if name not in names}
+        known = {key: {name: row.get(name) for name in fields} for key, row in self.known.items()}
+        return self.model_copy(update={"fields": fields, "known": known})
+
 
 def digest(text: str) -> str:
     return blake2b(text.encode(), digest_size=6).hexdigest()
@@ -96,7 +106,12 @@ def remembered(value: Value) -> Value:
 
 def describe(config: Config, tally: Tally, ledgers: list[StageLedger], inspector: Inspector) -> dict[str, Any]:
     """The parts of a profile that come from the rows and pages."""
-    fields = {name: _field(each, tally.sample.items) for name, each in tally.columns.items()}
+    fields = {
+        name: profile_of([row.values.get(name) for row in tally.sample.items], each.column.kind).model_copy(
+            update={"seen": each.seen, "filled": each.filled}
+        )
+        for name, each in tally.columns.items()
+    }
     stages = []
     for index, (stage, ledger) in enumerate(zip(config.stages, ledgers, strict=True)):
         if isinstance(stage, InteractiveStage):
@@ -105,7 +120,7 @@ def describe(config: Config, tally: Tally, ledgers: list[StageLedger], inspector
         specimens = spread(list(inspector.specimens(index)), _SPECIMENS)
         for name in (name for name, each in tally.columns.items() if each.stage == index):
             fields[name] = fields[name].model_copy(update=_on_the_page(name, specimens))
-        stages.append(_stage(ledger, specimens, [count_outside(page) for page in inspector.pages(index)]))
+        stages.append(_stage(stage, ledger, specimens, [count_outside(page) for page in inspector.pages(index)]))
     rows = spread(tally.sample.items, _KNOWN_ROWS)
     known = {digest(row.key): {name: remembered(row.values.get(name)) for name in fields} for row in rows}
     return {
@@ -117,27 +132,27 @@ def describe(config: Config, tally: Tally, ledgers: list[StageLedger], inspector
     }
 
 
-def _field(tally: ColumnTally, rows: list[StagedRow]) -> FieldProfile:
-    values = [value for row in rows if (value := row.values.get(tally.column.name)) is not None]
+def profile_of(found: list[Value], kind: Kind) -> FieldProfile:
+    values = [value for value in found if value is not None]
     texts = [text_of_value(value) for value in spread(values, 500)]
     counts = Counter(text[:_KNOWN_LENGTH] for text in texts)
     numbers = [float(value) for value in values if isinstance(value, int | float)]
-    measures = numbers if tally.column.kind == "number" else [float(len(text)) for text in texts]
+    measures = numbers if kind == "number" else [float(len(text)) for text in texts]
     deciles = quantiles(measures, n=10, method="inclusive") if len(measures) > 1 else None
     # A value that was seen only once says that others are still to come.
     is_closed = len(counts) <= 30 and sum(count == 1 for count in counts.values()) <= len(texts) / 10
     return FieldProfile(
-        seen=tally.seen,
-        filled=tally.filled,
+        seen=len(found),
+        filled=len(values),
         distinct=len(counts),
         sampled=len(texts),
         forms=shares(map(form_of, texts)) if not numbers else shares(str(each.is_integer()) for each in numbers),
         sizes=shares(str(round(2 * math.log(abs(each) + 1))) for each in measures if math.isfinite(each)),
-        words=shares(word for text in texts for word in words_of(text)),
+        words=shares(word for text in texts for word in words_of(text)) if kind not in ("date", "number") else {},
         choices=sorted(counts) if is_closed else [],
         span=(deciles[0], deciles[-1]) if deciles else None,
-        ordered=orderliness([text_of_value(value) for value in values]) if tally.column.kind == "date" else 0,
-        latest=max(texts, default="")[:10] if tally.column.kind == "date" else "",
+        ordered=orderliness([text_of_value(value) for value in values]) if kind == "date" else 0,
+        latest=max(texts, default="")[:10] if kind == "date" else "",
     )
 
 
@@ -160,7 +175,7 @@ def _on_the_page(name: str, specimens: list[Specimen]) -> dict[str, object]:
     }
 
 
-def _stage(ledger: StageLedger, specimens: list[Specimen], outside: list[int]) -> StageProfile:
+def _stage(stage: ReadingStage, ledger: StageLedger, specimens: list[Specimen], outside: list[int]) -> StageProfile:
     places = Counter(piece.place for specimen in specimens for piece in specimen.pieces)
     return StageProfile(
         records=ledger.records,
@@ -168,6 +183,13 @@ def _stage(ledger: StageLedger, specimens: list[Specimen], outside: list[int]) -
         page_size=next(iter(ledger.sizes.most_common(1)), (0, 0))[0],
         places=[place for place, _ in places.most_common(_MOST_PLACES)],
         outside=sum(outside) / len(outside) if outside else 0,
+        filtered={
+            each.field: profile_of([one.reading(each.field).value for one in specimens], _TESTED.get(each.op, "text"))
+            for each in stage.keep
+            if each.field in stage.fields
+        },
+        kept=ledger.kept,
+        second_page=ledger.second_page,
     )
 
 

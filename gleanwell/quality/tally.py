@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from gleanwell.extraction.cues import cue
-from gleanwell.quality.matching import shows
+from gleanwell.extraction.matching import same_value
 from gleanwell.quality.sampling import Spread
 from gleanwell.schemas.base import Kind, Row, Value
 from gleanwell.schemas.config import Column, Config, DetailStage, InteractiveStage
@@ -85,7 +84,6 @@ def count_rows(
     config: Config,
     tests: Sequence[Callable[[Row], bool]],
     examples: list[Row],
-    now: datetime,
 ) -> Tally:
     columns = {column.name: ColumnTally(column, stage_of(config, column.name)) for column in config.columns}
     tally = Tally(columns, {index: _few() for index in range(len(tests))}, list(examples))
@@ -104,7 +102,7 @@ def count_rows(
         if row.values.get(MARK) and _lacks_link(row, config):
             tally.unlinked.add(row)
         if tally.unmatched:
-            tally.unmatched = [each for each in tally.unmatched if not _reproduces(row, each, columns, now)]
+            tally.unmatched = [each for each in tally.unmatched if not _reproduces(row, each, columns)]
         if any(_reads_like_wall(row.values.get(name)) for name in titles):
             tally.wall_like.add(row)
     return tally
@@ -128,12 +126,8 @@ def _lacks_link(row: StagedRow, config: Config) -> bool:
     return not isinstance(stage, InteractiveStage) and not (row.hidden | row.values).get(stage.follow or "")
 
 
-def _reproduces(row: StagedRow, example: Row, columns: dict[str, ColumnTally], now: datetime) -> bool:
-    return all(
-        shows(wanted, row.values.get(name), columns[name].column.kind, now)
-        for name, wanted in example.items()
-        if name in columns
-    )
+def _reproduces(row: StagedRow, example: Row, columns: dict[str, ColumnTally]) -> bool:
+    return all(same_value(wanted, row.values.get(name)) for name, wanted in example.items() if name in columns)
 
 
 def _reads_like_wall(value: Value) -> bool:

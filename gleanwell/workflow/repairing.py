@@ -16,6 +16,7 @@ from gleanwell.store import Store
 from gleanwell.web.credentials import Secrets
 from gleanwell.workflow import running
 from gleanwell.workflow.authoring import probing, rules_of
+from gleanwell.workflow.mending import pasts_of
 from gleanwell.workflow.rounds import Draft, Loop, Observer, Unrepaired, model_client
 
 # So many of the last good rows are looked for on the site. They come from its first page, as far as it reaches.
@@ -44,6 +45,7 @@ def repair(
         with observer.watching() as progress:
             run = running.collect(store, running.start(store, active.id), progress, secrets=secrets)
         if (failure := running.gate(store, run.id)).passed:
+            store.runs.abandon(run.id)
             return None
     client = model_client(store)
     requirement = with_examples(_same_columns(active), examples)
@@ -53,18 +55,25 @@ def repair(
         )
     for hint in hints:
         requirement = with_hint(requirement, hint, client is not None)
-    doubted = (
-        {f.name for f in requirement.fields if f.label}
-        | set(chosen or ())
-        | {k for e in requirement.examples for k in e}
+    doubted = {f.name for f in requirement.fields if f.label or (hints and client)} | set(chosen or ())
+    doubted |= {name for example in requirement.examples for name in example}
+    fields = [each.model_copy(update={"corrected": each.name in doubted}) for each in requirement.fields]
+    requirement = requirement.model_copy(update={"fields": fields})
+    vanished = {f.field for f in failure.findings if f.blocks and f.blame == "source" and f.field} if failure else set()
+    guidance = Guidance(
+        store.tasks.blacklist(task.id),
+        rules_of(active.config),
+        chosen or {},
+        key=active.config.key,
+        vanished=frozenset(vanished - doubted),
     )
-    guidance = Guidance(store.tasks.blacklist(task.id), rules_of(active.config), chosen or {}, key=active.config.key)
     with probing(store, active.config.access, active.config.timezone, secrets) as probe:
         loop = Loop(
             store, probe, client, observer, name, author, requirement, active.config.access, guidance, active, secrets
         )
         loop.note = "repair"
-        loop.known_rows = [] if hints and client else _known_rows(store, task, active, doubted)
+        loop.known_rows = _known_rows(store, task, active, doubted)
+        loop.pasts = None if corrected else pasts_of(store, task)
         if failure and not loop.learn(failure, active.config) and not corrected and not _may_be_ours(failure):
             raise Unrepaired(failure, loop.rounds, None)
         loop.guidance = replace(loop.guidance, kept={n: r for n, r in loop.guidance.kept.items() if n not in doubted})
@@ -104,4 +113,5 @@ def _known_rows(store: Store, task: Task, active: Version, doubted: set[str]) ->
     names = [column.name for column in active.config.columns if column.name not in doubted]
     first = list(islice(running.published_rows(store, task.published_run_id), _FIRST_ROWS))
     fullest = sorted(first, key=lambda row: sum(row.get(name) is None for name in names))[:_KNOWN_ROWS]
-    return [{name: row[name] for name in names if row.get(name) is not None} for row in fullest]
+    rows = ({name: row[name] for name in names if row.get(name) is not None} for row in fullest)
+    return [row for row in rows if row]

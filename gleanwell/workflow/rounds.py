@@ -1,20 +1,20 @@
 """The feedback loop: instantiate, run, judge, and learn from the findings, for a stated number of rounds."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from statistics import mean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from gleanwell.agents import feedback
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.instantiation import Proposal, instantiate
+from gleanwell.agents.mending.fields import Past
 from gleanwell.agents.planning.judging import BySignals, Judge
 from gleanwell.agents.probe import Probe
 from gleanwell.collectors.engine import OnProgress
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.base import Row
-from gleanwell.schemas.config import Access, Config
+from gleanwell.schemas.config import Access, Config, Reader
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.report import Report
 from gleanwell.schemas.requirement import Account, Requirement, Round
@@ -23,6 +23,7 @@ from gleanwell.schemas.tasks import Task, Version
 from gleanwell.store import Store
 from gleanwell.web.credentials import Secrets
 from gleanwell.workflow import running
+from gleanwell.workflow.mending import mend
 
 if TYPE_CHECKING:
     from gleanwell.agents.model.client import Client
@@ -50,10 +51,9 @@ class Observer:
     def sampled(self, draft: Draft) -> None:
         """A sample has passed, and a full run comes next. Raise to stop."""
 
-    @contextmanager
-    def watching(self) -> Iterator[OnProgress | None]:
+    def watching(self) -> AbstractContextManager[OnProgress | None]:
         """Around a full run."""
-        yield None
+        return nullcontext()
 
 
 class Unrepaired(Refusal):
@@ -66,7 +66,7 @@ class Unrepaired(Refusal):
         super().__init__(
             "\n".join([*lines, *([last.cause] if last else [])]), last.advice if last else report.next_step
         )
-        self.report = report
+        self.report, self.rounds = report, rounds
 
 
 def model_client(store: Store) -> "Client | None":
@@ -96,6 +96,9 @@ class Loop:
     rounds: list[Round] = field(default_factory=list)
     archived: int | None = None
     """The failed full run whose pages the next one reads."""
+    pasts: dict[str, Past] | None = None
+    """Set for a repair, which first tries to mend the slots at fault, and keeps the task's conditions."""
+    _faults: list[feedback.Fault] = field(default_factory=list)
     _failed: list[tuple[Config, Report]] = field(default_factory=list)
 
     def run(self, *, full: bool, hints: list[str]) -> Draft:
@@ -125,8 +128,11 @@ class Loop:
         """Takes in a failed run, and says whether another round is worth it. `again`: looking did not help."""
         self._failed.append((config, report))
         run, notes = self.store.runs.get(report.run), []
-        if feedback.is_ours(report):
-            learnt = feedback.learn(report, config, self.guidance, lambda at: self._first_page(run.id, at), not again)
+        self._faults = feedback.faults_of(report, config)
+        if self._faults:
+            learnt = feedback.learn(
+                self._faults, config, self.guidance, lambda at: self._first_page(run.id, at), not again
+            )
             # A wrong example is the user's slip, and must not ban the right rule for good.
             self.store.tasks.ban(run.task_id, [ban for ban in learnt.bans if not ban.reason.startswith("example_")])
             is_new = {ban.choice for ban in learnt.bans} - {ban.choice for ban in self.guidance.bans} or not again
@@ -146,16 +152,32 @@ class Loop:
         return ByModel(self.client, self.requirement.description, hints)
 
     def _propose(self, judge: Judge) -> Proposal:
+        if self.pasts is None or self.active is None:
+            return self._plan(judge)
+        if self._faults:
+            run_id = self._failed[-1][1].run
+            mended = mend(self.store, self.probe, run_id, self._faults, self.requirement, self.guidance, self.pasts)
+            if mended and all(mended.config.stages != config.stages for config, _ in self._failed):
+                return mended
+        self.observer.step("Planning again")
+        proposal = self._plan(judge)
+        if _conditions(proposal.config) != _conditions(self.active.config):
+            advice = "Show a row with --example, or edit the config that `gleanwell export-config` gives."
+            self._give_up(Refusal("The only other config that was found does not keep the same conditions.", advice))
+        return proposal
+
+    def _give_up(self, refusal: Refusal) -> NoReturn:
+        raise Unrepaired(self._failed[-1][1], self.rounds, refusal) if self._failed else refusal
+
+    def _plan(self, judge: Judge) -> Proposal:
         examples = [*self.requirement.examples, *self.known_rows]
         try:
             return instantiate(self.probe, self.requirement, self.access, self.guidance, judge, examples)
         except Refusal as refusal:
             if self.known_rows:
                 self.known_rows = []
-                return self._propose(judge)
-            if self._failed:
-                raise Unrepaired(self._failed[-1][1], self.rounds, refusal) from None
-            raise
+                return self._plan(judge)
+            self._give_up(refusal)
 
     def _store(self, proposal: Proposal) -> Version:
         """What a person set in the active config stays: thresholds, budgets and incremental runs."""
@@ -198,7 +220,13 @@ class Loop:
     def _first_page(self, run_id: int, stage: int) -> Page | None:
         read = (facts for facts in self.store.pages.of_run(run_id, stage=stage) if facts.number and not facts.failed)
         document = next(filter(None, map(self.store.pages.document, read)), None)
-        return document and self.probe.read(document)
+        return self.probe.read(document) if document else None
+
+
+def _conditions(config: Config) -> list[str]:
+    """What the filters ask for, whichever fields they read it from."""
+    filters = [each for stage in config.stages if isinstance(stage, Reader) for each in stage.keep]
+    return sorted(each.model_dump_json(exclude={"field"}) for each in filters if each.op != "present")
 
 
 def _round(number: int, config: Config, report: Report, notes: list[str]) -> Round:

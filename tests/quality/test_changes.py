@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.notices import NAMES, SITES, api, card, listing, notices, page, sheet, table
+from tests.notices import NAMES, SITES, api, card, css, fields, listing, notices, page, sheet, table
 
 OLD = notices()
 ROWS = {"same rows": OLD, "new rows": notices(seed=1, first=100)}
@@ -139,6 +139,45 @@ def test_an_advert_and_an_added_column_are_harmless(council):
     assert council.run(
         listing(OLD, lambda item: card(item).replace("</h2>", '</h2><span class="views">12</span>'))
     ).passed
+
+
+@pytest.mark.parametrize("mark", ['class="ad"', 'class="box"><small>Sponsored</small'])
+def test_an_advert_that_the_records_rule_takes_in_is_no_row_unless_it_is_a_whole_record(council, mark):
+    advert = f'<li {mark}><h2><a href="/offers/spring">Spring sale</a></h2></li>'
+    council.describe("list", first={"records": css("main li")})
+    report = council.run(listing(OLD, lambda item: card(item) + advert * (item["id"] % 5 == 0)))
+    assert (report.passed, report.rows) == (True, len(OLD))
+    paid = council.run(listing(OLD, lambda item: card(item).replace('class="notice"', mark, item["id"] % 5 == 0)))
+    assert (paid.passed, paid.rows) == (True, len(OLD))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda items: [item | {"ward": None} for item in items],
+        lambda items: [item | {"ward": None} if item["id"] % 2 else item for item in items],
+        swapped("author", "ward"),
+    ],
+)
+def test_a_filter_that_has_lost_its_field_does_not_pass_for_a_lack_of_matches(council, change):
+    council.describe("api", first={"keep": [{"op": "text", "field": "ward", "any_of": ["Vale"]}]})
+    assert council.run(api(OLD)).passed
+    assert ("filter_blind", "ward") in blockers(council.run(api(change(OLD))))
+    assert council.run(api([item | {"ward": item["ward"].replace("Vale", "North")} for item in OLD])).passed
+
+
+def test_a_wall_in_words_that_we_do_not_know_is_seen_by_being_the_same_page(council):
+    paywall = page("<h1>You have read your free pages</h1>")
+    assert council.describe("detail").run(listing(OLD)).passed
+    report = council.run(listing(OLD) | {f"/notice/{number}": paywall for number in range(12)})
+    assert (report.findings[0].rule, report.findings[0].blame) == ("stand_in_page", "access")
+
+
+def test_a_new_version_has_to_give_the_known_rows_their_known_values(council):
+    routes = api([item | {"posted": other["date"]} for item, other in zip(OLD, OLD[::-1], strict=True)])
+    assert council.describe("api").run(routes).passed
+    posted = fields(lambda name: {"op": "json", "path": name.replace("date", "posted")})
+    assert blockers(council.describe("api", first={"fields": posted}).run(routes)) == {("other_values", "date")}
 
 
 def test_a_changed_date_order_is_seen_in_dates_that_read_either_way(council):

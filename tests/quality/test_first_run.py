@@ -80,7 +80,7 @@ def test_no_rows_are_a_success_only_where_the_source_says_so(council):
 
 
 def test_an_example_has_to_be_reproduced_on_the_first_full_run_only(council):
-    example = {"title": ITEMS[-1]["title"], "date": "4 January 2025", "fee": ITEMS[-1]["fee"]}
+    example = {"title": ITEMS[-1]["title"], "date": "2025-01-04", "fee": float(ITEMS[-1]["fee"][1:])}
     wrong = council.describe("list", {"examples": [example | {"fee": 1}]}).run(listing(ITEMS))
     assert [(each.rule, each.field) for each in wrong.findings] == [("example_missing", "fee")]
     assert council.describe("list", {"examples": [example]}).run(listing(ITEMS)).passed

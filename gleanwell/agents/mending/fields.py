@@ -48,9 +48,14 @@ class Past:
         return resemblance(profile_of(values, self.kind), self.profile)
 
     def agreement(self, rule: Rule) -> float | None:
-        """How often a rule would have given this field's values. None if it would have found next to nothing."""
-        pairs = [(old, got) for old, got in zip(self.values, self.offer.values(rule), strict=True) if got is not None]
-        return sum(same_value(*pair) for pair in pairs) / len(pairs) if len(pairs) > len(self.values) / 4 else None
+        """How often a rule would have read this field. None if it would have found next to nothing."""
+        shares = []
+        # The same place, now in another format, gives other values and yet the same texts.
+        for old, new in ((self.rule, rule), (Rule(source=self.rule.source), Rule(source=rule.source))):
+            pairs = [pair for pair in zip(*map(self.offer.values, (old, new)), strict=True) if pair[1] is not None]
+            if len(pairs) > len(self.values) / 4:
+                shares.append(sum(same_value(*pair) for pair in pairs) / len(pairs))
+        return max(shares, default=None)
 
 
 def sources_for(aim: Aim, offer: Offer, lesson: Lesson | None, past: Past | None, swapped: list[Past]) -> list[Fit]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.html_lists import record_candidates
+from gleanwell.agents.mining.html_sets import repeated_sets
 from gleanwell.agents.mining.offers import many_from, one_from_each
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records
@@ -12,7 +13,7 @@ from gleanwell.schemas.rules import CssRecords, Records
 
 # A set with less than this share of the first one's prominence is a side box.
 _SIDE_BOX = 0.3
-_MOST_TRIED = 6
+_MOST_SETS, _MOST_TRIED = 60, 6
 
 
 def records_of(pages: list[Page], rule: Records | None) -> list[Record]:
@@ -39,9 +40,15 @@ def mined(rule: Records | None, members: list[Record]) -> Offer:
 
 def other_sets(pages: list[Page], old: Records, too_few: bool) -> list[Offer]:
     """The most prominent first. Where the old rule finds only some, a new one has to find those and more."""
-    found = {repr(offer.rule): offer for page in pages[:2] for offer in many_from([page])}.values()
-    offers = [offer.over(records_of(pages, offer.rule)) for offer in found]
-    if too_few and (known := records_of(pages, old)):
+    known = records_of(pages, old) if too_few else []
+    if known and isinstance(old, CssRecords):
+        sets = (each for page in pages[:2] for each in repeated_sets(page, 1)[:_MOST_SETS])
+        found = {each.rule: each.prominence for each in sets if each.rule.siblings == old.siblings}
+        offers = [Offer(rule, records_of(pages, rule), [], prominence) for rule, prominence in found.items()]
+    else:
+        mined_sets = {repr(offer.rule): offer for page in pages[:2] for offer in many_from([page])}
+        offers = [offer.over(records_of(pages, offer.rule)) for offer in mined_sets.values()]
+    if known:
         offers = list(_wider(offers, old, known, pages))
     top = max((offer.prominence for offer in offers), default=0)
     prominent = [offer for offer in offers if offer.prominence >= _SIDE_BOX * top]
@@ -57,6 +64,6 @@ def _wider(offers: list[Offer], old: Records, known: list[Record], pages: list[P
         rule = offer.rule
         if len(offer.records) > len(known) and (shared == len(known) or not anchors):
             yield offer
-        elif not shared and isinstance(old, CssRecords) and isinstance(rule, CssRecords) and not rule.siblings:
+        elif not shared and isinstance(old, CssRecords) and isinstance(rule, CssRecords):
             both = old.model_copy(update={"selector": f"{old.selector}, {rule.selector}"})
             yield Offer(both, records_of(pages, both), [], offer.prominence)

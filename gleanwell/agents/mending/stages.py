@@ -28,7 +28,7 @@ from gleanwell.schemas.rules import Cell, FileRecords, Records, Rule, TableRecor
 
 # So many records are read with each candidate, and so many of the old ones are looked for.
 _RECORDS, _KNOWN_ROWS = 80, 4
-# With another rule for the records, a field may be filled this much less often than it was.
+# With a new rule, a field may be filled this much less often than it was.
 _FILL_NOISE = 0.25
 _KIND_OF_STEP: dict[str, Kind] = {"date": "date", "number": "number", "url": "url", "split": "list"}
 
@@ -102,7 +102,8 @@ class Mender:
                 rules[name], self.ranked[name] = free[0].rule, free
             elif name in blamed or not self._is_sound(name, rules[name], offer, anew):
                 return None
-        return rules if not anew or all(self._is_filled(n, rule, offer) for n, rule in rules.items()) else None
+        new = [name for name, rule in rules.items() if anew or rule != stage.fields[name]]
+        return rules if all(self._is_filled(name, rules[name], offer) for name in new) else None
 
     def _is_sound(self, name: str, rule: Rule, offer: Offer, anew: bool) -> bool:
         """Whether the values that the rule still gives can be trusted."""

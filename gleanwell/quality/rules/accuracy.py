@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 
 from gleanwell.extraction.decoding import real_encoding
+from gleanwell.extraction.matching import same_value
 from gleanwell.extraction.text import fold
 from gleanwell.quality.blame import misread
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Specimen
 from gleanwell.quality.marks import marks_of
-from gleanwell.quality.matching import shows
 from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
 from gleanwell.quality.sampling import spread
 from gleanwell.quality.tally import ColumnTally
@@ -100,10 +100,7 @@ def _is_on_site(evidence: Evidence, example: Row) -> bool:
 def _odd_one_out(evidence: Evidence, example: Row) -> ColumnTally | None:
     columns = evidence.tally.columns
     names = [name for name in example if name in columns]
-    differences = (
-        [n for n in names if not shows(example[n], row.values.get(n), columns[n].column.kind, evidence.run.started_at)]
-        for row in evidence.rows
-    )
+    differences = ([n for n in names if not same_value(example[n], row.values.get(n))] for row in evidence.rows)
     fewest = min(differences, key=len, default=[])
     return columns[fewest[0]] if 0 < len(fewest) <= len(names) / 2 else None
 

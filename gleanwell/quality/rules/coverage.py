@@ -26,6 +26,8 @@ _NO_RESULTS = re.compile(
 )
 # In standard errors: a fall in the fill rate this large is chance about once in a thousand runs.
 _SIGNIFICANT = 3.0
+# A field that was often blank is taken to be gone when blanks in every row would be less likely than this.
+_BY_CHANCE = 0.02
 # Sites list about this share of their items twice, in slightly different words.
 _LISTED_TWICE = 0.03
 
@@ -130,8 +132,7 @@ def _fall(evidence: Evidence, column: ColumnTally) -> str:
     is_sure = was - column.fill > _SIGNIFICANT * error or (
         was == 1 and not column.column.optional and column.blank.count > 1
     )
-    expected = was * column.seen
-    emptied = not column.filled and (expected >= 4 or was == 1) and (evidence.run.kind == "full" or was == 1)
+    emptied = not column.filled and (1 - was) ** column.seen < _BY_CHANCE and (evidence.run.kind == "full" or was == 1)
     fell = was - column.fill > evidence.limits.fill_drop and is_sure
     return f" (it was {was:.0%} filled in the last good run)" if emptied or fell else ""
 
@@ -230,10 +231,10 @@ def _is_wanted(evidence: Evidence, specimen: Specimen) -> bool:
 def records_outside(evidence: Evidence) -> Iterator[Seen]:
     """Pages give fewer records than they did, and have that many more texts like a record's outside them."""
     assert evidence.baseline
-    if evidence.baseline.version != evidence.run.version_id:
-        return
-    for index, _ in evidence.pagers:
-        before, now = evidence.baseline.stages[index], evidence.profile.stages[index]
+    is_same = evidence.baseline.version == evidence.run.version_id
+    for index, _ in evidence.pagers if is_same else evidence.pagers[:1]:
+        stages, now = evidence.baseline.stages, evidence.profile.stages[index]
+        before = stages[index] if is_same else next((each for each in stages if each.pages), stages[0])
         if not now.pages or not before.pages:
             continue
         size, gained = now.records / now.pages, now.outside - before.outside
@@ -242,9 +243,11 @@ def records_outside(evidence: Evidence) -> Iterator[Seen]:
             if now.page_size and before.page_size
             else size < before.records / before.pages
         )
-        halved = 0 < now.page_size <= before.page_size * 2 / 3 and now.records <= before.records * 2 / 3
+        # What stands around the records in a new design says nothing, so a new version is held closer to the count.
+        least = before.records * (2 / 3 if is_same else 0.85)
+        halved = 0 < now.page_size <= before.page_size * (2 / 3 if is_same else 0.85) and now.records <= least
         if (
-            (shrunk and gained >= max(2, size / 5))
+            (is_same and shrunk and gained >= max(2, size / 5))
             or (halved and evidence.is_whole)
             or _gone_but_shown(evidence, index)
         ):

@@ -6,11 +6,12 @@ from itertools import combinations
 
 from gleanwell.extraction.text import fold
 from gleanwell.quality.evidence import Evidence
-from gleanwell.quality.forms import common_share, is_telling, text_of_value, words_of
+from gleanwell.quality.forms import is_telling, text_of_value, words_of
+from gleanwell.quality.likeness import likeness, resemblance
 from gleanwell.quality.profile import FieldProfile, orderliness, remembered
 from gleanwell.quality.rules.rule import Seen, page_of, rule, values_of
 from gleanwell.quality.tally import ColumnTally
-from gleanwell.schemas.base import Value
+from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.rules import ToDate
 
 # With fewer values than this in either run, chance explains any difference.
@@ -19,6 +20,8 @@ _ENOUGH_VALUES = 5
 _MORE_ALIKE = 0.15
 # Numbers, and the lengths of texts, have moved when their ranges lie this many times apart.
 _FAR = 2.5
+# Below this resemblance, what a new rule reads is some other value.
+_UNLIKE = 0.3
 
 
 def _compared(evidence: Evidence) -> Iterator[tuple[ColumnTally, FieldProfile, FieldProfile]]:
@@ -60,6 +63,31 @@ def values_changed(evidence: Evidence) -> Iterator[Seen]:
             yield _about(evidence, column, f"In most known rows, `{name}` is now a different text.", share)
 
 
+@rule("consistency", "runs with a baseline")
+def other_values(evidence: Evidence) -> Iterator[Seen]:
+    """A rule that has been replaced has to give what the old one gave: the same for known rows, the like for new."""
+    for column, before, now in _compared(evidence):
+        name, kind = column.column.name, column.column.kind
+        if before.rule == now.rule:
+            continue
+        pairs = [(old.get(name), remembered(row.values.get(name))) for old, row in evidence.met_again]
+        pairs = [pair for pair in pairs if None not in pair]
+        differ = sum(_is_another(old, new, kind) for old, new in pairs)
+        if len(pairs) >= _ENOUGH_VALUES and differ <= len(pairs) / 2:
+            continue
+        # Prices and counts change by themselves, so that numbers can only be expected to look the same.
+        if len(pairs) >= _ENOUGH_VALUES and kind != "number":
+            yield _about(evidence, column, f"The new rule for `{name}` gives other values for known rows.")
+        elif resemblance(now, before) < _UNLIKE and evidence.limits.drift < 1:
+            yield _about(evidence, column, f"The new rule for `{name}` gives values unlike the last good run's.")
+
+
+def _is_another(old: Value, new: Value, kind: Kind) -> bool:
+    if kind == "date":
+        return str(old)[:10] != str(new)[:10]
+    return old != new and (kind == "number" or _is_unrelated(old, new))
+
+
 def _is_unrelated(old: Value, new: Value) -> bool:
     before, after = set(words_of(text_of_value(old))), set(words_of(text_of_value(new)))
     return len(before & after) < len(before | after) / 3
@@ -73,19 +101,12 @@ def columns_swapped(evidence: Evidence) -> Iterator[Seen]:
         names = first.column.name, second.column.name
         if first.column.kind.removeprefix("long_") != second.column.kind.removeprefix("long_"):
             continue
-        gains = _likeness(new_a, b) - _likeness(new_a, a), _likeness(new_b, a) - _likeness(new_b, b)
+        gains = likeness(new_a, b) - likeness(new_a, a), likeness(new_b, a) - likeness(new_b, b)
         was, now = (each.lesser.get("<".join(names)) for each in (evidence.baseline, evidence.profile))
         reversed_ = was is not None and now is not None and abs(was - 0.5) > 0.42 and abs(was - now) > 0.7
         if reversed_ or min(gains) > _MORE_ALIKE:
             for column in (first, second):
                 yield _about(evidence, column, f"`{names[0]}` and `{names[1]}` seem to have changed places.")
-
-
-def _likeness(now: FieldProfile, before: FieldProfile) -> float:
-    parts = [common_share(now.forms, before.forms), common_share(now.sizes, before.sizes)]
-    if now.words or before.words:
-        parts += [common_share(now.words, before.words)] * 2
-    return sum(parts) / len(parts)
 
 
 @rule("consistency", "runs with a baseline")

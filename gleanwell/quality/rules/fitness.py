@@ -1,6 +1,7 @@
 """Are these the rows that were asked for?"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from gleanwell.extraction.selecting import xpath
@@ -19,6 +20,8 @@ _MENU_WORD = re.compile(
 )
 # One such word can be a title, and two a coincidence.
 _MENU_WORDS = 3
+# Two addresses can be aliases of one page.
+_SAME_PAGES = 3
 
 
 @rule("fitness")
@@ -68,6 +71,24 @@ def wall_page(evidence: Evidence) -> Iterator[Seen]:
             message = f"The site answered with {what} in place of {counted(len(walls), 'page')}."
             share = len(walls) / evidence.ledgers[index].read.count
             yield Seen(message, "access", share=share, stage=index, page=url, examples=list(walls))
+
+
+@rule("fitness")
+def stand_in_page(evidence: Evidence) -> Iterator[Seen]:
+    """Several addresses, but not all, give one and the same page: a wall, whatever its words."""
+    for index, stage in evidence.stages:
+        pages = list(evidence.inspector.pages(index)) if isinstance(stage, DetailStage) else []
+        alike: dict[bytes, dict[str, Inspected]] = defaultdict(dict)
+        for each in pages:
+            alike[each.page.document.body][each.page.url] = each
+        same = max(alike.values(), key=len, default={})
+        if _SAME_PAGES <= len(same) < len(pages):
+            specimen = next(iter(same.values())).specimen(0)
+            if evidence.baseline or any(specimen.reading(name).value is None for name in stage.fields):
+                message = f"At least {len(same)} addresses answered with one and the same page."
+                yield Seen(
+                    message, "access", share=len(same) / len(pages), stage=index, page=min(same), examples=list(same)
+                )
 
 
 def _is_barren(page: Inspected) -> bool:

@@ -220,6 +220,10 @@ def pager_ended_early(evidence: Evidence) -> Iterator[Seen]:
         now = evidence.profile.stages[index]
         is_full = series.last_filled.records >= usual.page_size > 0 and not _is_confirmed(series)
         lost = usual.pages - now.pages
+        if series.pages == 1 and not _is_confirmed(series) and _links_to(evidence, series, usual.second_page):
+            message = "The list stops after its first page, which still links to what used to be the second."
+            yield Seen(message, share=lost / usual.pages, stage=index, page=series.first.url)
+            return
         if (
             evidence.is_whole
             and is_full
@@ -230,3 +234,10 @@ def pager_ended_early(evidence: Evidence) -> Iterator[Seen]:
             message = f"The list stops after {counted(series.pages, 'full page')}, and used to have {usual.pages}."
             yield Seen(message, share=lost / usual.pages, stage=index, page=series.last_filled.url)
             return
+
+
+def _links_to(evidence: Evidence, series: Series, url: str | None) -> bool:
+    if url in (None, series.first.url, series.last.request.url) or not series.first.location:
+        return False
+    page = evidence.inspector.open(series.first).page
+    return page.format == "html" and any(page.absolute(href) == url for href in xpath(page.html, "//a/@href"))

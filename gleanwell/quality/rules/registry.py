@@ -1,20 +1,23 @@
 """Every rule that the gate applies. Causes come before their effects, which is the order of the report."""
 
-from gleanwell.quality.rules import accuracy, consistency, coverage, drift, fitness, paging
+from gleanwell.quality.rules import accuracy, consistency, coverage, drift, filters, fitness, paging
 from gleanwell.quality.rules.plugged import plugged
 from gleanwell.quality.rules.rule import QualityRule
 from gleanwell.schemas.config import Config
 
 RULES: tuple[QualityRule, ...] = (
     fitness.wall_page,
+    fitness.stand_in_page,
     paging.stop_reason,
     paging.pages_failed,
     coverage.no_rows,
+    filters.filter_blind,
     fitness.navigation_rows,
     fitness.requirement_unmet,
     accuracy.label_missing,
     accuracy.label_moved,
     drift.values_changed,
+    drift.other_values,
     drift.columns_swapped,
     drift.date_order,
     accuracy.wrong_type,
