@@ -5,7 +5,7 @@ from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.mining.offers import many_from, one_from_each
 from gleanwell.agents.planning.entries import has_scripts, is_shell
 from gleanwell.agents.planning.misses import on_offer
-from gleanwell.agents.planning.sections import feeds_of, links_of, sitemaps_of
+from gleanwell.agents.planning.sections import api_documents, feeds_of, links_of, sitemaps_of
 from gleanwell.agents.probe import Probe
 from gleanwell.agents.summaries import summary_of
 from gleanwell.extraction.forms import action_of
@@ -40,7 +40,9 @@ def outline(page: Page) -> Survey:
         "title": " ".join(text_of(title) for title in page.html.iter("title"))[:120],
         "sections": [Link(text=text, url=url) for url, text in links if len(text) <= _LONGEST_SECTION][:_MOST_SECTIONS],
         "feeds": feeds_of(page),
-        "api_docs": [url for url, text in links if sign("api_docs").search(f"{text} {url}")][:3],
+        "api_docs": [*api_documents(page), *(url for url, text in links if sign("api_docs").search(f"{text} {url}"))][
+            :3
+        ],
         "forms": _forms(page),
         "paging": survey.paging + [summary_of(action) for action in paginators.browser_paging(page)][:2],
         "needs_browser": has_scripts(page) and is_shell(page),

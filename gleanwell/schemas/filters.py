@@ -23,6 +23,12 @@ class DateRange(Model):
                     "last_year", "future", "past"] | None = None  # fmt: skip
     """A calendar period, read against the run's scheduled day."""
 
+    @property
+    def year(self) -> int | None:
+        """The year that the range is, if it is exactly one and names no field."""
+        year = self.since.year if self.since and not self.field else None
+        return year if year and (self.since, self.until) == (date(year, 1, 1), date(year, 12, 31)) else None
+
 
 class Compare(Model):
     """The number stands in this relation to a threshold."""

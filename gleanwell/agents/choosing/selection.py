@@ -122,10 +122,13 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
 
 
 def _without_other_fields(name: str, fits: list[Fit], selection: Selection) -> Fit:
-    """A text that runs on into another field's gives way to its part that does not."""
+    """A text that runs on into another field's, or into a badge, gives way to its part that does not."""
     chosen = selection.fits[name]
     if chosen.kind != "text" or chosen.score >= TAUGHT:
         return chosen
+    for fit in fits:
+        if fit.score >= _A_PART * chosen.score and _is_undecorated(fit, chosen):
+            return fit
     others = [selection.offer.values(fit.candidate.rule) for other, fit in selection.fits.items() if other != name]
     held = [values for values in others if holds(chosen.values, values)]
     parts = (
@@ -134,6 +137,15 @@ def _without_other_fields(name: str, fits: list[Fit], selection: Selection) -> F
         if fit.score >= _A_PART * chosen.score and fit.gaps <= chosen.gaps and holds(chosen.values, fit.values)
     )
     return next((fit for fit in parts if held and not any(holds(fit.values, values) for values in held)), chosen)
+
+
+def _is_undecorated(link: Fit, whole: Fit) -> bool:
+    """The text is that of a link, with a badge beside it in a few rows, or one of a few badges in all."""
+    if "link_text" not in link.candidate.traits or link.gaps or link.rule.steps:
+        return False
+    pairs = [(str(a), str(b)) for a, b in zip(whole.values, link.values, strict=True) if a != b]
+    badges = {text.replace(part, "") for text, part in pairs}
+    return 0 < len(badges) <= len(whole.values) / 4 and all(part in text for text, part in pairs)
 
 
 def _with_fallbacks(chosen: Fit, others: list[Fit], offer: Offer) -> Fit:

@@ -26,15 +26,18 @@ def best_first(question: Question, offers: list[Offer]) -> list[Selection]:
 
 def _replaces(other: Selection, best: Selection) -> bool:
     """Whether a set that scores a little lower has the better bounds."""
-    if not best.fits or other.fits.keys() != best.fits.keys():
-        return False
     if other.score < best.score - _NEARLY_AS_GOOD and not _are_numbered_links(other):
         return False
     taught = all(fit.score >= TAUGHT for fit in other.fits.values())
     if other.offer.prominence < best.offer.prominence * _NEARLY_AS_PROMINENT and not taught:
         return False
+    return is_fuller(other, best) or _is_purer(other, best)
+
+
+def _compared(other: Selection, best: Selection) -> list[str]:
+    """The fields that records hold themselves, if both sets have the same fields."""
     own = [name for name, fit in other.fits.items() if "group" not in fit.candidate.traits]
-    return bool(own) and (_is_fuller(other, best, own) or _is_purer(other, best, own))
+    return own if other.fits.keys() == best.fits.keys() else []
 
 
 def _are_numbered_links(selection: Selection) -> bool:
@@ -44,8 +47,10 @@ def _are_numbered_links(selection: Selection) -> bool:
     return len(texts) == 1 and None not in texts
 
 
-def _is_fuller(other: Selection, best: Selection, names: list[str]) -> bool:
+def is_fuller(other: Selection, best: Selection) -> bool:
     """It has the best set's rows and more of the same: a featured item, or each member of a group."""
+    if not (names := _compared(other, best)):
+        return False
     known, rows = set(best.rows(names)), other.rows(names)
     extra = [
         record for record, row in zip(other.whole.records, rows, strict=True) if row not in known and "None" not in row
@@ -62,8 +67,10 @@ def _is_fuller(other: Selection, best: Selection, names: list[str]) -> bool:
     )
 
 
-def _is_purer(other: Selection, best: Selection, names: list[str]) -> bool:
+def _is_purer(other: Selection, best: Selection) -> bool:
     """It lacks only records that stand elsewhere in the page and miss some field, such as a menu's."""
+    if not (names := _compared(other, best)):
+        return False
     kept = {record.anchor for record in other.whole.records if record.anchor is not None}
     lost = [
         (r.anchor, row) for r, row in zip(best.whole.records, best.rows(names), strict=True) if r.anchor not in kept

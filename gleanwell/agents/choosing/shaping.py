@@ -44,6 +44,7 @@ PATTERNS = {
     "time": f"{_CLOCK}(?:{_UNTIL}{_TIME})?",
 }
 """Values that are known by their own shape."""
+FILE_SIZE = r"(?<![\w:.,-])\d[\d.,]*(?:\s?(?:[KMG]i?B|kB|bytes)|[KMG])\b|(?<=\d\d:\d\d )\d+$"
 MONEY = r"(?:[£$€¥￥₹]|\b(?:USD|GBP|EUR|RMB)\b)\s?\d[\d,.]*|\d[\d,.]*\s?(?:[€元]|万元)"
 
 _MARKUP = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*)?/?>|&(?:#\d+|#x[\da-f]+|[a-z]{2,8});", re.IGNORECASE)
@@ -95,6 +96,9 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
         yield from dated(rule, texts, offer, with_time="time" in terms(wanted.words))
     elif concept in PATTERNS and kind != "list" and not wanted.unit:
         yield from _by_pattern(wanted, concept, rule, texts, offer)
+    elif concept == "size" and len(candidate.seen) > 12 and re.search(FILE_SIZE, candidate.seen):
+        rule = then(rule, Match(pattern=FILE_SIZE))
+        yield from _plain(wanted, kind, rule, texts, offer) if (texts := texts_of(rule, offer)) else ()
     elif kind == "number":
         yield from _numbered(wanted, rule, texts, offer)
     elif kind == "list" or (kind is None and is_plural(wanted.words)):
@@ -250,9 +254,7 @@ def _plain(wanted: Wanted, kind: Kind | None, rule: Rule, texts: list[str], offe
         yield Shape(rule, "long_text")
     elif kind == "long_text" and isinstance(source, Css) and not (source.attribute or source.without or rule.steps):
         yield Shape(Rule(source=Article(selector=source.selector)), "long_text")
-    elif (
-        kind is None and not is_identifier(wanted.words) and _share(PLAIN_NUMBER, texts) >= _MOST and len(texts[0]) < 16
-    ):
+    elif kind is None and not is_identifier(wanted.words) and _are_numbers(texts):
         yield Shape(then(rule, ToNumber(decimal=decimal_mark(texts, offer))), "number")
     elif free and all(any(m.end - m.start > len(text) - 16 for m in mentions(text, now)) for text in texts):
         yield from dated(rule, texts, offer)
@@ -261,6 +263,11 @@ def _plain(wanted: Wanted, kind: Kind | None, rule: Rule, texts: list[str], offe
     else:
         shape = _unlabelled(rule, texts, wanted)
         yield Shape(shape.rule, kind or "text", shape.names)
+
+
+def _are_numbers(texts: list[str]) -> bool:
+    """A longer run of digits is an identifier."""
+    return max(_share(PLAIN_NUMBER, texts) * (len(texts[0]) < 16), _share(re.compile(MONEY), texts)) >= _MOST
 
 
 def _unlabelled(rule: Rule, texts: list[str], wanted: Wanted | None = None) -> Shape:

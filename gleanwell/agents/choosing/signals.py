@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import mean
 
-from gleanwell.agents.choosing.shaping import MONEY, PATTERNS, PLAIN_NUMBER, Shape
+from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER, Shape
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Origin, Trait
 from gleanwell.agents.words import lexicon
 from gleanwell.agents.words.lexicon import Terms, similarity, terms
@@ -18,7 +18,7 @@ from gleanwell.schemas.rules import Match
 
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…|\.\.>)[\])]?$")
 
-_TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.55}
+_TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.5}
 # How surely each trait marks a record's title, and its own link.
 _TITLE: dict[Trait, float] = {
     "page_title": 1.0,
@@ -129,7 +129,8 @@ def values_signal(aim: Aim, candidate: Candidate, values: list[Value], offer: Of
         return _BY_VALUES * (is_name and mean(_says(aim, str(value)) for value in filled) >= 0.7)
     counts = aim.concept == "count" or (not lexicon.is_known(aim.wanted.words) and _is_spoken_of(aim, offer))
     figures = {c.seen for c in offer.candidates if PLAIN_NUMBER.fullmatch(c.seen) and not c.traits & _FLAWS.keys()}
-    is_serial = all(isinstance(v, int) for v in filled) and filled == sorted(set(filled), key=lambda v: int(str(v)))
+    numbers = [value for value in filled if isinstance(value, int | float)]
+    is_serial = numbers == sorted(set(numbers))
     return _BY_VALUES * (counts and _is_bare_quantity(candidate) and len(figures) == 1 and not is_serial)
 
 
@@ -186,6 +187,8 @@ def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
         return 0.0
     if aim.concept in ("price", "amount", "salary"):
         return _BY_SHAPE * (aim.concept == "price" or 0.85) * bool(len(seen) < 60 and re.search(MONEY, seen))
+    if aim.concept == "size":
+        return _BY_SHAPE * bool(len(seen) < _LONGEST_NAME and re.search(FILE_SIZE, seen))
     if aim.concept == "file_name":
         return 0.9 * ("file_name" in traits)
     if lexicon.is_identifier(aim.wanted.words):

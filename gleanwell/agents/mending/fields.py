@@ -23,6 +23,8 @@ _NAMED = 0.6
 _BY_NAME = 0.8
 # What is left of the score of a position that used to hold something else.
 _REUSED_POSITION = 0.75
+# What such a rule gains for having given the same values on the old page.
+_PROVEN = 0.2
 # A text this many times longer or shorter than the old ones is not worth running.
 _OTHER_LENGTH = 4
 
@@ -99,5 +101,6 @@ def _by_resemblance(fit: Fit, past: Past, swapped: list[Past]) -> Fit | None:
     if score < ALIKE * 0.8:
         return None
     # Its place is between what words alone would take and what an example proves.
-    score = min(ENOUGH + score / 2 + 0.2 * (agreement == 1), TAUGHT - 0.01)
+    proven = agreement == 1 and fit.candidate.sturdiness >= _BY_NAME
+    score = min(ENOUGH + score / 2 + _PROVEN * proven, TAUGHT - 0.01)
     return replace(fit, score=score, signals=measured | {"resemblance": alike})

@@ -52,7 +52,10 @@ def list_offers(page: Page, telling: Telling | None = None, least: int = 2) -> l
 
 def _is_table_again(found: ElementSet, rows: set[Element | None]) -> bool:
     """Whether the set is only the rows of a table that has headers, or one part of each."""
-    if not rows or found.rule.siblings or len(found.elements) >= 1.2 * len(rows) + 3:
+    if found.rule.siblings and found.elements[0].getparent() in rows:
+        return True
+    spans_rows = found.rule.siblings and found.elements[0].tag == "tr"
+    if not rows or spans_rows or len(found.elements) >= 1.2 * len(rows) + 3:
         return False
     if len(found.elements) > len(rows) and found.elements[0].tag != "tr":
         return False

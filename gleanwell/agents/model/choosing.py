@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from gleanwell.agents.addresses import without_urls
-from gleanwell.agents.choosing.ranking import ENOUGH, SURE, Fit
+from gleanwell.agents.choosing.ranking import ENOUGH, SURE, Fit, holds
 from gleanwell.agents.choosing.selection import Question, Selection, select
-from gleanwell.agents.choosing.sets import best_first
+from gleanwell.agents.choosing.sets import best_first, is_fuller
 from gleanwell.agents.choosing.shaping import then
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.agents.model.client import Client, render
@@ -13,12 +13,14 @@ from gleanwell.agents.model.menu import Line, Shown, links_after, menu
 from gleanwell.agents.planning.judging import is_eligible
 from gleanwell.extraction.records import records
 from gleanwell.extraction.text import fold
-from gleanwell.schemas.base import Model
+from gleanwell.schemas.base import Model, Value
 from gleanwell.schemas.errors import Unreadable, UsageError
 from gleanwell.schemas.rules import Css, CssRecords, JsonPath, Match, Rule, ToUrl
 
 # So much of a value has to be copied, to show that the model means the candidate whose id it gives.
 _COPIED = 8
+# Against a label that is the field's own name, a model's word makes a close call and no more.
+_NAMED_OUTRIGHT = 0.95
 
 
 class _Pick(Model):
@@ -85,6 +87,10 @@ class ByModel:
             return doubts
 
         self.client.ask("choose", prompt, Choices, check)
+        for selection in result:
+            for name, other in _gainsaid(selection, shown).items():
+                if other.signals["name"] >= _NAMED_OUTRIGHT and not self.hints:
+                    selection.rivals[name] = [selection.fits[name], other]
         return result
 
 
@@ -103,7 +109,7 @@ def _tried(answer: Choices, question: Question, shown: list[Shown]) -> list[Sele
     selection = select(replace(question, picks=picks), offer)
     for name in picks.keys() - selection.fits.keys() - question.spare:
         raise _Fault(
-            f"The choice for {name!r} gives no values of that field's kind, differs from the examples, or failed before."
+            f"The choice for {name!r} has no values of that field's kind, differs from the examples, or failed before."
         )
     if answer.follow:
         selection.follow = _link(answer.follow, lines, selection)
@@ -150,22 +156,36 @@ def _link(given: str, lines: dict[str, Line], selection: Selection) -> Fit:
     return Fit(candidate, rule, "url", selection.offer.values(rule), 1.0, {"model": 1.0})
 
 
+def _by_words(selection: Selection, shown: list[Shown]) -> Selection | None:
+    return next((each.selection for each in shown if each.selection.whole is selection.whole), None)
+
+
+def _gainsaid(selection: Selection, shown: list[Shown]) -> dict[str, Fit]:
+    """For each choice that nothing on the page supports, the other candidate that the page's own naming points to."""
+    by_words = _by_words(selection, shown)
+    return {
+        name: other
+        for name, fit in selection.fits.items()
+        if by_words and (other := by_words.fits.get(name)) and other.score >= SURE
+        if max(fit.signals["name"], fit.signals["role"]) < ENOUGH and "examples" not in fit.signals
+        if not _overlap(selection.offer.values(other.rule), fit.values)
+    }
+
+
+def _overlap(these: list[Value], those: list[Value]) -> bool:
+    return these == those or holds(these, those) or holds(those, these)
+
+
 def _doubts(selection: Selection, shown: list[Shown], top: float) -> list[str]:
     """Where the page's own labels or layout speak against a choice, the model has to make it twice."""
-    by_words = next((each.selection for each in shown if each.selection.whole is selection.whole), None)
-    doubts = []
+    by_words = _by_words(selection, shown)
+    doubts = [
+        f"For {name!r}, the page's own naming points to {other.candidate.seen[:60]!r}."
+        for name, other in _gainsaid(selection, shown).items()
+    ]
     if by_words and selection.offer.rule is not None and not is_eligible(by_words, top):
-        doubts.append("The chosen set is a small part of the page, like a side box. Keep it only if you are sure.")
-    for name, fit in selection.fits.items():
-        other = by_words.fits.get(name) if by_words else None
-        unsupported = max(fit.signals["name"], fit.signals["role"]) < ENOUGH
-        if (
-            other
-            and other.score >= SURE
-            and unsupported
-            and not set(map(str, other.values)) & set(map(str, fit.values))
-        ):
-            doubts.append(
-                f"For {name!r}, the page's own naming points to {other.candidate.seen[:60]!r}. Keep your choice only if you are sure."
-            )
-    return doubts
+        doubts.append("The chosen set is a small part of the page, like a side box.")
+    sets = [each for each in shown if each.selection.offer.rule is not None]
+    if by_words and sets and (fuller := sets[0]).selection is not by_words and is_fuller(fuller.selection, by_words):
+        doubts.append(f"Set {fuller.id} has the same rows and more of their kind.")
+    return [f"{doubt} Keep your choice only if you are sure." for doubt in doubts]

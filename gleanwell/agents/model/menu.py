@@ -46,7 +46,7 @@ def _shown(letter: str, selection: Selection, room: int) -> Shown:
     offer = selection.whole
     is_table = offer.records[0].cells is not None or offer.records[0].data is not None
     glimpse, lines, met = offer.over(spread(offer.records, _VALUES)), list[Line](), set[str]()
-    for candidate in _by_promise(selection):
+    for candidate in (each for each in _by_promise(selection) if each.is_sound):
         if len(lines) >= (max(room, _WHOLE_PAGE) if is_table and room > _OTHERS else room):
             break
         values = [None if value is None else _cut(str(value)) for value in glimpse.values(candidate.rule)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from gleanwell.agents.choosing.examples import holders_of
-from gleanwell.agents.choosing.ranking import SURE, TAUGHT, Fit
+from gleanwell.agents.choosing.ranking import ENOUGH, SURE, TAUGHT, Fit
 from gleanwell.agents.choosing.selection import Question, Selection, select
 from gleanwell.agents.choosing.signals import Aim, are_cut_short
 from gleanwell.agents.mining.candidate import Offer
@@ -33,6 +33,8 @@ _SAMPLES, _RENDERED = (4, 12), 3
 _MOST_STAGES = 3
 # A later stage takes a field over when it has it this much more surely.
 _CLEARLY_BETTER = 0.1
+# A field that a list has only by a faintly fitting name may be named outright on each item's page.
+_FAINT = 0.7
 
 
 def collector_for(selection: Selection) -> CollectorType:
@@ -106,6 +108,8 @@ class Chain:
         if aim.concept == "body":
             return selection.offer.pages[0].format == "html" or fit.score < SURE
         if fit.gaps and isinstance(fit.rule.source, Labelled) and _are_excerpts(selection.offer):
+            return True
+        if fit.score < _FAINT and not fit.signals["role"]:
             return True
         unnamed = bool(aim.narrowing) and fit.signals["name"] < 0.5 and aim.kind != "url"
         return fit.score < TAUGHT and (unnamed or aim.wanted.name in selection.rivals)
@@ -232,6 +236,9 @@ def _is_better(later: Fit, parent: Leg, name: str) -> bool:
     if earlier is None or later.kind == "long_text" or are_cut_short(earlier.values):
         return True
     if earlier.gaps and later.signals["name"] >= max(earlier.signals["name"], SURE):
+        return True
+    is_stub = not earlier.candidate.traits & {"titled", "heading"} and earlier.signals["name"] < ENOUGH
+    if is_stub and "page_title" in later.candidate.traits and later.score >= SURE:
         return True
     named = later.signals["name"] > earlier.signals["name"] + _CLEARLY_BETTER
     return later.score > earlier.score + _CLEARLY_BETTER and (named or name in parent.selection.rivals)

@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from statistics import mean
 
+from gleanwell.agents.choosing.examples import shown_in
 from gleanwell.agents.choosing.ranking import ENOUGH, Fit
 from gleanwell.agents.choosing.selection import Selection
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.agents.planning.sections import headlines
-from gleanwell.agents.words.lexicon import is_marked, similarity, simplified, terms, things
+from gleanwell.agents.words.lexicon import head, is_marked, similarity, simplified, terms, things
 from gleanwell.agents.words.patterns import grammar, is_chinese
+from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records
 from gleanwell.extraction.text import fold
@@ -21,6 +24,7 @@ from gleanwell.schemas.rules import FileRecords, Match, Rule, TableRecords
 # A column with more distinct values than this share of its rows holds names, not categories.
 _CATEGORY = 0.5
 _LONGEST_CATEGORY = 40
+_NEARLY_ALL = 0.8
 _EXTENSION = r"\.(\w{3,4})(?:$|[?#])"
 
 
@@ -67,8 +71,16 @@ def hidden_name(words: str) -> str:
 
 def names_the_page(span: DateRange, page: Page) -> bool:
     """In "the 2014 opinions at …/2014/", the year tells which page is meant."""
-    year = str(span.since.year) if span.since else "-"
-    return year in headlines(page) and bool(span.since and span.until and (span.until - span.since).days >= 364)
+    return span.year is not None and str(span.year) in headlines(page)
+
+
+def names_a_column(constraint: Filter, page: Page) -> bool:
+    """In "the population for 2020", the year tells which of a table's columns is meant."""
+    if not isinstance(constraint, DateRange) or constraint.year is None or page.format not in ("html", "file"):
+        return False
+    tables = page.file.tables if page.format == "file" else map(read_table, page.html.iter("table"))
+    years = [[header for header in table.headers if re.search(r"\b(?:19|20)\d\d\b", header)] for table in tables]
+    return any(len(headers) > 1 and any(str(constraint.year) in header for header in headers) for headers in years)
 
 
 @dataclass(frozen=True)
@@ -154,6 +166,8 @@ def is_harmless(remark: Remark, selection: Selection, subject: str) -> bool:
         if not set(terms(w)) <= things() | set(terms(subject)) and not grammar("vague").fullmatch(w)
     ]
     if remark.negates:
+        if not grammar("those").search(remark.text) and _is_no_row(words):
+            return True
         if not isinstance(rule, FileRecords | TableRecords) or not words:
             return False
         with_totals = Offer(rule, records(page, rule.model_copy(update={"totals": True})), selection.offer.candidates)
@@ -164,3 +178,21 @@ def is_harmless(remark: Remark, selection: Selection, subject: str) -> bool:
         return any(fold(word) in fold(total) for word in words for total in totals)
     about = headlines(page) + fold(selection.offer.title)
     return all(fold(word).removesuffix("s") in about for word in words)
+
+
+def _is_no_row(words: list[str]) -> bool:
+    """Photos and old prices are parts of a row, so doing without them leaves the rows as they are."""
+    named = " ".join(word for word in words if not grammar("no_rows").fullmatch(word))
+    return not named or head(named) in ("image", "link", "body", "description", "summary", "file", "price", "title")
+
+
+def singles_out(remark: Remark, selection: Selection) -> bool:
+    """Whether a remark has a name or a quotation that only some of the records mention, and the page's title does not."""
+    offer = selection.whole
+    if offer.rule is None or remark.limits:
+        return False
+    named = re.findall(r"""["“「]([^"”」]+)["”」]|(?<=[a-z] )([A-Z][a-z]{2,})\b""", remark.text)
+    about = headlines(offer.pages[0]) + fold(offer.title)
+    names = [name for pair in named for name in pair if name and fold(name) not in about]
+    shares = (mean(shown_in({"": name}, record) for record in offer.records) for name in names)
+    return any(0 < share < _NEARLY_ALL for share in shares)

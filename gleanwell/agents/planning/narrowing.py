@@ -7,7 +7,7 @@ from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.html_groups import title_above
 from gleanwell.agents.mining.html_lists import Telling
 from gleanwell.agents.planning import misses
-from gleanwell.agents.planning.constraints import ground, hidden_name, is_harmless
+from gleanwell.agents.planning.constraints import ground, hidden_name, is_harmless, singles_out
 from gleanwell.agents.planning.entries import Entry
 from gleanwell.agents.planning.legs import Leg
 from gleanwell.agents.planning.misses import Miss
@@ -87,6 +87,8 @@ def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> 
     """Once the chain is known: every remark that might limit the rows is placed, and no doubt is left open."""
     readers = [leg for leg in legs if leg.selection]
     for remark in remarks:
+        if first.selection and singles_out(remark, first.selection):
+            raise misses.not_understood(remark.text)
         placed = remark.limits and any(_place(leg, remark) for leg in readers if leg is not first)
         if (
             remark.limits

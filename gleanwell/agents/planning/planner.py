@@ -88,7 +88,8 @@ class Planner:
         requirement = self.requirement
         slight = frozenset(terms(requirement.subject))
         aims = [Aim(self._with_kind(wanted), slight) for wanted in requirement.fields]
-        asked = list(requirement.constraints)
+        asked = [each for each in requirement.constraints if not constraints.names_a_column(each, page)]
+        self.requirement = requirement.model_copy(update={"constraints": list(asked)})
         if requirement.subject_dates and not constraints.names_the_page(requirement.subject_dates, page):
             asked.append(requirement.subject_dates)
         bound = [constraints.bind(constraint, aims) for constraint in asked]

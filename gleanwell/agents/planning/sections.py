@@ -127,12 +127,20 @@ def linked_sources(probe: Probe, page: Page, requirement: Requirement) -> Iterat
         yield from _documented_endpoints(page, requirement)
     if page.format != "html":
         return
+    for manual in probe.pages(api_documents(page)[:2]):
+        yield from _documented_endpoints(manual, requirement) if manual.format == "json" else ()
     frames = [url for source in xpath(page.html, "//iframe/@src | //frame/@src") if (url := page.absolute(source))]
     found = [
         (url, "the page shows it in a frame") for url in frames if urlsplit(url).netloc == urlsplit(page.url).netloc
     ]
     found += [(url, f"the site links to “{text}”") for url, text in spoken_of(page, requirement)[:2]]
     yield from ((url, reason) for url, reason in found[:4] if probe.maybe(url))
+
+
+def api_documents(page: Page) -> list[str]:
+    """The OpenAPI documents that a page links to, or that its script draws the API's manual from."""
+    quoted = re.findall(r"""["']([^"'\s]{1,200}(?:\.json|api-docs))["']""", page.text)
+    return list(dict.fromkeys(url for each in quoted if sign("api_docs").search(each) and (url := page.absolute(each))))
 
 
 def _documented_endpoints(page: Page, requirement: Requirement) -> Iterator[tuple[str, str]]:

@@ -8,6 +8,7 @@ from gleanwell.agents.words.field_list import GAP, NOTE, Span, field_spans
 from gleanwell.agents.words.lexicon import head, similarity, simplified, terms
 from gleanwell.agents.words.meanings import MEANINGS
 from gleanwell.agents.words.patterns import grammar, groups, is_chinese, notes, phrases
+from gleanwell.schemas.filters import DateRange
 from gleanwell.schemas.requirement import Clause, Remark, Requirement, Wanted
 
 _BRACKETS = re.compile(r"\s*[（(]([^()（）]*)[）)]")
@@ -34,11 +35,14 @@ def describe(description: str, urls: list[str]) -> Requirement:
             blanks += [said.get("field", "")] * (role == "blanks are fine")
             clauses = [*requirement.clauses, Clause(text=words.replace("⌂", "URL").strip(), role=role)]
             requirement = requirement.model_copy(update=change | {"clauses": clauses})
-            text = text[: found.start()] + GAP + text[found.end() :]
+            text = f"{text[: found.start()]}{said.get('keep', '')}{GAP}{text[found.end() :]}"
     text, noted = _take_notes(text)
     spans = field_spans(text)
-    fields, unread = _fields(text, spans, noted, blanks)
+    years = [year for each in requirement.constraints if isinstance(each, DateRange) and (year := each.year)]
+    fields, unread = _fields(text, spans, noted, blanks, years)
     remarks = _remarks(_outside(text, spans, noted)) + [remark for note in unread for remark in _remarks(note)]
+    if not (requirement.keywords or requirement.choices or any("?" in url or "search" in url for url in urls)):
+        remarks = [r.model_copy(update={"limits": True}) if grammar("searches").search(r.text) else r for r in remarks]
     subject = grammar("subject").search(whole)
     listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
     return requirement.model_copy(
@@ -70,14 +74,20 @@ def _take_notes(text: str) -> tuple[str, list[str]]:
     return re.sub(rf"[,，]?\s*(?={NOTE.pattern})", "", text), noted
 
 
-def _fields(text: str, spans: list[Span], noted: list[str], blanks: list[str]) -> tuple[list[Wanted], list[str]]:
+def _fields(
+    text: str, spans: list[Span], noted: list[str], blanks: list[str], years: list[int]
+) -> tuple[list[Wanted], list[str]]:
     """Also gives the notes that mean nothing to us."""
     fields: dict[str, Wanted] = {}
     unread: list[str] = []
     for start, end in spans:
         words = NOTE.sub("", text[start:end]).strip(" \"'“”‘’「」-–*•")
-        short = re.sub(r"^how (?:many|much) (?:it|they) | to (?:its|their|each) .*| to the .*page$", "", words)
-        wanted = Wanted(name=column_name(short), words=short)
+        short = re.sub(
+            r"^how many (?:it|they) | (?:to|of) (?:its|their|each|every) .*| to the .*page$| who \w+ (?:it|them)$",
+            "",
+            words,
+        )
+        wanted = Wanted(name=column_name(short), words=short, also=[f"{short} {year}" for year in years])
         if any(not blank or similarity(terms(blank), terms(words)) > 0.5 for blank in blanks):
             wanted = wanted.model_copy(update={"optional": True})
         for marker in NOTE.findall(text[start:end]):

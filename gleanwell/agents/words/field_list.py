@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from gleanwell.agents.words.lexicon import is_known, simplified
-from gleanwell.agents.words.patterns import grammar, is_chinese
+from gleanwell.agents.words.patterns import grammar, groups, is_chinese
 
 GAP = "¦"
 """Stands where a phrase was taken out."""
@@ -19,8 +19,7 @@ _SEPARATOR = re.compile(
 _ARTICLE = re.compile(
     r"\s*(?:(?:the|its|their|an?|his|her|any|also|then|each one['’]s)\b\s*|[-*•]\s*|\d[.)]\s+)*", re.I
 )
-_QUESTION = re.compile(r"(?:how (?:many|much|long)|when|where|who|whether) [\w ]+", re.IGNORECASE)
-_LINK_TO = re.compile(r"\b(?:link|url) to (?:its|the|each|their) (?:own |full )?\w+(?: page)?", re.IGNORECASE)
+_LIST_OF = re.compile(r"list of (?=\w+s\b(?! (?:at|on|in)\b))", re.IGNORECASE)
 _QUANTITY = re.compile(r"\b(?:number|no\.?|count|amount|type) $", re.IGNORECASE)
 _TRIM = " \t\"'“”‘’「」-–*•"
 # Longer runs of words are clauses, not the names of fields.
@@ -37,13 +36,26 @@ class _Run:
 
 def field_spans(text: str) -> list[Span]:
     """Where the name of each field stands, its notes included."""
-    folded = simplified(text)
+    folded = _joined(simplified(text))
     runs = [run for sentence in _SENTENCE.finditer(folded) for run in _runs(folded, sentence.span())]
     scored = [(score, run) for run in runs if (score := _score(folded, run)) > 0]
     if not scored:
         return []
     best = max(scored, key=lambda pair: pair[0])[1]
-    return [item for _, run in scored if run is best or _adds_to(folded, run, best) for item in run.items]
+    likely = [run for run in runs if _score(folded, run) > 0 or is_known(folded[slice(*run.items[0])])]
+    return [item for run in likely if run is best or _adds_to(folded, run, best) for item in run.items]
+
+
+def _joined(text: str) -> str:
+    """Makes one word of a name whose small words would end it, such as "where it is held". Every place stays."""
+
+    def join(found: re.Match[str]) -> str:
+        after = groups(found).get("after")
+        is_name = after is None or (is_known(after) and not grammar("lead").match(after))
+        return re.sub(r"\W", "_", found[0]) if is_name else found[0]
+
+    listed = re.sub(r"\b[^\W\d]+(?:/[^\W\d]+){2,}", lambda found: found[0].replace("/", ","), text)
+    return grammar("one_name").sub(join, listed)
 
 
 def _runs(text: str, sentence: Span) -> list[_Run]:
@@ -90,13 +102,13 @@ def _opening(text: str, start: int, end: int) -> Span | None:
             None if any(lead[0] != "的" for lead in leads) else _named(text, leads[-1].end() if leads else start, end)
         )
     start = _skip_articles(text, start, end)
-    if phrase := _LINK_TO.match(text, start, end) or _QUESTION.fullmatch(text, start, end):
-        return phrase.span()
+    start = listed.end() if (listed := _LIST_OF.match(text, start, end)) else start
     stops = [stop.start() for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
     end = stops[0] if stops else end
     owned = re.search(r"['’]s ", text[start:end])
     start += owned.end() if owned else 0
-    return None if grammar("lead").search(text[start:end]) else _named(text, start, end)
+    noun = grammar("verb_or_noun").match(text, start, end)
+    return None if grammar("lead").search(text[noun.end() if noun else start : end]) else _named(text, start, end)
 
 
 def _closing(text: str, start: int, end: int) -> Span | None:

@@ -14,7 +14,7 @@ _SIMPLIFIED = {ord(pair[0]): pair[1] for pair in _DATA["variants"].split()}
 _TOKEN = re.compile(r"[\u3400-\u9fff]+|\d+|#|[^\W\d_\u3400-\u9fff]+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ion|e)$")
-_LONGEST_CHINESE_WORD = 4
+_LONGEST_CHINESE_WORD = 5
 
 NEAR = 0.75
 """How much a related concept counts for, against the same one."""
@@ -142,6 +142,10 @@ def usual_dates(subject: frozenset[str]) -> frozenset[str]:
 def head(name: str) -> str:
     """The concept that says what the value is: `date` in "closing date", "date decided" and "date of issue"."""
     found = terms(re.split(r" (?:of|per|to|for|in) ", name)[0]) or terms(name)
+    if re.match(r"when |what (?:day|date)", name, re.IGNORECASE):
+        return "date"
+    if re.match(r"how many ", name, re.IGNORECASE) and not any(term in _DATA["concepts"] for term in found[1:]):
+        return "count"
     if "year" in found and set(found) <= {"year", "published", "created", "birth", "start", "end"}:
         return "year"
     if "date" in found or (found and found[-1] == "time" and {"published", "modified", "closing"} & set(found)):

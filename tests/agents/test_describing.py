@@ -1,0 +1,75 @@
+"""What the built-in words make of a description."""
+
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gleanwell.agents.understanding import read_words
+from gleanwell.schemas.errors import GleanwellError
+from gleanwell.schemas.filters import Compare, DateRange, HasText
+
+
+def read(text):
+    return read_words(text.replace("URL", "https://example.org/a"))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Title/date/link for each item in URL", "title date link"),
+        ("From URL I want the name of each meeting, the date and where it is", "name date where_it_is"),
+        ("Each report at URL: title, year and download link", "title year download_link"),
+        ("Get the recipe title and the list of ingredients from URL", "recipe_title ingredients"),
+        ("For each case on URL:\n- Docket number\n- Date filed", "docket_number date_filed"),
+        ("From URL get each product with its price and pack size.", "product price pack_size"),
+        ("把 URL 里的中标单位和中标金额提取出来，连同公告标题。", "中标单位 中标金额 公告标题"),
+        ("請把 URL 整理成表格：職稱、公司名稱、薪資", "職稱 公司名稱 薪資"),
+    ],
+)
+def test_columns_carry_the_users_words(text, names):
+    assert [field.name for field in read(text).fields] == names.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("this page only", {"pages": 1}),
+        ("抓前三页就够了", {"pages": 3}),
+        ("the newest 50", {"rows": 50}),
+        ("in the last 7 days", {"constraints": [DateRange(field="", last_days=7)]}),
+        ("for every meeting this year", {"constraints": [DateRange(field="", period="this_year")]}),
+        ("2024年1月1日之后的", {"constraints": [DateRange(field="", since=date(2024, 1, 2))]}),
+        ("只要价格低于100元的", {"constraints": [Compare(field="价格", relation="<", value=100)]}),
+        ("where status is Open", {"constraints": [HasText(field="status", any_of=["Open"], whole=True)]}),
+        ('search for "heat pump" and "solar"', {"keywords": ["heat pump", "solar"]}),
+        ('click on "Vacancies"', {"section": "Vacancies"}),
+        ('click on "Load more"', {"section": None}),
+        ("from the 2019 sheet", {"section": "2019", "constraints": []}),
+        ("no totals", {"totals": False}),
+        ("as an Excel file, every morning at 7", {"output": "xlsx", "schedule": "0 7 * * *"}),
+    ],
+)
+def test_clauses(text, expected):
+    requirement = read(f"Title and date from URL , {text}")
+    assert {name: getattr(requirement, name) for name in expected} == expected
+    assert not any(remark.limits for remark in requirement.remarks)
+
+
+def test_only_a_secrets_name_is_kept():
+    (credential,) = read("Title and date from URL using the API key in $SHOP_KEY as the X-Key header").credentials
+    assert (credential.secret, credential.name, credential.host) == ("SHOP_KEY", "X-Key", "example.org")
+
+
+WORDS = 'the first 3 0 pages only ( ) , . “ ” " title and date since 2025-13-45 March over £5 search for 前 页 的 、 \n'
+
+
+@given(st.lists(st.sampled_from(WORDS.split(" ")) | st.text(max_size=4), max_size=16))
+def test_any_text_is_read_or_refused(words):
+    try:
+        requirement = read("URL " + " ".join(words))
+    except GleanwellError as error:
+        assert error.cause
+    else:
+        assert all(field.name and field.name[0] != "_" for field in requirement.fields)

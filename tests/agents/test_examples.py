@@ -1,0 +1,33 @@
+"""Rows that the user shows settle what words cannot."""
+
+from tests.agents.pages import NOTICES, each, items, only, page, table
+
+
+def test_an_example_settles_a_close_call(collect, site):
+    site.routes["/"] = page(each("<p><a href={link}>{title}</a> <i>{date}</i> <u>2024-02-20</u></p>"))
+    assert "could be any of" in collect("Title and date of every notice at URL/", status=3)
+    assert collect("Title and date of every notice at URL/", examples=only("title", "date")[:1]) == only(
+        "title", "date"
+    )
+
+
+def test_a_value_is_cut_out_as_the_examples_show(collect, site):
+    rows = [{"zork": f"AB-{n}7", "link": row["link"]} for n, row in enumerate(NOTICES)]
+    site.routes["/"] = page(each("<p><a href={link}>Read it</a> filed as {zork}, in the spring</p>", rows))
+    shown = [row | {"link": "URL" + row["link"]} for row in rows[:2]]
+    assert collect("Zork and link of every notice at URL/", examples=shown) == rows
+
+
+def test_several_numbered_links_in_a_cell_are_several_rows(collect, site):
+    parts = [[f"/doc/{n}{k}" for k in range(2 if n % 4 == 2 else 1)] for n in range(len(NOTICES))]
+    cells = ["<br>".join(f"No. <a href={link}>{link[5:]}</a>" for link in links) for links in parts]
+    site.routes["/"] = page(table(["Date", "Opinion"], zip([row["date"] for row in NOTICES], cells, strict=True)))
+    rows = [{"date": row["date"], "link": link} for row, links in zip(NOTICES, parts, strict=True) for link in links]
+    shown = [row | {"link": "URL" + row["link"]} for row in rows[:2]]
+    assert collect("Date and link of every case at URL/", examples=shown) == rows
+
+
+def test_an_example_that_the_site_does_not_have_is_refused(collect, site):
+    site.routes["/"] = page(items())
+    said = collect("Title and date at URL/", examples=[{"title": "No such notice", "date": "2020-01-01"}], status=3)
+    assert "example" in said

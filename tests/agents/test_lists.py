@@ -1,0 +1,150 @@
+"""From a description to the rows of lists as sites really lay them out, by the built-in words."""
+
+import pytest
+
+from tests.agents.pages import NOTICES, PLACES, details, each, items, only, page, table
+
+LINK = '<a href="{link}">{title}</a>'
+LAYOUTS = {
+    "items": items(),
+    "table": table(["Date", "Notice"], [(row["date"], LINK.format(**row)) for row in NOTICES]),
+    "siblings": "<dl>" + each(f"<dt>{LINK}</dt><dd>{{date}}</dd>") + "</dl>",
+    "parts of one tag": each(
+        f"<section><div class=a>{LINK}</div><div class=b>{{body}}</div><div>{{date}}</div></section>"
+    ),
+    "a badge in one row": table(
+        ["Title", "Date"], [(LINK.format(**r) + "<em>New</em>" * (r is NOTICES[0]), r["date"]) for r in NOTICES]
+    ),
+    "a menu in the same markup": "<div><ul><li><a href=/a>Maps</a></li><li><a href=/b>Jobs</a></li></ul></div>"
+    f"<div>{items()}</div>",
+    "a notice above the header": "<table><tr><td>May</td><td colspan=3>Notices marked with a star have since been "
+    "revised</td></tr><tr><td><b>Title</b></td><td><b>Date</b></td><td><b>By</b></td><td><b>Cost</b></td></tr>"
+    + each(f"<tr><td>{LINK}</td><td>{{date}}</td><td>{{author}}</td><td>{{cost}}</td></tr>")
+    + "</table>",
+    "a side box of other links": items()
+    + "<aside>"
+    + each("<p><a href=/x{link}>Read about {author}</a></p>")
+    + "</aside>",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_give_the_same_rows(collect, site, layout):
+    site.routes["/"] = page(LAYOUTS[layout])
+    assert collect("Title, date and link of every notice at URL/") == only("title", "date", "link")
+
+
+def test_groups_are_not_taken_for_records(collect, site):
+    groups = [NOTICES[:1], NOTICES[1:5], NOTICES[5:7], NOTICES[7:]]
+    site.routes["/"] = page("".join(f"<h3>{g[0]['date']}</h3><ul>{each(f'<li>{LINK}</li>', g)}</ul>" for g in groups))
+    expected = [{"date": group[0]["date"], "link": row["link"]} for group in groups for row in group]
+    assert collect("The date and link of every notice at URL/") == expected
+
+
+def test_a_missing_value_is_not_borrowed_from_a_neighbour(collect, site):
+    mails = [None if n % 3 == 1 else f"desk@{place.lower()}.example" for n, place in enumerate(PLACES)]
+    rows = [{"name": f"{place} Dental", "email": mail} for place, mail in zip(PLACES, mails, strict=True)]
+    site.routes["/"] = page("".join(f"<div class=e><h3>{r['name']}</h3><p>{r['email'] or ''}</p></div>" for r in rows))
+    assert collect("The name and email of every dentist at URL/") == rows
+
+
+def test_list_then_detail_over_pages(collect, site, chain):
+    site.routes |= details() | {"/": page(items(NOTICES[:8]) + "<a href=/2>Next</a>"), "/2": page(items(NOTICES[8:]))}
+    assert collect("Get the title, author, cost and body of each notice on URL/") == only(
+        "title", "author", "cost", "body"
+    )
+    assert chain() == ["list", "detail"]
+
+
+def test_a_label_on_the_detail_page_beats_a_class_under_another_header(collect, site):
+    rows = [(LINK.format(**row), "<span class=author>Di Owner</span>") for row in NOTICES]
+    site.routes |= details() | {"/": page(table(["Title", "Owner"], rows))}
+    assert collect("Title and author of every notice at URL/") == only("title", "author")
+
+
+def test_titles_cut_short_are_read_from_their_pages(collect, site):
+    site.routes |= details() | {"/": page(each('<p><a href="{link}">{title:.23}...</a> {date}</p>'))}
+    assert collect("Title and date of every notice at URL/") == only("date", "title")
+
+
+def test_a_prefix_of_every_title_stays(collect, site):
+    site.routes["/"] = page(each('<div><h2><a href="{link}">Tender: {title}</a></h2><i>{date}</i></div>'))
+    assert [row["title"] for row in collect("Title and date of all tenders at URL/")] == [
+        f"Tender: {row['title']}" for row in NOTICES
+    ]
+
+
+def test_a_column_is_known_by_its_values(collect, site):
+    rows = [{"body": f"{place} Committee", "status": "Open"} for place in PLACES]
+    site.routes["/"] = rows
+    assert collect("Committee and status from URL/") == [{"committee": r["body"], "status": "Open"} for r in rows]
+
+
+def test_a_directory_listing(collect, site):
+    files = [{"file_name": f"{place}.csv", "size": 700 + n} for n, place in enumerate(PLACES)]
+    lines = each('<a href="{file_name}">{file_name}</a>      25-Mar-2025 09:00      {size}\n', files)
+    site.routes["/d/"] = f'<html><h1>Index of /d/</h1><pre><a href="../">../</a>\n{lines}</pre></html>'
+    assert collect("File name and size of everything in URL/d/") == files
+
+
+@pytest.mark.parametrize(
+    ("clause", "kept"),
+    [
+        ("since 2025-10-01", [row for row in NOTICES if row["date"] >= "2025-10-01"]),
+        ("that cost more than £2,000", [row for row in NOTICES if row["cost"] > 2000]),
+        ("where author is Bo Lund", NOTICES[1::3]),
+        ("(only the first 4)", NOTICES[:4]),
+    ],
+)
+def test_constraints(collect, site, clause, kept):
+    site.routes["/"] = page(
+        table(["Title", "Date", "Author", "Cost"], [r.values() for r in only("title", "date", "author", "cost")])
+    )
+    assert collect(f"Title and date of the notices at URL/ {clause}") == only("title", "date", rows=kept)
+
+
+def test_a_year_picks_a_column(collect, site):
+    rows = [(place, 100 + n, 200 + n) for n, place in enumerate(PLACES)]
+    site.routes["/"] = page(table(["Parish", "Population 2011", "Population 2021"], rows))
+    assert collect("Parish and population in 2011 from URL/") == [{"parish": p, "population": n} for p, n, _ in rows]
+
+
+def test_a_named_section_is_found_from_the_home_page(collect, site):
+    site.routes |= {"/": page("<a href=/sport>Sport</a> <a href=/n>通知公告</a>", "首页"), "/n": page(items())}
+    assert collect("网站是 URL/ ，我要“通知公告”栏目的标题和日期") == [
+        {"标题": r["title"], "日期": r["date"]} for r in NOTICES
+    ]
+
+
+def test_a_search_form(collect, site, chain):
+    form = "<form action=/find><input type=hidden name=in value=all><input name=q><button>Search</button></form>"
+    site.routes["/"] = page(form)
+    site.routes["/find"] = lambda asked: page(form + items([r for r in NOTICES if asked.params["q"] in r["title"]]))
+    found = [row for row in NOTICES if "ey" in row["title"]]
+    assert collect("Use the search on URL/ with the word ey, and give me title and date") == only(
+        "title", "date", rows=found
+    )
+    assert chain() == ["search"]
+
+
+def test_an_endpoint_is_found_through_its_manual(collect, site, chain):
+    site.routes["/docs"] = "<html><div id=ui></div><script>draw({url: '/openapi.json'})</script></html>"
+    site.routes["/openapi.json"] = {"openapi": "3.1.0", "paths": {"/health": {"get": {}}, "/notices": {"get": {}}}}
+    site.routes["/notices"] = {"items": NOTICES}
+    assert collect("The API is documented at URL/docs. Title and cost of all notices.") == only("title", "cost")
+    assert chain() == ["api"]
+
+
+def test_fields_are_proposed_when_none_is_named(collect, site):
+    site.routes["/"] = page(table(["Title", "Cost"], [row.values() for row in only("title", "cost")]))
+    assert collect("Get all the data from URL/") == only("title", "cost")
+
+
+@pytest.mark.slow
+def test_the_json_behind_scripted_pages_spares_the_browser(collect, site, chain, chromium):
+    script = """<html><div id=app></div><script>fetch('/api/' + new URLSearchParams(location.search).get('id'))
+      .then(r => r.json()).then(n => app.innerHTML = `<h1>Notice</h1><dl><dt>Author</dt><dd>${n.k}</dd></dl>`)</script>"""
+    site.routes |= {f"/api/{n}": {"k": row["author"]} for n, row in enumerate(NOTICES)} | {"/view": script}
+    site.routes["/"] = page(items([row | {"link": f"/view?id={n}"} for n, row in enumerate(NOTICES)]))
+    assert collect("Title and author of every notice at URL/") == only("title", "author")
+    assert chain() == ["list", "detail"]
