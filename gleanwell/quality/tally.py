@@ -17,6 +17,8 @@ SAMPLE_ROWS = 2000
 _TROUBLED_ROWS = 24
 # A replacement character, or UTF-8 that was read as a Western or a Chinese encoding.
 GARBLED = re.compile("\ufffd|[ÃÂ][\x80-\xbf]|â€|[äåæçèé][\x80-\xbf€‚„…†‡ˆ‰Š‹Œ‘’“”•–—˜™š›œ]{2}|锟斤拷|[\xc0-\xff]{6}")
+# Accented letters seldom stand side by side, and looking for that first is much quicker.
+_MAY_BE_GARBLED = re.compile("[^\x00-\x7f](?:[^\x00-\x7f]|(?<=\ufffd))")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _IS_KIND: dict[Kind, Callable[[Value], bool]] = {
     "text": lambda value: not isinstance(value, list),
@@ -113,7 +115,7 @@ def _count_value(tally: ColumnTally, value: Value, row: StagedRow) -> None:
         tally.filled += 1
         if not _IS_KIND[tally.column.kind](value):
             tally.mistyped.add(row)
-        elif isinstance(value, str) and not value.isascii() and GARBLED.search(value):
+        elif isinstance(value, str) and not value.isascii() and _MAY_BE_GARBLED.search(value) and GARBLED.search(value):
             tally.garbled.add(row)
     elif tally.column.name in row.problems:
         tally.unread.add(row)
