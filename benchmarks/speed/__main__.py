@@ -1,4 +1,4 @@
-"""Speed of the engine: `python benchmarks/speed [peers|latency|workers|scale|resume]`. See docs/engine.md."""
+"""Speed of the engine: `python benchmarks/speed [peers|latency|workers|scale|resume|start]`. See docs/speed.md."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from contestants import CONCURRENCY, catalogue, floor, gleanwell, scrapy, stored_task
+from contestants import CONCURRENCY, GLEANWELL, catalogue, floor, gleanwell, scrapy, stored_task
 
 ROOT = Path(__file__).resolve().parents[2]
 LATENCY_MS = 50
@@ -43,10 +43,9 @@ def peers(options):
 
 def latency(options):
     with catalogue(options.bench, options.items or 10_000, LATENCY_MS) as site:
-        results = in_turns({"gleanwell": partial(gleanwell, site), "floor": partial(floor, site)}, options.rounds)
+        (runs,) = in_turns({"gleanwell": partial(gleanwell, site)}, options.rounds).values()
     allowed = CONCURRENCY * 1000 / LATENCY_MS
-    for name, runs in results.items():
-        print(f"{name}: {median(run.rate for run in runs) / allowed:.0%} of the {allowed:.0f} pages/s that are allowed")
+    print(f"{median(run.rate for run in runs) / allowed:.1%} of the {allowed:.0f} pages/s that the concurrency allows")
 
 
 def workers(options):
@@ -71,12 +70,12 @@ def scale(options):
 
 
 def resume(options):
-    """From the start of the command to its first request, after `kill -9` halfway."""
+    """From the start of the command to its first request for a page, after `kill -9` halfway."""
     largest = options.items or 100_000
     for items in (largest // 10, largest):
         with catalogue(options.bench, items, lean=options.lean) as site, stored_task(site) as (command, _):
             for goal in (items // 2, None):
-                goal, started = goal or site.requests() + 2, time.monotonic()
+                goal, started = goal or site.requests() + 2, time.monotonic()  # The first is for robots.txt.
                 with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
                     while site.requests() < goal and process.poll() is None:
                         time.sleep(0.02)
@@ -85,8 +84,17 @@ def resume(options):
         print(f"{items:>9,} items: fetching again after {seconds:.2f} s", flush=True)
 
 
+def start(options):
+    def seconds():
+        started = time.monotonic()
+        subprocess.run([*GLEANWELL, "--help"], stdout=subprocess.DEVNULL, check=True)
+        return time.monotonic() - started
+
+    print(f"--help answers in {median(seconds() for _ in range(11)):.2f} s")
+
+
 def main():
-    experiments = {each.__name__: each for each in (peers, latency, workers, scale, resume)}
+    experiments = {each.__name__: each for each in (peers, latency, workers, scale, resume, start)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", nargs="?", choices=experiments, default="peers")
     parser.add_argument("--items", type=int)
