@@ -32,9 +32,9 @@ class Settings(Model, allow_inf_nan=False):
     """An address at which site owners can reach you. It goes into the User-Agent."""
     browser: Path | None = None
     """The Chromium program, where it is neither on PATH nor Playwright's own."""
-    retention_days: int | None = Field(default=None, ge=1)
+    retention_days: int | None = Field(default=None, ge=1, le=36_500)
     """Runs older than this are pruned after each publication."""
-    resume_hours: float = Field(default=24, ge=0)
+    resume_hours: float = Field(default=24, ge=0, le=876_000)
     """An unfinished run older than this starts afresh, because its pages no longer show one moment."""
     lease_seconds: float = Field(default=60, gt=0)
     """A worker on another machine that has been silent for this long is replaced."""

@@ -12,7 +12,9 @@ commands = typer.Typer()
 
 @commands.command()
 def prune(
-    days: Annotated[float | None, typer.Option(min=0, help="Keep this many days; by default `retention_days`.")] = None,
+    days: Annotated[
+        int | None, typer.Option(min=0, max=36_500, help="Keep this many days; by default `retention_days`.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Delete the pages and archives of old runs. Rows, their history and the last good run stay."""

@@ -17,12 +17,19 @@ from gleanwell.sinks.formats import WRITERS
 from gleanwell.sinks.shipment import Shipment, SinkError, missing_extra
 from gleanwell.sinks.targets import STANDARD_OUTPUT
 
+_MEND = "Nothing in the store is lost. Mend that, and export again."
+
 
 def send(sink: FileSink, shipment: Shipment) -> None:
     write, path = WRITERS[sink.format], sink.path.replace("{run}", str(shipment.run))
     if path == STANDARD_OUTPUT:
-        write(shipment, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        try:
+            write(shipment, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            raise  # The reader has all that it wants, and the command line ends quietly.
+        except OSError as error:
+            raise SinkError(f"Standard output cannot be written: {error.strerror}.", _MEND) from error
     elif path.startswith("s3://"):
         from gleanwell.store.bucket import Bucket
 
@@ -68,5 +75,4 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        advice = "Nothing in the store is lost. Mend that, and export again."
-        raise SinkError(f"{path} cannot be written: {error.strerror}.", advice) from error
+        raise SinkError(f"{path} cannot be written: {error.strerror}.", _MEND) from error

@@ -9,6 +9,7 @@ from aiohttp.abc import ResolveResult
 from yarl import URL
 
 from gleanwell.schemas.documents import Document, Request
+from gleanwell.schemas.errors import UsageError
 from gleanwell.web.bounds import Bounds, literal_address, parse
 from gleanwell.web.limits import Limits
 from gleanwell.web.outcomes import FetchFailure
@@ -110,7 +111,12 @@ def _proxy_from_environment(url: URL) -> URL | None:
     proxy = proxies.get(url.scheme) or proxies.get("all")
     if not proxy or urllib.request.proxy_bypass(f"{url.raw_host}:{url.port}"):
         return None
-    return parse(proxy if "://" in proxy else f"http://{proxy}")
+    try:
+        return parse(proxy if "://" in proxy else f"http://{proxy}")
+    except FetchFailure:
+        # The proxy's address is not repeated, because it may hold a password.
+        advice = f"Set {url.scheme.upper()}_PROXY to an http:// address. SOCKS is not supported."
+        raise UsageError("The proxy that the environment names is not an HTTP proxy.", advice) from None
 
 
 def _headers(response: aiohttp.ClientResponse) -> dict[str, str]:

@@ -60,7 +60,7 @@ def _moment(text: str, time_of_day: time) -> datetime:
         if len(text) <= len("2000-01-01"):
             return datetime.combine(date.fromisoformat(text), time_of_day).astimezone()
         return datetime.fromisoformat(text).astimezone()
-    except ValueError:
+    except (ValueError, OverflowError):
         raise UsageError(f"`{text}` is not a date.", "Write it like 2025-03-31 or 2025-03-31T18:00.") from None
 
 

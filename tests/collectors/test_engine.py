@@ -26,6 +26,11 @@ def test_an_item_met_on_two_pages_is_one_row(site, shop, store):
     assert own_values(store.rows.values(run.id)) == shop.rows
 
 
+def test_identical_records_of_one_page_stay_distinct(site, shop, store):
+    site.routes["/list"] = '<li><a href="/item/1">x</a>' * 2
+    assert collected(store, shop.task(store)).rows == 2
+
+
 def test_dead_letters_are_listed_traced_and_retried_alone(site, shop, store, gleanwell):
     shop.stock(100, per_page=50)
     shop.task(store)

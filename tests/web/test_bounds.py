@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from gleanwell.schemas.config import Access
 from gleanwell.schemas.documents import Request
+from gleanwell.schemas.errors import UsageError
 from gleanwell.web.bounds import Bounds, is_private, parse
 from gleanwell.web.outcomes import FetchFailure
 from tests.sites import Reply, Site, redirect
@@ -87,6 +88,14 @@ def test_the_usual_proxy_variable_is_obeyed(site, web, monkeypatch):
             monkeypatch.setenv(name, value)
         assert web().fetch(Request(site.base + "/a")).body == b"through the proxy"
         assert (proxy.asked[-1].target, site.asked) == (site.base + "/a", [])
+
+
+def test_a_proxy_of_another_kind_is_named_without_its_password(site, web, monkeypatch):
+    for name, value in {"http_proxy": f"socks5://me:hunter2@{site.host}", "no_proxy": "", "NO_PROXY": ""}.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(UsageError, match="not an HTTP proxy") as raised:
+        web().fetch(Request(site.base))
+    assert "hunter2" not in str(raised.value) and site.asked == []
 
 
 @pytest.mark.parametrize(
