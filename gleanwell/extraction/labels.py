@@ -66,7 +66,7 @@ def _is_marked(holder: Element) -> bool:
 
 
 def _value(element: Element, is_tail: bool, rest: str, scope: Element) -> Beside | None:
-    text, elements = rest, []
+    text, elements = rest, list[Element]()
     for piece in _onward(element, is_tail, scope):
         started = bool(text.strip(": ：\n\t\r\xa0"))
         if isinstance(piece, str):
@@ -115,7 +115,8 @@ def _onward(element: Element, is_tail: bool, scope: Element) -> Iterator[Element
             elif following is not None and holder.tag == following.tag == "p" and not _stands_alone(holder):
                 return
         yield holder.tail or ""
-        holder, siblings = holder.getparent(), holder.itersiblings()
+        siblings = holder.itersiblings()
+        holder = holder.getparent()
 
 
 def _stands_alone(paragraph: Element) -> bool:

@@ -16,6 +16,7 @@ _TRIM = " <>‹›«»→←⟩❯▶►()[]【】.…-|"
 _DISABLED = re.compile(r"disabled", re.IGNORECASE)
 _NEXT_CLASS = re.compile(r"(?:^|[\s_-])next(?:$|[\s_-]|page)", re.IGNORECASE)
 _NOT_A_PAGER = re.compile(r"carousel|slide|swiper|slick|calendar|datepicker|gallery", re.IGNORECASE)
+_CALENDAR = "ancestor-or-self::table[1][count(.//tr[count(td) = 7]) > 2][not(.//table)]"
 # A pager's numbers share an ancestor at most this far up.
 _PAGER_DEPTH = 3
 
@@ -121,9 +122,8 @@ def _has_next_class(control: Element) -> bool:
 def _is_among_numbers(control: Element, neighbour: int | None = None) -> bool:
     """A pager is mostly numbers. A month's calendar is too, but has a table of its own with several rows."""
     for ancestor in xpath(control, f"ancestor::*[position() <= {_PAGER_DEPTH}]")[::-1]:
-        if len(xpath(ancestor, "ancestor-or-self::table[1][count(.//tr[count(td) = 7]) > 2][not(.//table)]")):
-            if xpath(control, "ancestor::tr[1][count(td) = 7]"):
-                return False
+        if xpath(ancestor, _CALENDAR) and xpath(control, "ancestor::tr[1][count(td) = 7]"):
+            return False
         words = re.findall(r"\d+|[^\W\d]+", " ".join(map(str, ancestor.itertext())))
         numbers = [word for word in words if word.isdecimal()]
         if len(numbers) > 1 and (neighbour is None or str(neighbour) in numbers):

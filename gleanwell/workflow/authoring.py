@@ -10,10 +10,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.probe import Probe
+from gleanwell.agents.summaries import summary_of
 from gleanwell.agents.understanding import read_words, understand, with_examples, with_hint
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Access, Config, Reader
-from gleanwell.schemas.errors import UsageError
+from gleanwell.schemas.errors import Refusal, UsageError
+from gleanwell.schemas.filters import DateRange, Present
 from gleanwell.schemas.requirement import Requirement
 from gleanwell.schemas.rules import Rule
 from gleanwell.schemas.survey import Survey
@@ -56,7 +58,7 @@ def draft(
     if task and full and (resumed := _resumed(store, task, by_words, observer, secrets)):
         return resumed
     active = store.versions.get(task.active_version_id) if task and task.active_version_id else None
-    access = access_for(by_words, order.rate, active and active.config)
+    access = access_for(by_words, order.rate, active.config if active else None)
     timezone = order.timezone or (active.config.timezone if active else "UTC")
     client = model_client(store)
     with probing(store, access, timezone, secrets) as probe:
@@ -68,7 +70,22 @@ def draft(
         if active and active.requirement.urls == requirement.urls:
             guidance = replace(guidance, kept=rules_of(active.config), key=active.config.key)
         loop = Loop(store, probe, client, observer, name, order.author, requirement, access, guidance, active, secrets)
-        return loop.run(full=full, hints=list(order.hints))
+        result = loop.run(full=full, hints=list(order.hints))
+    if full and not result.report.rows and result.version.state == "draft":
+        _refuse_if_all_is_filtered_out(store, result)
+    return result
+
+
+def _refuse_if_all_is_filtered_out(store: Store, result: Draft) -> None:
+    """A quiet week is a success. A fixed condition that no record has ever met was more likely misread."""
+    stages = [stage for stage in result.version.config.stages if isinstance(stage, Reader)]
+    conditions = [each for stage in stages for each in stage.keep if not isinstance(each, Present)]
+    if conditions and not any(isinstance(each, DateRange) and not (each.since or each.until) for each in conditions):
+        store.versions.reject(result.version.id, "no rows")
+        raise Refusal(
+            f"No record meets the conditions: {'; '.join(map(summary_of, conditions))}.",
+            "Check them against the site, or leave them out to see what it has.",
+        )
 
 
 def schedule_as_described(store: Store, draft: Draft, author: str) -> bool:

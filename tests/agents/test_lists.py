@@ -143,7 +143,7 @@ def test_fields_are_proposed_when_none_is_named(collect, site):
 @pytest.mark.slow
 def test_the_json_behind_scripted_pages_spares_the_browser(collect, site, chain, chromium):
     script = """<html><div id=app></div><script>fetch('/api/' + new URLSearchParams(location.search).get('id'))
-      .then(r => r.json()).then(n => app.innerHTML = `<h1>Notice</h1><dl><dt>Author</dt><dd>${n.k}</dd></dl>`)</script>"""
+      .then(r => r.json()).then(n => app.innerHTML = `<dl><dt>Author</dt><dd>${n.k}</dd></dl>`)</script>"""
     site.routes |= {f"/api/{n}": {"k": row["author"]} for n, row in enumerate(NOTICES)} | {"/view": script}
     site.routes["/"] = page(items([row | {"link": f"/view?id={n}"} for n, row in enumerate(NOTICES)]))
     assert collect("Title and author of every notice at URL/") == only("title", "author")

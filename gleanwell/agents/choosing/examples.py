@@ -69,7 +69,9 @@ def _said(record: Record) -> str:
             *(cell for cell in (record.cells or {}).values() if cell.getparent() is not record.node),
             record.element,
         }
-        said = " ".join("".join(part.itertext()) + " ".join(xpath(part, "descendant-or-self::*/@*")) for part in parts)
+        said = " ".join(
+            "".join(map(str, part.itertext())) + " ".join(xpath(part, "descendant-or-self::*/@*")) for part in parts
+        )
     return fold(unquote(said))
 
 
@@ -118,7 +120,7 @@ class Lesson:
         self.found: list[tuple[Row, Offer]] = []
         """Each example that was found, with the records that match it best."""
         for example in examples:
-            asked = {name: value for name, value in example.items() if name in self.fields and value is not None}
+            asked: Row = {name: value for name, value in example.items() if name in self.fields and value is not None}
             records = self._records_of(asked, whole)
             if records and (set(records).isdisjoint(self.records) or self._is_repeat(example)):
                 self.found.append((example, self._holders(records)))

@@ -79,9 +79,10 @@ class Fit:
 
 
 def holds(wholes: list[Value], parts: list[Value]) -> bool:
-    """Whether nearly every one of `parts` is a part of the whole in its row, and not all of it."""
+    """Whether nearly every one of `parts` is within the whole in its row, and often not all of it."""
     pairs = [(fold(str(a)), fold(str(b))) for a, b in zip(wholes, parts, strict=True) if a and b]
-    return bool(pairs) and sum(part in whole and part != whole for whole, part in pairs) >= _AGREEMENT * len(pairs)
+    inside = [whole != part for whole, part in pairs if part in whole]
+    return sum(inside) > len(pairs) / 4 and len(inside) >= _AGREEMENT * len(pairs)
 
 
 def rank(aim: Aim, offer: Offer, lesson: Lesson | None = None) -> list[Fit]:

@@ -152,7 +152,9 @@ def dated(rule: Rule, texts: list[str], offer: Offer, with_time: bool = False) -
             if is_chinese(offer.title) or (len(texts[0]) == 8 == len(texts[0].strip("-/.")) and texts[0].isdigit())
             else orders[:-1]
         )
-    options = [then(rule, ToDate(order=order, time=with_time)) for order in orders or [None]]
+    options = [then(rule, ToDate(order=order, time=with_time)) for order in orders or ()] or [
+        then(rule, ToDate(time=with_time))
+    ]
     differ = len({tuple(map(str, offer.values(option))) for option in options}) > 1
     yield from (Shape(option, "date", undecided=differ) for option in options)
 

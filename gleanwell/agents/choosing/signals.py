@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import sqrt
 from statistics import mean
 
 from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER, Shape
@@ -282,7 +283,7 @@ def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
     if len(set(texts)) == 1 and aim.terms == terms(texts[0]):
         return 0.2  # This is the label, not its value.
     if lexicon.is_identifier(aim.wanted.words):
-        return mean(bool(re.search(r"\d", text)) for text in texts) ** 0.5 * (1.0 if length < 40 else 0.85)
+        return sqrt(mean(bool(re.search(r"\d", text)) for text in texts)) * (1.0 if length < 40 else 0.85)
     if aim.concept == "title":
         letters = mean(len(re.findall(r"[^\W\d]", text)) > len(text) / 4 for text in texts)
         dates = mean(any(m.end - m.start > len(text) - 12 for m in mentions(text, now)) for text in texts[:10])

@@ -92,7 +92,8 @@ def _by_resemblance(fit: Fit, past: Past, swapped: list[Past]) -> Fit | None:
         return None
     measured, agreement = fit.signals, past.agreement(fit.rule)
     score = alike * (1 + _NAMED * min(max(measured["name"], measured["role"]), 1))
-    for factor in ("fill", "form", "place", "sturdiness"):
+    # A box that merely starts with the value resembles it as well as the value does, so form counts twice.
+    for factor in ("fill", "form", "form", "place", "sturdiness"):
         score *= measured[factor]
     if agreement is not None and agreement < 0.5 and not any((each.agreement(fit.rule) or 0) > 0.9 for each in swapped):
         if fit.candidate.sturdiness >= _BY_NAME:
@@ -101,6 +102,6 @@ def _by_resemblance(fit: Fit, past: Past, swapped: list[Past]) -> Fit | None:
     if score < ALIKE * 0.8:
         return None
     # Its place is between what words alone would take and what an example proves.
-    proven = agreement == 1 and fit.candidate.sturdiness >= _BY_NAME
+    proven = agreement == 1 and fit.candidate.sturdiness >= _BY_NAME and "container" not in fit.candidate.traits
     score = min(ENOUGH + score / 2 + _PROVEN * proven, TAUGHT - 0.01)
     return replace(fit, score=score, signals=measured | {"resemblance": alike})

@@ -54,7 +54,8 @@ class Mender:
         rule: Records | None = getattr(stage, "records", None)
         slots = {fault.slot for fault in faults}
         if "paginator" in slots:
-            return self._paginator(stage, pages[0], first)
+            labels = [label for fault in faults for label in fault.finding.examples]
+            return self._paginator(stage, pages[0], first, next(iter(labels), None))
         if "plan" in slots:
             return None
         if all(fault.slot != "records" or fault.may_be_fields for fault in faults):
@@ -70,7 +71,8 @@ class Mender:
                 return _with_records(stage, offer.over(records_of(pages, offer.rule)), fields)
         return None
 
-    def _paginator(self, stage: ReadingStage, page: Page, request: Request) -> ReadingStage | None:
+    def _paginator(self, stage: ReadingStage, page: Page, request: Request, label: str | None) -> ReadingStage | None:
+        """`label` is the text of a link that leads where the old pager did."""
         if not isinstance(stage, Pager) or not stage.urls:
             return None
         entry, offer = (
@@ -78,7 +80,7 @@ class Mender:
             Offer(stage.records, records_of([page], stage.records), []),
         )
         try:
-            paging = PagerChoice(self.probe, entry, offer, self.guidance).choose() if offer.records else None
+            paging = PagerChoice(self.probe, entry, offer, self.guidance).choose(label) if offer.records else None
         except Refusal:
             return None
         is_plain = paging and paging.paginator and paging.entry is entry and paging.further and not paging.stands_still
@@ -90,13 +92,21 @@ class Mender:
             return None
         blamed = {fault.finding.field for fault in faults}
         misread = {fault.finding.field for fault in faults if fault.misread}
+        # A column and a filter may read one value. What is wrong with one is then wrong with both.
+        twins = {
+            n: {m for m, other in stage.fields.items() if other.source == rule.source}
+            for n, rule in stage.fields.items()
+        }
+        blamed |= {
+            name for name, rule in stage.fields.items() if any(stage.fields.get(b or "") == rule for b in blamed)
+        }
         rules, options = dict(stage.fields), {}
         for name, rule in stage.fields.items():
             if anew or name in blamed:
                 sound = name not in misread and self._is_sound(name, rule, offer, anew)
                 options[name] = self._options(stage, name, offer, sound, misread - {name})
         for name in sorted(options, key=lambda name: -max((fit.score for fit in options[name]), default=0)):
-            taken = [offer.values(rule) for other, rule in rules.items() if other != name and other not in options]
+            taken = [offer.values(rule) for other, rule in rules.items() if other not in twins[name] | options.keys()]
             free = [fit for fit in options.pop(name) if offer.values(fit.rule) not in taken]
             if free and not free[0].undecided and not any(map(free[0].is_rival, free[1:])):
                 rules[name], self.ranked[name] = free[0].rule, free

@@ -107,7 +107,7 @@ def _arrays(data: Any, path: str, columns: list[str] | None = None) -> Iterator[
             yield from _arrays(value, _step(path, key), _column_names(data, value) or columns)
     elif isinstance(data, list) and data and isinstance(data[0], dict | list):
         headed = len(data) > 1 and not columns and _is_header(data[0], data[1:])
-        yield (f"{path}[1:]", data[0]) if headed else ((path + "[]" * ("[]" in path)) or "@", columns or [])
+        yield (f"{path}[1:]", list(data[0])) if headed else ((path + "[]" * ("[]" in path)) or "@", columns or [])
         for member in data[:5]:
             if isinstance(member, dict):
                 yield from _arrays(member, f"{path}[]")
@@ -134,7 +134,7 @@ def _column_names(holder: dict[str, Any], rows: Any, depth: int = 0) -> list[str
                 for m in value
             ]
             if all(isinstance(name, str) for name in names):
-                return names
+                return list(map(str, names))
     return []
 
 

@@ -83,7 +83,7 @@ def opener_of(page: Page, label: str) -> Element | None:
     """The widget that opens a scripted drop-down: the one under that label, or the page's only one."""
     widgets = xpath(page.html, "//*[@role = 'combobox' or @aria-haspopup = 'listbox' or (self::input and @readonly)]")
     labelled = [w for w in widgets if label and fold(label) in fold(label_of(w) + w.get("placeholder", ""))]
-    widget = next(iter(labelled or (widgets if len(widgets) == 1 else [])), None)
+    widget: Element | None = next(iter(labelled or (widgets if len(widgets) == 1 else [])), None)
     if widget is None or widget.tag != "input":
         return widget
     # Such an input lies under the widget's own placeholder, which takes the click.

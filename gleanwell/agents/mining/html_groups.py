@@ -43,7 +43,7 @@ def _row_around(record: Record) -> Iterator[Candidate]:
 
 def texts_above(record: Record, anchors: set[Element | None]) -> list[Element]:
     """The nearest short blocks of text before a record, up to the record before it. A table's header is none."""
-    layout, found = layout_of(record.page.html), []
+    layout, found = layout_of(record.page.html), list[Element]()
     if record.anchor not in layout.position or record.anchor is None:
         return []
     around = set(record.anchor.iterancestors())

@@ -34,7 +34,7 @@ def list_offers(page: Page, telling: Telling | None = None, least: int = 2) -> l
     offers = list(_tables(page, telling))
     rows = {record.anchor for offer in offers for record in offer.records}
     sets = [found for found in repeated_sets(page, least) if not _is_table_again(found, rows)]
-    top = max((each.prominence for each in (*sets, *offers)), default=0.0)
+    top = max([0.0, *(found.prominence for found in sets), *(offer.prominence for offer in offers)])
     chosen = [found for found in sets[:_MOST_SETS] if found.prominence >= _FAINT * top]
     if telling:
         told = {

@@ -52,7 +52,7 @@ def main_heading(page: Page) -> Element | None:
     )
 
     def weight(element: Element) -> float:
-        texts = [fold(text_of(element)), fold(element.text or ""), *(fold(text_of(e)) for e in element[:2])]
+        texts = [fold(text_of(element)), fold(element.text or ""), *(fold(text_of(e)) for e in list(element)[:2])]
         repeated = max((len(text) for text in texts if len(text) > 3 and text in said), default=0)
         leads_home = any(page.absolute(a.get("href", "")) not in (None, page.url) for a in element.iter("a"))
         trust = (_IN_FRAME if element in layout.framed else 1) * (0.3 if leads_home else 1)

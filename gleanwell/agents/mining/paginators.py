@@ -29,6 +29,8 @@ from gleanwell.schemas.paging import (
 from gleanwell.schemas.rules import JsonPath, Rule, ToUrl, XPath
 
 _CURSOR_PARAMS = ("cursor", "after", "page_token", "pageToken", "offset", "page", "next", "start")
+_SCROLLING_BOXES = """//*[*][contains(@style, 'overflow') or contains(@class, 'scroll') or contains(@id, 'scroll')
+    or contains(@id, 'viewport')]"""
 _GUESSES = (PageNumber(param="page"), Offset(param="offset"), Offset(param="skip"), Offset(param="start"))
 
 
@@ -153,10 +155,7 @@ def browser_paging(page: Page, linked: bool = False) -> Iterator[Action]:
         yield ClickThrough(selector=browser_selector(more[-1], page), appends=True)
     if scripts_say(page, "scrolls") or xpath(page.html, "//*[contains(@hx-trigger, 'revealed')]"):
         yield Scroll()
-        for box in xpath(
-            page.html,
-            "//*[contains(@style, 'overflow') or contains(@class, 'scroll') or contains(@id, 'scroll') or contains(@id, 'viewport')][*]",
-        )[:2]:
+        for box in xpath(page.html, _SCROLLING_BOXES)[:2]:
             yield Scroll(selector=browser_selector(box, page), virtual=True)
         yield Scroll(virtual=True)
 

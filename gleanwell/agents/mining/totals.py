@@ -58,7 +58,8 @@ def _statements(page: Page, offer: Offer) -> Iterator[Rule]:
                 "".join(map(re.escape, before)).replace("\\ ", r"\s*"),
                 "".join(after).strip().removesuffix("s"),
             )
-            path = f"//{tag_of(element)}[contains(., '{word}')][string-length(normalize-space()) < {2 * _LONGEST_STATEMENT}]"
+            is_short = f"string-length(normalize-space()) < {2 * _LONGEST_STATEMENT}"
+            path = f"//{tag_of(element)}[contains(., '{word}')][{is_short}]"
             pattern = rf"{lead}(\d[\d,]*)\s*{trail}"
             yield Rule(
                 source=XPath(path=path, many=True), steps=[Join(separator=" | "), Match(pattern=pattern), ToNumber()]

@@ -65,8 +65,5 @@ def link_behind(probe: Probe, link: Rule, url: str) -> Iterator[Rule]:
         for found in re.finditer(r"(\w*[/=])([\w-]*\d[\w-]*)", url[url.index(address.netloc) + len(address.netloc) :]):
             before, *after = re.split(rf"(?<=[/=]){re.escape(found[2])}(?![\w-])", request.url)
             if len(after) == 1:
-                steps = [
-                    Match(pattern=rf"{re.escape(found[1])}([\w-]+)"),
-                    ToUrl(template=f"{before}{{value}}{after[0]}"),
-                ]
-                yield then(link, *steps)
+                own_id = Match(pattern=rf"{re.escape(found[1])}([\w-]+)")
+                yield then(link, own_id, ToUrl(template=f"{before}{{value}}{after[0]}"))

@@ -187,7 +187,7 @@ def _is_no_row(words: list[str]) -> bool:
 
 
 def singles_out(remark: Remark, selection: Selection) -> bool:
-    """Whether a remark has a name or a quotation that only some of the records mention, and the page's title does not."""
+    """Whether a remark has a name or a quotation that only some records mention, and the page's title does not."""
     offer = selection.whole
     if offer.rule is None or remark.limits:
         return False

@@ -235,7 +235,7 @@ def _choices(probe: Probe, start: Entry, choices: list[Choice]) -> Iterator[Entr
     page = start.pages[0]
     options = [forms.option_named(page, choice.option) if page.format == "html" else None for choice in choices]
     form = None if options[0] is None else next(options[0].iterancestors("form"), None)
-    if form is not None and None not in options and xpath(options[0], "ancestor::select[@name]"):
+    if form is not None and all(each is not None and xpath(each, "ancestor::select[@name]") for each in options):
         values = _chosen_values(page, choices)
         name, value = next(iter(values.items()))
         field_ = xpath(form, ".//select[@name = $name]", name=name)[0]

@@ -1,6 +1,7 @@
 """Narrows a stage to the section that the user named, and to what their remarks ask for."""
 
 from collections.abc import Callable
+from urllib.parse import urljoin
 
 from gleanwell.agents.choosing.ranking import Fit
 from gleanwell.agents.mining.candidate import Offer
@@ -14,9 +15,13 @@ from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.planning.paging import gists
 from gleanwell.agents.planning.sections import headlines
 from gleanwell.extraction.records import records
+from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.filters import HasText, Present
 from gleanwell.schemas.requirement import Remark
+
+# With fewer different days than this, a list runs by chance.
+_ENOUGH_DAYS = 5
 
 
 def sets_within(entry: Entry) -> Callable[[list[Offer]], list[Offer]]:
@@ -54,9 +59,9 @@ def narrow(leg: Leg, section: str | None, remarks: list[Remark]) -> list[Remark]
     assert leg.selection is not None
     offer = leg.selection.offer
     asked = list(remarks)
-    if section and not _narrow_to_group(leg, section):
-        if not _holds(offer.title, section) and fold(section) not in headlines(offer.pages[0]):
-            asked.append(Remark(text=section, limits=True))
+    is_here = section and (_holds(offer.title, section) or fold(section) in headlines(offer.pages[0]))
+    if section and not _narrow_to_group(leg, section) and not is_here:
+        asked.append(Remark(text=section, limits=True))
     return [remark for remark in asked if not _place(leg, remark)]
 
 
@@ -105,6 +110,7 @@ def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> 
                 leg.fits[name] = _by_order_of_rows(name, fit, leg)
         _drop_non_records(leg)
         _drop_pointers_into_results(leg)
+        _drop_way_up(leg)
 
 
 def _by_order_of_rows(name: str, fit: Fit, leg: Leg) -> Fit:
@@ -126,6 +132,19 @@ def _drop_pointers_into_results(leg: Leg) -> None:
     pointers = {link.partition("#")[0] for link in links if "#" in link}
     if leg.follow and pointers and pointers <= links:
         leg.keep.append(HasText(field=leg.follow, any_of=["#"], negate=True))
+
+
+def _drop_way_up(leg: Leg) -> None:
+    """A directory listing starts with a link to the folder above."""
+    assert leg.selection is not None
+    offer = leg.selection.offer
+    first = offer.records[0]
+    links = xpath(first.node, "descendant-or-self::a/@href") if first.node is not None else []
+    if links and {first.page.absolute(link) for link in links} == {urljoin(first.page.url, "..")}:
+        for name, fit in leg.fits.items():
+            if isinstance(value := fit.values[0], str) and fit.values.count(value) == len(offer.pages):
+                leg.keep.append(HasText(field=name, any_of=[value], whole=True, negate=True))
+                return
 
 
 def _drop_non_records(leg: Leg) -> None:
@@ -150,7 +169,3 @@ def _drop_non_records(leg: Leg) -> None:
         if [value is None for value in fit.values] == strays:
             leg.keep.append(Present(field=name))
             return
-
-
-# With fewer different days than this, a list runs by chance.
-_ENOUGH_DAYS = 5

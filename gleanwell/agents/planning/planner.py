@@ -185,7 +185,7 @@ class Planner:
         return [Leg("search" if entry.search else collector_for(selection), entry.reason, slots, selection)]
 
     def _without_browser(self, paging: Paging, shown: Selection) -> list[Leg] | None:
-        """The rendered rows are the examples for the call, which has to give them all and no more than the page would."""
+        """The rendered rows are the examples for the call, which has to give them all and no others."""
         rows, page = shown_rows(shown), shown.offer.pages[0]
         total = total_rule(shown.whole, paged=False) if shown.offer.rule else None
         stated = read(total, Record(page)).value if total else None if paging.further else len(rows)
