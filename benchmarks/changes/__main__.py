@@ -50,7 +50,7 @@ def _original(case, site):
         draft = author(store, case, site)
         if fault_in(store, draft.report.run, case, case["expected"]):
             raise Unfit("its first rows are not right")
-        return Original(store, draft, site.recording)
+        return Original(store, draft, site)
 
 
 def _results(options, case, site, original):

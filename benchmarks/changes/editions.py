@@ -32,7 +32,8 @@ class Source:
 class Original:
     """What a right run of the whole site read and gave."""
 
-    def __init__(self, store, draft, recording):
+    def __init__(self, store, draft, site):
+        recording, self.visited = site.recording, {unquote(urlsplit(target).path) for target in site.hits}
         self.version, self.config, self.recording = draft.version, draft.version.config, recording
         if self.config.rows or self.config.stages[0].type == "interactive":
             raise Unfit("its rows depend on their places, or on a script")
@@ -105,13 +106,16 @@ class Edition:
 
     @contextmanager
     def served(self, site, scripted=False):
-        """Feeds and APIs that the task does not read are left out, since they would still show the old rows."""
+        """Feeds, APIs and other lists that the task never read are left out, since they would show all rows."""
         whole, (old, new) = self.original.recording, map(str, self.count)
         site.recording = recording = deepcopy(whole)
         recording.files |= {name: body for name, body in self.bodies.items() if body}
         for key, route in whole.routes.items():
             is_data = any(word in route.get("type", "") for word in ("json", "xml", "csv"))
-            if not self.bodies.get(route.get("file"), not is_data):
+            is_unseen = (
+                "html" in route.get("type", "") and key[1].removesuffix("index.html") not in self.original.visited
+            )
+            if not self.bodies.get(route.get("file"), not is_data and not is_unseen):
                 del recording.routes[key]
             elif headers := route.get("headers"):
                 recording.routes[key]["headers"] = {k: new if v == old else v for k, v in headers.items()}

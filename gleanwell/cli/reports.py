@@ -77,7 +77,7 @@ def accept(
 
 def _print_report(contents: Contents) -> None:
     from gleanwell.quality.forms import text_of_value
-    from gleanwell.quality.reporting.page import percent
+    from gleanwell.quality.reporting.page import in_words, percent
 
     report = contents.report
     accepted = f", published on the word of {contents.accepted_by}" if contents.accepted_by else ""
@@ -87,6 +87,7 @@ def _print_report(contents: Contents) -> None:
     for finding in report.findings:
         print(harmless(f"\n{'✗' if finding.blocks else '·'} {finding.message}"))
         details = [f"{finding.rule}, blame: {finding.blame}", finding.page, " | ".join(finding.examples)]
+        details = list(dict.fromkeys(details))
         print(harmless("\n".join(f"  {line}" for line in details if line)))
     names = [field.name for field in report.fields]
     _section(
@@ -100,7 +101,10 @@ def _print_report(contents: Contents) -> None:
         ("round", "score", "faults", "feedback"),
         [(r.number, percent(r.score), " ".join(r.faults), " ".join(r.feedback)) for r in contents.rounds],
     )
-    _section(("blacklisted slot", "choice", "why"), [(ban.slot, ban.choice, ban.reason) for ban in contents.blacklist])
+    _section(
+        ("blacklisted slot", "choice", "why"),
+        [(ban.slot, in_words(ban.choice), ban.reason) for ban in contents.blacklist],
+    )
 
 
 def _section(headers: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:

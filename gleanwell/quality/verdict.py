@@ -52,15 +52,15 @@ def _passed(evidence: Evidence, notes: int) -> str:
     return "Passed with no rows: the source says that it has none."
 
 
+def how_to_accept(run_id: int) -> str:
+    return f"If the rows are right as they are, `gleanwell accept {run_id}` publishes them."
+
+
 def _next_step(evidence: Evidence, name: str, cause: Finding | None) -> str:
     run = evidence.run
     if cause is None:
         return "The sample is sound, so the full run can start." if run.kind == "sample" else "Nothing needs doing."
-    accept = (
-        f" If the rows are right as they are, `gleanwell accept {run.id}` publishes them."
-        if run.kind == "full" and run.rows
-        else ""
-    )
+    accept = f" {how_to_accept(run.id)}" if run.kind == "full" and run.rows else ""
     if run.stop_reason in BUDGET_STOPS:
         return f"Raise the budget, and `gleanwell run {name}` goes on where this run stopped."
     if cause.blame == "access":

@@ -13,6 +13,7 @@ from gleanwell.agents.planning.judging import BySignals, Judge
 from gleanwell.agents.probe import Probe
 from gleanwell.collectors.engine import OnProgress
 from gleanwell.extraction.page import Page
+from gleanwell.quality.verdict import how_to_accept
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Access, Config, Reader
 from gleanwell.schemas.errors import Refusal
@@ -63,9 +64,11 @@ class Unrepaired(Refusal):
         blocking = [f.message for f in report.findings if f.blocks and f.message not in report.verdict]
         tried = [f"  round {each.number}: {'; '.join(each.feedback)}" for each in rounds if each.feedback]
         lines = [report.verdict, *(f"  ✗ {message}" for message in blocking[:3]), *["Tried:"] * bool(tried), *tried]
-        super().__init__(
-            "\n".join([*lines, *([last.cause] if last else [])]), last.advice if last else report.next_step
-        )
+        advice, accept = report.next_step, how_to_accept(report.run)
+        if last or "`gleanwell repair" in advice:
+            instead = last.advice if last else "Say where the value is with --hint, or show a row with --example."
+            advice = f"{instead} {accept}".strip() if accept in advice else instead
+        super().__init__("\n".join([*lines, *([last.cause] if last else [])]), advice)
         self.report, self.rounds = report, rounds
 
 
@@ -109,6 +112,9 @@ class Loop:
                 if not self.learn(earlier, proposal.config, again=True):
                     break
                 continue
+            # The last version that failed stays a draft, so that a person can still accept its run.
+            for _, report in self._failed[-1:]:
+                self.store.versions.reject(self.store.runs.get(report.run).version_id, "the gate")
             draft = self._try(self._store(proposal), "sample")
             if draft.report.passed and full:
                 if not asked:
@@ -117,7 +123,6 @@ class Loop:
             if draft.report.passed:
                 self.rounds.append(_round(len(self.rounds) + 1, proposal.config, draft.report, []))
                 return self._accounted(draft, proposal)
-            self.store.versions.reject(draft.version.id, "the gate")
             goes_on = self.learn(draft.report, proposal.config)
             self._accounted(draft, proposal)
             if not goes_on:
@@ -164,7 +169,7 @@ class Loop:
         if _conditions(proposal.config) != _conditions(self.active.config):
             advice = "Show a row with --example, or edit the config that `gleanwell export-config` gives."
             self._give_up(Refusal("The only other config that was found does not keep the same conditions.", advice))
-        return proposal
+        return replace(proposal, config=proposal.config.model_copy(update={"columns": self.active.config.columns}))
 
     def _give_up(self, refusal: Refusal) -> NoReturn:
         raise Unrepaired(self._failed[-1][1], self.rounds, refusal) if self._failed else refusal

@@ -2,7 +2,9 @@ import pytest
 
 from gleanwell.schemas.errors import UsageError
 from gleanwell.workflow.accepting import accept
-from tests.notices import api, notices
+from gleanwell.workflow.authoring import Order, draft
+from gleanwell.workflow.rounds import Unrepaired
+from tests.notices import api, listing, notices
 
 ITEMS = notices()
 NO_AUTHORS = [item | {"author": None} for item in ITEMS]
@@ -32,6 +34,16 @@ def test_an_accepted_shortfall_blocks_again_when_it_grows(store, council):
     council.describe("api", first={"total": {"source": {"op": "json", "path": "total"}}})
     accept(store, council.run(api(ITEMS, total=30)).run, "ann", baseline=True)
     assert [council.run(api(ITEMS, total=total)).passed for total in (30, 30, 60)] == [True, True, False]
+
+
+def test_the_refused_first_run_of_a_description_can_be_accepted_as_its_refusal_says(store, site):
+    site.routes = listing(ITEMS)
+    site.routes["/list"] = site.routes["/list"].replace("<ul>", "<p>Showing 1 to 10 of 40 notices</p><ul>")
+    with pytest.raises(Unrepaired, match="gleanwell accept") as refusal:
+        draft(
+            store, Order(f"Collect the title and ward of every notice at {site.base}/list", "n", rate=5000), full=True
+        )
+    assert accept(store, refusal.value.report.run, "ann").id == store.tasks.named("n").published_run_id
 
 
 def test_only_a_refused_full_run_can_be_accepted(store, council):

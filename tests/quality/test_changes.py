@@ -166,6 +166,13 @@ def test_a_filter_that_has_lost_its_field_does_not_pass_for_a_lack_of_matches(co
     assert council.run(api([item | {"ward": item["ward"].replace("Vale", "North")} for item in OLD])).passed
 
 
+def test_a_pager_that_breaks_within_the_users_scope_is_no_true_end(council):
+    council.describe("list", {"pages": 2}, first={"pages": 2})
+    assert council.run(listing(OLD)).passed
+    report = council.run({path: text.replace(">Next<", ">Onwards<") for path, text in listing(OLD).items()})
+    assert (report.findings[0].rule, report.findings[0].examples) == ("pager_ended_early", ["Onwards"])
+
+
 def test_a_wall_in_words_that_we_do_not_know_is_seen_by_being_the_same_page(council):
     paywall = page("<h1>You have read your free pages</h1>")
     assert council.describe("detail").run(listing(OLD)).passed

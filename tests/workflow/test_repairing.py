@@ -46,7 +46,7 @@ CHANGES = {
     "the month first": ("list", lambda i: listing(month_first(i))),
     "all in new markup": ("list", lambda i: listing(i, restyled)),
     "half in new markup": ("list", lambda i: listing(i, lambda x: restyled(x) if x["id"] % 2 else card(x))),
-    "the pager": ("list", lambda i: replaced(listing(i), (">Next<", ">Older posts<"))),
+    "the pager": ("list", lambda i: replaced(listing(i), (">Next<", ">Onwards<"))),
 }
 
 

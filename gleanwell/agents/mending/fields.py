@@ -66,14 +66,13 @@ def sources_for(aim: Aim, offer: Offer, lesson: Lesson | None, past: Past | None
         return taught
     if past is None or not past.profile.sampled:
         return rank(aim, offer)
-    best: dict[str, Fit] = {}
+    found: list[Fit] = []
     for candidate in offer.candidates:
         for shape in shapes(aim.wanted, candidate, offer) if _is_worth_running(aim, candidate, past) else ():
             fit = weigh(aim, candidate, shape, offer, signals.role_signal(aim, candidate, offer))
-            if (scored := _by_resemblance(fit, past, swapped)) and scored.score > best.get(
-                key := repr(fit.values), replace(fit, score=0)
-            ).score:
-                best[key] = scored
+            found += filter(None, [_by_resemblance(fit, past, swapped)])
+    # Of the candidates that give the very same values, the best one stands for all.
+    best = {repr(fit.values): fit for fit in sorted(found, key=lambda fit: fit.score)}
     return sorted(best.values(), key=lambda fit: -fit.score)
 
 
@@ -92,6 +91,7 @@ def _by_resemblance(fit: Fit, past: Past, swapped: list[Past]) -> Fit | None:
         return None
     measured, agreement = fit.signals, past.agreement(fit.rule)
     score = alike * (1 + _NAMED * min(max(measured["name"], measured["role"]), 1))
+    score *= min((1 - fit.gaps / len(fit.values)) * past.profile.seen / past.profile.filled, 1) ** 0.5
     # A box that merely starts with the value resembles it as well as the value does, so form counts twice.
     for factor in ("fill", "form", "form", "place", "sturdiness"):
         score *= measured[factor]
@@ -102,6 +102,7 @@ def _by_resemblance(fit: Fit, past: Past, swapped: list[Past]) -> Fit | None:
     if score < ALIKE * 0.8:
         return None
     # Its place is between what words alone would take and what an example proves.
-    proven = agreement == 1 and fit.candidate.sturdiness >= _BY_NAME and "container" not in fit.candidate.traits
+    is_plain = fit.candidate.sturdiness >= _BY_NAME and "container" not in fit.candidate.traits
+    proven = is_plain and past.offer.values(fit.rule) == past.values
     score = min(ENOUGH + score / 2 + _PROVEN * proven, TAUGHT - 0.01)
     return replace(fit, score=score, signals=measured | {"resemblance": alike})

@@ -1,5 +1,6 @@
 """The report as one HTML page that needs nothing else."""
 
+import json
 import re
 from functools import cache
 
@@ -37,7 +38,19 @@ def percent(share: float) -> str:
     return f"{min(max(share, 0.01), 0.99):.0%}" if 0 < share < 1 else f"{share:.0%}"
 
 
-FILTERS = {"code": with_code, "percent": percent, "value": text_of_value}
+def in_words(choice: str) -> str:
+    """A blacklisted fragment of config, without its punctuation and its defaults."""
+
+    def words(part: object) -> list[str]:
+        members = list(part.values()) if isinstance(part, dict) else part
+        if isinstance(members, list):
+            return [word for member in members for word in words(member)]
+        return [part] if isinstance(part, str) else []
+
+    return " ".join(words(json.loads(choice))) or "none"
+
+
+FILTERS = {"code": with_code, "in_words": in_words, "percent": percent, "value": text_of_value}
 
 
 @cache

@@ -29,7 +29,7 @@ _ELLIPSIS = re.compile(r"(?<=\S)\s?(?:\.\.\.|…+|\[…\])$")
 def wrong_type(evidence: Evidence) -> Iterator[Seen]:
     for name, column in evidence.tally.columns.items():
         if rows := column.mistyped.items:
-            message = f"{counted(column.mistyped.count, 'value')} of `{name}` are not of type {column.column.kind}."
+            message = f"`{name}` is not of type {column.column.kind} in {counted(column.mistyped.count, 'row')}."
             share = column.mistyped.count / column.seen
             yield Seen(message, share=share, column=column, page=page_of(rows), examples=values_of(rows, name))
 
@@ -115,9 +115,9 @@ def garbled_text(evidence: Evidence) -> Iterator[Seen]:
             page.format != "file" and real_encoding(page.document) not in (None, page.encoding) for page in pages
         )
         share = column.garbled.count / column.seen
-        cause = "the page is read in the wrong encoding" if ours else "the source has them so"
+        cause = "the page is read in the wrong encoding" if ours else "the source has it so"
         yield Seen(
-            f"{counted(column.garbled.count, 'value')} of `{name}` are garbled: {cause}.",
+            f"`{name}` is garbled in {counted(column.garbled.count, 'row')}: {cause}.",
             blame="config" if ours else "source",
             blocks=ours or (share > evidence.limits.garbled_values and column.garbled.count > 1),
             share=share,
@@ -184,7 +184,9 @@ def label_moved(evidence: Evidence) -> Iterator[Seen]:
             each for each in evidence.inspector.specimens(column.stage) if each.reading(name).value is not None
         ]
         theirs = {mark for other in evidence.profile.fields.values() if other is not now for mark in other.marks}
-        moved = [each for each in spread(specimens, 200) if _has_moved(each, name, usual, theirs - usual)]
+        moved = [
+            each for each in spread(specimens, 200) if _has_moved(each, name, usual, theirs - usual - set(now.marks))
+        ]
         if moved:
             yield Seen(
                 f"`{name}` is read from the wrong place: its usual {' and '.join(sorted(usual))} is not with it.",

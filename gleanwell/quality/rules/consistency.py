@@ -38,9 +38,9 @@ def mixed_forms(evidence: Evidence) -> Iterator[Seen]:
             for other in usual
             if usual[other] != form and form_of(text_of_value(row.values.get(other))) == form
         ]
-        what = "have changed places with another column's" if shifted else "are not in the form of the others"
+        what = "has changed places with another column" if shifted else "is not in its usual form"
         yield Seen(
-            f"{counted(len(shifted or odd), 'value')} of `{name}` {what}.",
+            f"In {counted(len(shifted or odd), 'row')}, `{name}` {what}.",
             blame="config" if shifted else "source",
             blocks=len(shifted) > max(1, len(evidence.rows) / 50),
             share=len(shifted or odd) / len(evidence.rows),
@@ -66,7 +66,7 @@ def duplicate_rows(evidence: Evidence) -> Iterator[Seen]:
     ours = len(rows) >= 4 and (from_pages or (doubled and stage.type in ("list", "search")))
     commonest = counts.most_common(1)[0][0]
     yield Seen(
-        f"{counted(repeats, 'row')} repeat another row in every column.",
+        f"{counted(repeats, 'row')} repeated another in every column.",
         blame="config" if ours else "source",
         blocks=ours and share > evidence.limits.duplicate_rows,
         share=share,

@@ -75,7 +75,7 @@ def empty_page(evidence: Evidence) -> Iterator[Seen]:
             share = ledger.empty.count * len(lost) / len(pages) / ledger.read.count
             is_attachment = isinstance(stage, FileStage) and index > 0 and not any(map(_has_tables, lost))
             yield Seen(
-                f"{counted(len(lost), 'page')} that seem to have records gave none.",
+                f"No records were found in {counted(len(lost), 'page')} that seemed to have some.",
                 blocks=share > (evidence.limits.dead_links if is_attachment else evidence.limits.missed_records),
                 share=share,
                 stage=index,
@@ -151,7 +151,7 @@ def link_missing(evidence: Evidence) -> Iterator[Seen]:
     usual = evidence.baseline.unlinked if evidence.baseline else None
     limit = usual + evidence.limits.fill_drop if usual is not None else 1 if optional else evidence.limits.blank_values
     yield Seen(
-        f"{counted(evidence.tally.unlinked.count, 'row')} have no `{follow}` to follow"
+        f"There is no `{follow}` to follow in {counted(evidence.tally.unlinked.count, 'row')}"
         + (", although the page has such a link." if missed else "."),
         blame="config" if missed or share > limit else "source",
         blocks=bool(missed) or share > limit,
@@ -179,7 +179,7 @@ def hollow_rows(evidence: Evidence) -> Iterator[Seen]:
         if hollow:
             share = len(hollow) / len(evidence.rows)
             yield Seen(
-                f"At least {counted(len(hollow), 'row')} lack most of their fields.",
+                f"Most fields are blank in at least {counted(len(hollow), 'row')}.",
                 blocks=share > evidence.limits.missed_values,
                 share=share,
                 stage=index,
@@ -212,7 +212,7 @@ def records_passed_over(evidence: Evidence) -> Iterator[Seen]:
         if missed:
             share = len(missed) / (len(missed) + sum(len(page.records) for page in pages))
             yield Seen(
-                f"The records rule passed over {counted(len(missed), 'item')} that look like records.",
+                f"The records rule passed over {counted(len(missed), 'item')} that looked like the others.",
                 blocks=share > evidence.limits.missed_records,
                 share=share,
                 stage=index,

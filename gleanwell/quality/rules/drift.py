@@ -104,7 +104,9 @@ def columns_swapped(evidence: Evidence) -> Iterator[Seen]:
         gains = likeness(new_a, b) - likeness(new_a, a), likeness(new_b, a) - likeness(new_b, b)
         was, now = (each.lesser.get("<".join(names)) for each in (evidence.baseline, evidence.profile))
         reversed_ = was is not None and now is not None and abs(was - 0.5) > 0.42 and abs(was - now) > 0.7
-        if reversed_ or min(gains) > _MORE_ALIKE:
+        # Values that never repeat, such as names, are hardly like even their own past. Then the other column decides.
+        one_sided = sum(gains) > 3 * _MORE_ALIKE and min(gains) > -_MORE_ALIKE
+        if reversed_ or one_sided or min(gains) > _MORE_ALIKE:
             for column in (first, second):
                 yield _about(evidence, column, f"`{names[0]}` and `{names[1]}` seem to have changed places.")
 

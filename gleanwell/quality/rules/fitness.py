@@ -30,7 +30,7 @@ def constraint_broken(evidence: Evidence) -> Iterator[Seen]:
         if rows := unmet.items:
             condition = evidence.conditions[index]
             yield Seen(
-                f"{counted(unmet.count, 'row')} do not meet the condition on `{condition.field}`.",
+                f"{counted(unmet.count, 'row')} did not meet the condition on `{condition.field}`.",
                 share=unmet.count / evidence.tally.rows,
                 column=evidence.tally.columns.get(condition.field),
                 page=page_of(rows),

@@ -8,6 +8,7 @@ from gleanwell.extraction.cues import cue
 from gleanwell.extraction.pagers import is_disabled, names_of, next_controls, numbered_controls, target_of
 from gleanwell.extraction.selecting import xpath
 from gleanwell.quality.evidence import Evidence
+from gleanwell.quality.forms import link_form
 from gleanwell.quality.inspection import Inspected
 from gleanwell.quality.ledger import Series
 from gleanwell.quality.rules.rule import Seen, counted, rule
@@ -27,6 +28,8 @@ _LIMIT_PARAM = re.compile(r"\W?_?(limit|per_?page|page_?size|size|rows|count|max
 _PINNED = re.compile(r"sticky|pinned|featured|置顶", re.I)
 # Sizes at which servers commonly cut an answer off, and that a real count seldom is.
 _ROUND_CAPS = (500, 1000, 2000, 5000, 10_000, 50_000)
+# A list that ends on a full page is suspect once it has less than this share of its records.
+_SHORTER = 0.85
 _STOPS: dict[str, tuple[str, Blame]] = {
     "lost_page": ("A page of the list could not be read, so the records from there on are missing", "access"),
     "wall": ("A login or a challenge stood in the way", "access"),
@@ -78,11 +81,14 @@ def pages_failed(evidence: Evidence) -> Iterator[Seen]:
 
 def _ended(evidence: Evidence) -> Iterator[tuple[int, Pager, Series]]:
     """The series that came to their own end, and not to the end of the user's scope."""
-    if evidence.requirement.pages or (evidence.config.rows and evidence.tally.rows >= evidence.config.rows):
+    asked, config = evidence.requirement.pages, evidence.config
+    # In the browser, several pages of the user's may be one document.
+    if (asked and config.stages[0].type == "interactive") or (config.rows and evidence.tally.rows >= config.rows):
         return
     for index, stage in evidence.pagers:
         ended = [each for each in evidence.ledgers[index].series.values() if each.last.ending in _NATURAL_ENDINGS]
-        yield from ((index, stage, series) for series in ended if not stage.pages or series.pages < stage.pages)
+        limit = stage.pages or asked
+        yield from ((index, stage, series) for series in ended if not limit or series.pages < limit)
 
 
 def _is_confirmed(series: Series) -> bool:
@@ -219,25 +225,27 @@ def pager_ended_early(evidence: Evidence) -> Iterator[Seen]:
     for index, _, series in _ended(evidence):
         now = evidence.profile.stages[index]
         is_full = series.last_filled.records >= usual.page_size > 0 and not _is_confirmed(series)
-        lost = usual.pages - now.pages
-        if series.pages == 1 and not _is_confirmed(series) and _links_to(evidence, series, usual.second_page):
+        lost, links = usual.pages - now.pages, _links_like(evidence, series, usual.second_page)
+        is_cut = is_full and lost > 0 and (series.pages == 1 or lost > 1) and now.records < _SHORTER * usual.records
+        if series.pages == 1 and not _is_confirmed(series) and usual.second_page in links:
             message = "The list stops after its first page, which still links to what used to be the second."
-            yield Seen(message, share=lost / usual.pages, stage=index, page=series.first.url)
-            return
-        if (
-            evidence.is_whole
-            and is_full
-            and lost > 0
-            and (series.pages == 1 or lost > 1)
-            and now.records < 0.85 * usual.records
-        ):
+        elif evidence.is_whole and is_cut:
             message = f"The list stops after {counted(series.pages, 'full page')}, and used to have {usual.pages}."
-            yield Seen(message, share=lost / usual.pages, stage=index, page=series.last_filled.url)
-            return
+        else:
+            continue
+        labels = [name for name in links.values() if not name.isdecimal()]
+        yield Seen(message, share=lost / usual.pages, stage=index, page=series.last_filled.url, examples=labels)
+        return
 
 
-def _links_to(evidence: Evidence, series: Series, url: str | None) -> bool:
+def _links_like(evidence: Evidence, series: Series, url: str | None) -> dict[str, str]:
+    """The links outside the first page's records that have the form of an address, each with its text."""
     if url in (None, series.first.url, series.last.request.url) or not series.first.location:
-        return False
-    page = evidence.inspector.open(series.first).page
-    return page.format == "html" and any(page.absolute(href) == url for href in xpath(page.html, "//a/@href"))
+        return {}
+    first = evidence.inspector.open(series.first)
+    inside = {each for record in first.records if record.anchor is not None for each in record.anchor.iter()}
+    links = [link for link in first.page.html.iter("a") if link not in inside] if first.page.format == "html" else []
+    found = ((target_of(link, first.page), "".join(names_of(link)[:1])) for link in links)
+    alike = [(target, name) for target, name in found if target and link_form(target) == link_form(url or "")]
+    # The address itself first, and for each address the last of its texts, since a number comes before "Next".
+    return dict(sorted(alike, key=lambda link: link[0] != url))
