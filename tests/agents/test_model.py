@@ -184,3 +184,17 @@ def test_prompts_do_not_grow_with_the_page(collect, site, model):
     site.routes["/"] = page(table(["Sujet", "Qui"], rows))
     assert len(collect(ASK)) == len(rows)
     assert sum(len(call["messages"][0]["content"]) for call in model.calls) < 10_000
+
+
+def test_the_blacklist_binds_a_model_however_it_spells_the_choice(collect, gleanwell, site, model):
+    assert collect(ASK) == ROWS
+    rows = [(row["title"], f"Room {number}B", row["author"]) for number, row in enumerate(NOTICES)]
+    site.routes["/"] = page(table(["Sujet", "Qui", "Par"], rows))
+    gleanwell("run", "task", status=3)
+    insisted = {"name": "verfasser", "selector": "td:nth-child(2)"}
+    model.choose = lambda prompt: {"set": "A", "fields": [chosen(prompt)["fields"][0], insisted]}
+    gleanwell("repair", "task", "--hint", "Der Verfasser steht woanders", "--yes", status=3)
+    assert "field:verfasser" in model.calls[-1]["messages"][0]["content"]
+    model.choose = chosen
+    repaired = gleanwell("repair", "task", "--hint", "Der Verfasser steht woanders", "--yes", "--out", "-")
+    assert [row["verfasser"] for row in repaired.rows] == [row["verfasser"] for row in ROWS]
