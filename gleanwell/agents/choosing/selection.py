@@ -117,7 +117,7 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
         others = [fit for fit in free if fit is not chosen]
         if rivals := [fit for fit in others if chosen.is_rival(fit) and fit.score <= chosen.score]:
             selection.rivals[name] = [chosen, *rivals]
-        elif chosen.gaps:
+        elif chosen.gaps > (sum(selection.lesson.strangers(selection.offer)) if selection.lesson else 0):
             selection.fits[name] = _with_fallbacks(chosen, others, selection.offer)
 
 

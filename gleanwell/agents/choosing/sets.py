@@ -13,6 +13,8 @@ _GLANCE = 24
 _NEARLY_AS_GOOD, _NEARLY_AS_PROMINENT = 0.15, 0.6
 # With this many kinds of descendant, an element is a record by its build alone.
 _RICH = 4
+# A set with this much more of its rows incomplete is finer than the records, not fuller.
+_MORE_GAPS = 0.1
 
 
 def best_first(question: Question, offers: list[Offer]) -> list[Selection]:
@@ -26,12 +28,24 @@ def best_first(question: Question, offers: list[Offer]) -> list[Selection]:
 
 def _replaces(other: Selection, best: Selection) -> bool:
     """Whether a set that scores a little lower has the better bounds."""
+    if _adds_twins(other, best):
+        return is_fuller(other, best)
     if other.score < best.score - _NEARLY_AS_GOOD and not _are_numbered_links(other):
         return False
     taught = all(fit.score >= TAUGHT for fit in other.fits.values())
     if other.offer.prominence < best.offer.prominence * _NEARLY_AS_PROMINENT and not taught:
         return False
     return is_fuller(other, best) or _is_purer(other, best)
+
+
+def _adds_twins(other: Selection, best: Selection) -> bool:
+    """Whether it has the same records and one or two more of the same rich build, wherever those stand."""
+    known = {record.anchor for record in best.whole.records}
+    extra = [record.element for record in other.whole.records if record.anchor not in known]
+    if not 0 < len(extra) == len(other.whole.records) - len(known) <= 2 * len(best.whole.pages) or None in known:
+        return False
+    usual = {element.tag for element in best.whole.records[0].element.iter()}
+    return len(usual) > _RICH and all(len(usual & {e.tag for e in twin.iter()}) >= 0.8 * len(usual) for twin in extra)
 
 
 def _compared(other: Selection, best: Selection) -> list[str]:
@@ -56,7 +70,8 @@ def is_fuller(other: Selection, best: Selection) -> bool:
         record for record, row in zip(other.whole.records, rows, strict=True) if row not in known and "None" not in row
     ]
     complete = [row for row in known if "None" not in row]
-    if not extra or sum(row in rows for row in complete) < 0.9 * len(complete):
+    lacking = sum("None" in row for row in rows) / len(rows) - (1 - len(complete) / len(known))
+    if lacking > _MORE_GAPS or not extra or sum(row in rows for row in complete) < 0.9 * len(complete):
         return False
     inside = {part for record in best.whole.records for part in record.extent}
     typed = any(other.fits[name].kind in ("date", "number") for name in names)

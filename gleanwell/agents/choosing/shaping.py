@@ -51,6 +51,7 @@ _MARKUP = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*)?/?>|&(?:#\d+|#x[\da-f]+|[a-
 _URL = re.compile(r"(?:https?://|\.{0,2}/)\S+")
 PLAIN_NUMBER = re.compile(r"[-−(]?[£$€¥￥]?\s?(?!0\d)(?:\d[\d,. ]*|\.\d+)\)?\s?[%€]?")
 _BYLINE = re.compile(r"(?:By|by|BY|Posted by|Written by) ")
+_BY = r"(?i)\bby:?\s+(.+?)(?:\s+(?:on|in|at|updated|published)\b|\s+[|·•–—-](?:\s|$)|,?\s+\d|\n|$)"
 _SEPARATORS = r"\s*[,;，、；|\n]\s*|\s+(?:and|&|/)\s+"
 _LINKED = frozenset({"file", "website", "agenda", "minutes", "audio", "video"})
 # Counts of time since 2001, and spreadsheet days between 1954 and 2091.
@@ -262,6 +263,8 @@ def _plain(wanted: Wanted, kind: Kind | None, rule: Rule, texts: list[str], offe
         yield from dated(rule, texts, offer)
     elif any(not isinstance(value, str | None) for value in values):
         yield Shape(then(rule, Join()), "text")
+    elif head(wanted.words) in ("author", "user") and all(len(t) < 120 and re.search(_BY, t) for t in texts):
+        yield Shape(then(rule, Match(pattern=_BY)), kind or "text", (Name("by", "markup"),))
     else:
         shape = _unlabelled(rule, texts, wanted)
         yield Shape(shape.rule, kind or "text", shape.names)

@@ -39,7 +39,7 @@ _BY_VALUES, _ENOUGH_VALUES = 0.62, 5
 _QUANTITIES = frozenset({"number", "count", "total"})
 # Looking like an identifier is not enough by itself, but it is together with a name that is partly right.
 _LIKE_AN_ID = 0.5
-_ID = re.compile(r"(?=.*\d\d)[\w,./#-]{4,25}")
+_ID = re.compile(r"(?=.*\d\d)[\w,./#-]{4,25}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def values_signal(aim: Aim, candidate: Candidate, values: list[Value], offer: Of
     if isinstance(filled[0], str):
         is_name = aim.kind is None and len(aim.terms) == 1 and len(set(filled)) > 2
         return _BY_VALUES * (is_name and mean(_says(aim, str(value)) for value in filled) >= 0.7)
-    counts = aim.concept == "count" or (not lexicon.is_known(aim.wanted.words) and _is_spoken_of(aim, offer))
+    counts = aim.concept == "count" or (aim.kind is None and _is_spoken_of(aim, offer))
     figures = {c.seen for c in offer.candidates if PLAIN_NUMBER.fullmatch(c.seen) and not c.traits & _FLAWS.keys()}
     numbers = [value for value in filled if isinstance(value, int | float)]
     is_serial = numbers == sorted(set(numbers))
@@ -241,6 +241,10 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
         return 1.0
     if "file_name" in candidate.traits and aim.concept != "file_name":
         return 0.0
+    if shape.kind == "date" != aim.kind and (aim.concept == "title" or lexicon.is_name(aim.concept)):
+        return 0.3
+    if shape.kind == "number" != aim.kind and aim.concept == "title":
+        return 0.3
     if shape.kind in ("date", "number") or aim.concept in PATTERNS:
         return _typed_form(candidate, shape, pairs)
     form = 1.0
@@ -288,6 +292,7 @@ def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
         letters = mean(len(re.findall(r"[^\W\d]", text)) > len(text) / 4 for text in texts)
         dates = mean(any(m.end - m.start > len(text) - 12 for m in mentions(text, now)) for text in texts[:10])
         return (0.4 + 0.6 * letters) * (1 - 0.6 * dates) * (1.0 if length < 200 else 0.7)
-    if shape.kind == "text" and lexicon.is_concept(aim.concept) and aim.kind is None and length > _LONGEST_NAME:
-        return 1.0 if aim.concept in ("summary", "description", "quote", "note", "purpose", "address") else 0.7
+    if shape.kind != "long_text" and lexicon.is_name(aim.concept):
+        dated = mean(next(mentions(text, now), None) is not None for text in texts[:10])
+        return (1 - 0.5 * dated) * (0.7 if length > _LONGEST_NAME and shape.kind == "text" else 1.0)
     return 0.9 if aim.kind == "number" else 1.0

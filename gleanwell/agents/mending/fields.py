@@ -60,8 +60,8 @@ class Past:
         return max(shares, default=None)
 
 
-def sources_for(aim: Aim, offer: Offer, lesson: Lesson | None, past: Past | None, swapped: list[Past]) -> list[Fit]:
-    """The best first. `swapped` are the other fields that were misread, whose old places this one may have taken."""
+def sources_for(aim: Aim, offer: Offer, lesson: Lesson | None, past: Past | None) -> list[Fit]:
+    """The best first."""
     if lesson and lesson.teaches(aim.wanted) and (taught := rank(aim, offer, lesson)):
         return taught
     if past is None or not past.profile.sampled:
@@ -70,7 +70,7 @@ def sources_for(aim: Aim, offer: Offer, lesson: Lesson | None, past: Past | None
     for candidate in offer.candidates:
         for shape in shapes(aim.wanted, candidate, offer) if _is_worth_running(aim, candidate, past) else ():
             fit = weigh(aim, candidate, shape, offer, signals.role_signal(aim, candidate, offer))
-            found += filter(None, [_by_resemblance(fit, past, swapped)])
+            found += filter(None, [_by_resemblance(fit, past)])
     # Of the candidates that give the very same values, the best one stands for all.
     best = {repr(fit.values): fit for fit in sorted(found, key=lambda fit: fit.score)}
     return sorted(best.values(), key=lambda fit: -fit.score)
@@ -84,7 +84,7 @@ def _is_worth_running(aim: Aim, candidate: Candidate, past: Past) -> bool:
     return signals.could_be(aim, candidate)
 
 
-def _by_resemblance(fit: Fit, past: Past, swapped: list[Past]) -> Fit | None:
+def _by_resemblance(fit: Fit, past: Past) -> Fit | None:
     """A value that stood on the old page too, and was not the field then, is not the field now."""
     alike = past.resemblance(fit.values)
     if alike < ALIKE:
@@ -95,7 +95,7 @@ def _by_resemblance(fit: Fit, past: Past, swapped: list[Past]) -> Fit | None:
     # A box that merely starts with the value resembles it as well as the value does, so form counts twice.
     for factor in ("fill", "form", "form", "place", "sturdiness"):
         score *= measured[factor]
-    if agreement is not None and agreement < 0.5 and not any((each.agreement(fit.rule) or 0) > 0.9 for each in swapped):
+    if agreement is not None and agreement < 0.5:
         if fit.candidate.sturdiness >= _BY_NAME:
             return None
         score *= _REUSED_POSITION

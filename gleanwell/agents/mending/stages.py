@@ -104,7 +104,7 @@ class Mender:
         for name, rule in stage.fields.items():
             if anew or name in blamed:
                 sound = name not in misread and self._is_sound(name, rule, offer, anew)
-                options[name] = self._options(stage, name, offer, sound, misread - {name})
+                options[name] = self._options(stage, name, offer, sound)
         for name in sorted(options, key=lambda name: -max((fit.score for fit in options[name]), default=0)):
             taken = [offer.values(rule) for other, rule in rules.items() if other not in twins[name] | options.keys()]
             free = [fit for fit in options.pop(name) if offer.values(fit.rule) not in taken]
@@ -131,9 +131,7 @@ class Mender:
         usual_gaps = past.values.count(None) / len(past.values) if past else float(optional)
         return values.count(None) / len(values) <= usual_gaps + _FILL_NOISE
 
-    def _options(
-        self, stage: ReadingStage, name: str, offer: Offer, sound: bool, misread: set[str | None]
-    ) -> list[Fit]:
+    def _options(self, stage: ReadingStage, name: str, offer: Offer, sound: bool) -> list[Fit]:
         """A sound rule stays for the records that it reads, and only the others get a new one."""
         old, past = stage.fields[name], self.pasts.get(name)
         values = offer.values(old)
@@ -144,8 +142,7 @@ class Mender:
         aims = {other: self._aim(other, rule) for other, rule in stage.fields.items()}
         known = self._known_rows(list(stage.fields))
         lesson = Lesson(known, [aim.wanted for aim in aims.values()], part, whole=True) if known else None
-        swapped = [each for other, each in self.pasts.items() if other in misread]
-        fits = self.guidance.steer(aims[name], part, sources_for(aims[name], part, lesson, past, swapped))
+        fits = self.guidance.steer(aims[name], part, sources_for(aims[name], part, lesson, past))
         fits = [fit for fit in fits if fit.score >= ENOUGH]
         return [both for fit in fits if (both := _beside(old, fit, offer))] if sound else fits
 

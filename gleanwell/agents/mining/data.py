@@ -42,6 +42,9 @@ def leaves(data: Any, path: str = "", keys: tuple[str, ...] = ()) -> Iterator[Le
             yield from leaves(value, f"[{n}]")
     elif isinstance(data, list) and data and isinstance(data[0], dict):
         yield from leaves(data[0], f"{path}[]", keys)
+    elif isinstance(data, list) and path.endswith("geometry.coordinates") and len(data) in (2, 3):
+        for n, name in enumerate(("longitude", "latitude")):  # GeoJSON's order.
+            yield from leaves(data[n], f"{path}[{n}]", (name,))
     elif isinstance(data, list) and data and not isinstance(data[0], list):
         yield path, _key_names(keys), str(data[0])
     elif isinstance(data, str | int | float):

@@ -13,7 +13,7 @@ from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import select
 from gleanwell.extraction.text import BLOCKS, HEADINGS, fold, text_of
-from gleanwell.schemas.rules import About, Article, Labelled, LinkedData, Rule
+from gleanwell.schemas.rules import About, Article, Css, Labelled, LinkedData, Rule
 
 # Pages are mined in full until either limit is passed. After that, only for labels, JSON-LD and the article.
 _MINED_PAGES, _MINED_ELEMENTS = 3, 1500
@@ -37,7 +37,7 @@ def page_offer(pages: list[Page]) -> Offer:
                 candidate.traits.add("page_title")
             pool.add(candidate)
         mined += len(layout.elements)
-        for candidate in (*_linked_data(page), *_articles(page, heading)):
+        for candidate in (*_headings(page, heading), *_linked_data(page), *_articles(page, heading)):
             pool.add(candidate)
         pool.add(Candidate(Rule(source=About(fact="url")), page.url, [], {"link", "page_title"}))
     return Offer(None, [Record(page) for page in pages], pool.all())
@@ -61,13 +61,22 @@ def main_heading(page: Page) -> Element | None:
 
     def is_heading(element: Element) -> bool:
         marks = f"{element.get('class', '')} {element.get('id', '')}".lower()
-        return element.tag in HEADINGS or "tit" in marks or "name" in marks
+        opens_title = element.tag in BLOCKS and len(own := fold(element.text or "")) > 6 and said.startswith(own)
+        return element.tag in HEADINGS or "tit" in marks or "name" in marks or opens_title
 
     best = max((e for e in layout.elements if 0 < layout.length[e] < 300 and is_heading(e)), key=weight, default=None)
     if best is None or not weight(best):
         return None
     parts = [child for child in best if layout.length.get(child, 0) > layout.length[best] / 2]
     return next((part for part in parts if fold(text_of(part)) in said and fold(text_of(best)) not in said), best)
+
+
+def _headings(page: Page, heading: Element | None) -> Iterator[Candidate]:
+    """From every page, so that none of a site's layouts is left without its title."""
+    for selector, sturdiness in [] if heading is None else _unique_selectors(heading, page.html)[:1]:
+        assert heading is not None
+        rule = Rule(source=Css(selector=selector))
+        yield Candidate(rule, text_of(heading), names_of(heading), {"heading", "page_title"}, sturdiness)
 
 
 def _placement(element: Element, heading: Element | None, layout: Layout, labelled: bool) -> float:

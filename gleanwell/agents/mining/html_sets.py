@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from statistics import mean
 
 from gleanwell.agents.mining.layout import Layout, layout_of
@@ -28,6 +28,7 @@ _SAME_BUILD = 0.7
 _INLINE = frozenset("b i u em strong span font br sup sub mark small wbr".split())
 # What is left of the prominence of a page's parts or a list's groups, which hold the records rather than are them.
 _GROUPING, _LOPSIDED, _COMPARED = 0.5, 0.7, 20
+_MOST_SETS = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class ElementSet:
     rule: CssRecords
     elements: list[Element]
     prominence: float
+    sturdiness: float
 
 
 def repeated_sets(page: Page, least: int = 2) -> list[ElementSet]:
@@ -45,16 +47,35 @@ def repeated_sets(page: Page, least: int = 2) -> list[ElementSet]:
         if sturdiness > found.get(key := tuple(elements), ("", 0))[1] and not _nests(elements):
             found[key] = (selector, sturdiness)
     sets = []
-    for members, (selector, _) in found.items():
+    for members, (selector, sturdiness) in found.items():
         for rule, elements in _variants(selector, list(members), layout):
             if (prominence := prominence_of(elements, layout, rule.siblings)) > 0:
-                sets.append(ElementSet(rule, elements, prominence))
-    sets.sort(key=lambda found: -found.prominence)
+                sets.append(ElementSet(rule, elements, prominence, sturdiness))
+    sets = _distinct(sorted(sets, key=lambda found: -found.prominence), layout)
     first = sets[:_COMPARED]
     for n, outer in enumerate(first):
         if any(_is_grouping(outer, inner, layout) for inner in first):
             sets[n] = replace(outer, prominence=outer.prominence * _GROUPING)
     return sorted(sets, key=lambda found: -found.prominence)
+
+
+def _distinct(sets: list[ElementSet], layout: Layout) -> list[ElementSet]:
+    """One for the sets that hold the very same things, as a list's items and the wrapper inside each do."""
+    same: dict[tuple[object, ...], list[ElementSet]] = defaultdict(list)
+    for found in sets[:_MOST_SETS]:
+        members = set(found.elements)
+        spans = [_span(e, members) if found.rule.siblings else [e] for e in found.elements]
+        texts = [layout.length.get(e, 0) + found.rule.siblings * _trailing(e, members, layout) for e in found.elements]
+        links = [link for span in (spans[0], spans[-1]) for part in span for link in part.iter("a", "img")]
+        same[*texts, *links].append(found)
+    return [
+        replace(max(twins, key=lambda each: (not each.rule.siblings, each.sturdiness)), prominence=twins[0].prominence)
+        for twins in same.values()
+    ]
+
+
+def _span(start: Element, members: set[Element]) -> list[Element]:
+    return [start, *takewhile(lambda e: e not in members and e.tag not in HEADINGS[:2], start.itersiblings())]
 
 
 def _groups(layout: Layout, least: int) -> Iterator[tuple[str, float, list[Element]]]:
@@ -120,12 +141,8 @@ def _variants(selector: str, elements: list[Element], layout: Layout) -> Iterato
 
 def _trailing(start: Element, members: set[Element], layout: Layout) -> int:
     """The length of the text between a member and the next."""
-    length = len((start.tail or "").strip())
-    for sibling in start.itersiblings():
-        if sibling in members or sibling.tag in HEADINGS[:2]:
-            break
-        length += layout.length.get(sibling, 0) + len((sibling.tail or "").strip())
-    return length
+    span = _span(start, members)
+    return sum(layout.length.get(e, 0) for e in span[1:]) + sum(len((e.tail or "").strip()) for e in span)
 
 
 def prominence_of(elements: list[Element], layout: Layout, siblings: bool = False) -> float:

@@ -10,6 +10,7 @@ from gleanwell.agents.mining.markup import (
     BY_POSITION,
     BY_TAG,
     GENERATED,
+    NAMED,
     Selector,
     classes,
     link_marks,
@@ -92,7 +93,9 @@ def _selectors(element: Element, anchors: dict[Element, str], taken: set[str]) -
     for ancestor in list(element.iterancestors())[:3]:
         if ancestor not in anchors or anchors[ancestor] == ":scope":
             break
-        above = own_selectors(ancestor)[:2] or [(ancestor.tag, BY_TAG)] * (ancestor.tag in (*HEADINGS, "address"))
+        above = own_selectors(ancestor)[:2]
+        is_telling = ancestor.tag in ("article", "main") or (not above and ancestor.tag in (*HEADINGS, "address"))
+        above += [(ancestor.tag, NAMED + 0.01 if above else BY_TAG)] * is_telling
         options += [(f"{selector} {last}", sturdiness - 0.05) for selector, sturdiness in above for last in lasts]
     fresh = sorted((option for option in options if option[0] not in taken), key=lambda option: -option[1])
     taken.update(selector for selector, _ in options)

@@ -187,11 +187,11 @@ def _is_no_row(words: list[str]) -> bool:
 
 
 def singles_out(remark: Remark, selection: Selection) -> bool:
-    """Whether a remark has a name or a quotation that only some records mention, and the page's title does not."""
+    """Whether a remark has a name, year or quotation that only some records mention, and the page's title does not."""
     offer = selection.whole
     if offer.rule is None or remark.limits:
         return False
-    named = re.findall(r"""["“「]([^"”」]+)["”」]|(?<=[a-z] )([A-Z][a-z]{2,})\b""", remark.text)
+    named = re.findall(r"""["“「]([^"”」]+)["”」]|(?<=[a-z] )([A-Z][a-z]{2,})\b|(?<!\d)(20\d\d)(?!\d)""", remark.text)
     about = headlines(offer.pages[0]) + fold(offer.title)
     names = [name for pair in named for name in pair if name and fold(name) not in about]
     shares = (mean(shown_in({"": name}, record) for record in offer.records) for name in names)

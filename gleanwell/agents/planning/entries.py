@@ -9,7 +9,7 @@ from gleanwell.agents.mining import forms
 from gleanwell.agents.mining.layout import layout_of
 from gleanwell.agents.mining.markup import quoted, sign
 from gleanwell.agents.planning.misses import Miss
-from gleanwell.agents.planning.sections import find_section, linked_sources, preferred_sources
+from gleanwell.agents.planning.sections import find_section, linked_sources, preferred_sources, sheet_spoken_of
 from gleanwell.agents.probe import Probe
 from gleanwell.extraction.decoding import declared_encoding
 from gleanwell.extraction.forms import action_of, default_values, hidden_fields, option_value
@@ -112,7 +112,8 @@ def _start(probe: Probe, requirement: Requirement) -> Entry:
             raise next(result for result in results if isinstance(result, Refusal))
         return Entry(urls, pages, f"the description lists {len(urls)} addresses", section=requirement.section)
     url, page = probe.entry(urls[0])
-    start = Entry([url], [page], "the description gives its address", section=requirement.section)
+    section = requirement.section or sheet_spoken_of(page, requirement)
+    start = Entry([url], [page], "the description gives its address", section=section)
     if found := find_section(probe, page, requirement):
         named = found[1] == requirement.section
         return Entry(

@@ -52,7 +52,8 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
     if first.format != "html":
         nested = any("[]" in getattr(fit.rule.source, "path", "") for fit in page.fits.values())
         return len(listed.fits) >= len(page.fits) and (many is not False or nested or bool(page.missing))
-    own = {name: fit for name, fit in page.fits.items() if "page_title" not in fit.candidate.traits}
+    any_page_has = {aim.wanted.name for aim in page.question.aims if aim.concept in ("title", "link", "image")}
+    own = {name: fit for name, fit in page.fits.items() if name not in any_page_has}
     shared = own.keys() & listed.fits.keys()
     inside = bool(shared) and all(
         any(same_value(value, own[name].values[0]) for value in listed.whole.values(listed.fits[name].rule) if value)
@@ -66,12 +67,16 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
         return bool(many and listed.fits) and (labelled or not own or bool(page.missing)) and not listed.missing
     if many:
         return True
+    stated = [fit.score >= SURE and fit.signals["place"] == 1 for fit in own.values()]
+    if stated and all(stated) and not page.missing and not labelled and not inside:
+        return False
     if len(page.offer.records) == 1 and dominant and not listed.missing and _has_links(listed.offer):
         return True
     if page.missing:
         return dominant or (len(listed.fits) >= len(own) and (labelled or listed.offer.prominence >= _DOMINANT / 2))
     paired = len(listed.fits) > 1 and not listed.missing
-    return (inside and paired) or (dominant and (not own or (inside and len(page.offer.records) == 1)))
+    alone = len(page.offer.records) == 1
+    return (inside and paired) or (not own and (dominant or (alone and paired))) or (dominant and inside and alone)
 
 
 def _is_an_item(page: Page, whole: Offer, listed: Offer) -> bool:

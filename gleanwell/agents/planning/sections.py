@@ -82,6 +82,14 @@ def spoken_of(page: Page, requirement: Requirement) -> list[tuple[str, str]]:
     return sorted(found, key=lambda link: -len(terms(link[1])))
 
 
+def sheet_spoken_of(page: Page, requirement: Requirement) -> str | None:
+    """The one sheet of several whose name the description has."""
+    names = {table.name for table in page.file.tables} if page.format == "file" else set()
+    said = fold(" ".join(remark.text for remark in requirement.remarks))
+    found = [name for name in names if len(name.encode()) > 3 and fold(name) in said]
+    return found[0] if len(found) == 1 < len(names) else None
+
+
 def preferred_sources(probe: Probe, page: Page, requirement: Requirement) -> Iterator[tuple[str, str]]:
     """Places that go before the entry page: a feed or sitemap that was asked for, or the section behind a home page."""
     said = " ".join(remark.text for remark in requirement.remarks)

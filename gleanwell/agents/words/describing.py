@@ -5,7 +5,7 @@ import unicodedata
 
 from gleanwell.agents.addresses import without_urls
 from gleanwell.agents.words.field_list import GAP, NOTE, Span, field_spans
-from gleanwell.agents.words.lexicon import head, similarity, simplified, terms
+from gleanwell.agents.words.lexicon import head, is_concept, similarity, simplified, terms, things
 from gleanwell.agents.words.meanings import MEANINGS
 from gleanwell.agents.words.patterns import grammar, groups, is_chinese, notes, phrases
 from gleanwell.schemas.filters import DateRange
@@ -47,7 +47,7 @@ def describe(description: str, urls: list[str]) -> Requirement:
     listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
     return requirement.model_copy(
         update={
-            "fields": _implied(whole, fields) + fields,
+            "fields": _implied(whole, fields) + fields + _mentioned(remarks, fields),
             "subject": groups(subject)["subject"] if subject else "",
             "many": _many(simplified(whole), requirement),
             "remarks": remarks,
@@ -155,8 +155,18 @@ def _implied(text: str, fields: list[Wanted]) -> list[Wanted]:
     return [] if taken else [Wanted(name=column_name(subject), words=subject, implied=True)]
 
 
+def _mentioned(remarks: list[Remark], fields: list[Wanted]) -> list[Wanted]:
+    """A field's word that stands apart from the list, as in "titles of the posts, with dates", may be one too."""
+    found = (groups(each)["words"] for r in remarks if not r.negates for each in grammar("mentions").finditer(r.text))
+    taken = {term for field in fields for term in terms(field.words)}
+    fresh = [w for w in found if is_concept(head(w)) and head(w) not in taken | things() | {"file", "count"}]
+    return list({column_name(w): Wanted(name=column_name(w), words=w, implied=bool(fields)) for w in fresh}.values())
+
+
 def _many(text: str, requirement: Requirement) -> bool | None:
     if requirement.keywords or requirement.choices or requirement.rows or (requirement.pages or 0) > 1:
+        return True
+    if requirement.constraints and len(requirement.urls) == 1:
         return True
     if grammar("single").search(text):
         return False

@@ -13,7 +13,7 @@ NOTE = re.compile("[\ue000-\uf8ff]")
 
 _SENTENCE = re.compile(r"(?:[^\n.!?;:。！？；：—]|(?<=\bno)\.(?=,| [a-z])|\.(?=\w)|(?<=\d):(?=\d))+", re.IGNORECASE)
 _SEPARATOR = re.compile(
-    r"(?:\s*(?:[,，、]|\b(?:and|plus|as well as|along with|together with)\b|\s[&+/]\s|以及|还有|[和及与跟]))+\s*",
+    r"(?:\s*(?:[,，、]|\b(?:and|plus|as well as|along with|together with)\b|\s[&+/]\s|以及|还有|[和及与]|跟(?![踪进])))+\s*",
     re.IGNORECASE,
 )
 _ARTICLE = re.compile(
@@ -42,7 +42,7 @@ def field_spans(text: str) -> list[Span]:
     if not scored:
         return []
     best = max(scored, key=lambda pair: pair[0])[1]
-    likely = [run for run in runs if _score(folded, run) > 0 or is_known(folded[slice(*run.items[0])])]
+    likely = [run for run in runs if _score(folded, run) > 0 or _is_an_afterthought(folded, run)]
     return [item for run in likely if run is best or _adds_to(folded, run, best) for item in run.items]
 
 
@@ -171,6 +171,11 @@ def _score(text: str, run: _Run) -> float:
         owns = re.match(r"\s*(?:of|for) ", rest) or re.search(r"\b(?:its|their|with)\b|['’]s|的|要", before)
         return 0.5 if known and asked and direct and owns else 0
     return len(run.items) + known + asked + alone - 2 * (not (known or asked or alone))
+
+
+def _is_an_afterthought(text: str, run: _Run) -> bool:
+    start, end = run.items[0]
+    return is_known(text[start:end]) and bool(grammar("also").search(text, max(start - 10, 0), start))
 
 
 def _adds_to(text: str, run: _Run, best: _Run) -> bool:

@@ -121,6 +121,11 @@ def is_identifier(name: str) -> bool:
     return head(name) in _DATA["identifiers"]["concepts"].split() or "isbn" in terms(name)
 
 
+def is_name(concept: str) -> bool:
+    """Whether such a value is a few words, with no date among them."""
+    return concept in _DATA["names"]["concepts"].split()
+
+
 def is_plural(name: str) -> bool:
     return (
         bool(re.search(r"[a-z]{2}[^suie\W]s$|ies$", name)) and head(name) not in _DATA["singular"]["concepts"].split()
