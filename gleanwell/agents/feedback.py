@@ -56,12 +56,16 @@ class Feedback:
     """One line for each constraint on the next attempt."""
 
 
-def faults_of(report: Report, config: Config) -> list[Fault]:
-    """None for a defect of the source or of access to it, which no other config would cure."""
+def faults_of(report: Report, config: Config, knows_rows: bool = False) -> list[Fault]:
+    """None for a defect of the source or of access to it, which no other config would cure.
+
+    With `knows_rows`, a field that seems gone from the source is searched for all the same, by its known values.
+    """
     blocking = [finding for finding in report.findings if finding.blocks]
     if any(finding.blame == "access" for finding in blocking):
         return []
-    faults = [_fault(finding, config) for finding in blocking if finding.blame == "config"]
+    ours = (each for each in blocking if each.blame == "config" or (knows_rows and each.rule in _BLANKS))
+    faults = [_fault(finding, config) for finding in ours]
     caused = {fault.stage for fault in faults if fault.finding.rule not in _EFFECTS}
     return [fault for fault in faults if fault.finding.rule not in _EFFECTS or fault.stage not in caused]
 
@@ -88,7 +92,10 @@ def learn(
         if finding.page and fault.slot != "paginator":
             feedback.guidance = replace(feedback.guidance, suspects=[*feedback.guidance.suspects, suspect])
         is_unseen = look_first and finding.page and suspect not in guidance.suspects
-        if finding.rule in _SEE_FIRST and is_unseen and (finding.share < 1 or fault.slot != "field"):
+        if finding.blame == "source" and finding.field:
+            feedback.guidance = replace(feedback.guidance, vanished=feedback.guidance.vanished | {finding.field})
+            feedback.notes.append(f"look for the known values of `{finding.field}`")
+        elif finding.rule in _SEE_FIRST and is_unseen and (finding.share < 1 or fault.slot != "field"):
             feedback.notes.append(f"look at {finding.page}, which may have another layout")
         else:
             _constrain(fault, config, feedback, first_page(fault.stage))

@@ -42,8 +42,9 @@ class Trail:
 
 
 def counts_blindly(paginator: paging.Paginator | None, trail: Trail) -> bool:
-    """Whether this page was asked for by counting on, with no sign that it exists."""
-    return isinstance(paginator, paging.PageNumber | paging.Offset) and trail.number > 1 and trail.last is None
+    """Whether this page was asked for by counting on, or past an empty page, with no sign that it exists."""
+    counted = isinstance(paginator, paging.PageNumber | paging.Offset)
+    return (counted or trail.barren > 0) and trail.number > 1 and trail.last is None
 
 
 def stated_count(rule: Rule | None, page: Page) -> int | None:

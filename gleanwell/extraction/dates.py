@@ -26,11 +26,16 @@ _FORMS = re.compile(
       |(?<![a-z])(?P<m3>{_MONTH})[\s/-]*(?P<d3>\d\d?){_NTH}[\s,/-]+(?:\d\d:[\d:]+\s(?:[a-z]+\s)?)?(?P<y3>\d{{4}})(?!\d)
       |(?<!\d)(?P<y4>\d{{4}})[\s/-](?P<m4>{_MONTH})[\s/-](?P<d4>\d\d?)(?!\d)
       |(?<![\d./-])(?P<a>\d\d?)(?P<s>[-/.])\s?(?P<b>\d\d?)(?P=s)\s?(?P<c>\d{{4}}|\d\d)(?!\d|(?P=s)\d)
+      |^(?P<d6>\d\d?)\s(?P<y6>20\d\d)[-/.年](?P<m6>\d\d?)月?$ |^(?P<y7>20\d\d)[-/.](?P<m7>\d\d?)\s(?P<d7>\d\d?)$
+      |^(?P<y8>20\d\d)\s(?P<m8>\d\d)[-/.](?P<d8>\d\d)$ |^(?P<m9>\d\d)-(?P<d9>\d\d)\s(?P<y9>20\d\d)$
       |^(?P<packed>\d{{8}})$
       |(?P<y5>[{_HAN}○]{{4}})年(?P<m5>[{_HAN}十]{{1,2}})月(?P<d5>[{_HAN}十]{{1,3}})日
       |(?<!\w)(?P<count>\d+|an?)\s?(?P<unit>{_AGO})\s?(?:ago|前)
       |^(?:\w+:?\s)?(?P<named>{"|".join(days_ago())})(?=$|\W*(?:at\s)?\d)""",
     re.IGNORECASE | re.VERBOSE,
+)
+DAY_AND_MONTH = re.compile(
+    rf"(?<![a-z]){_MONTH}\s\d\d?{_NTH}(?![\d:])|(?<![\d:])\d\d?{_NTH}\s{_MONTH}|\d\d?月\d\d?日", re.IGNORECASE
 )
 _MAY_HOLD_DATE = re.compile(rf"\d|年|ago|{'|'.join(days_ago())}", re.IGNORECASE)
 _CLOCK = re.compile(
@@ -76,6 +81,14 @@ def read_date(text: str, step: ToDate, now: datetime) -> str:
     return day.isoformat() + clock
 
 
+def with_year(heading: str, text: str) -> str | None:
+    """A day and month, completed by the one year that the heading above them names."""
+    years, found = set(re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", heading)), DAY_AND_MONTH.search(text)
+    if not found or len(years) != 1:
+        return None
+    return f"{years.pop()}年{found[0]}" if "月" in found[0] else f"{found[0]} {years.pop()}"
+
+
 def possible_orders(texts: Iterable[str], now: datetime) -> list[Order] | None:
     """The orders that read every date written in digits alone; None where there is no such date."""
     orders: list[Order] | None = None
@@ -105,7 +118,7 @@ def _readings(found: re.Match[str], now: datetime) -> dict[Order | None, date]:
         if len(part["c"]) == len(part["a"]) == 2:
             options["ymd"] = (_year(part["a"], now), int(part["b"]), int(part["c"]))
     else:
-        n = next(n for n in "12345" if part["m" + n])
+        n = next(n for n in "123456789" if part["m" + n])
         month = _MONTHS.get(part["m" + n].lower().rstrip("."), part["m" + n])
         options = {None: (_year(part["y" + n] or part["z2"], now), _number(month), _number(part["d" + n]))}
     return {order: day for order, numbers in options.items() if (day := _day(*numbers))}

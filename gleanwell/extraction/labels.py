@@ -84,12 +84,18 @@ def _value(element: Element, is_tail: bool, rest: str, scope: Element) -> Beside
         elif elements and _is_another_link(piece, elements[-1]):
             break
         else:
-            text += "".join(map(str, piece.itertext()))
+            text += " ".join(lines_of(piece)).join(_edges(piece))
             elements.append(piece)
     line = _NEXT_LABEL.split(" " + one_line(text).lstrip(": ："))[0].strip(
         " )）】]〉》" if rest.strip() and not re.search(r"[(（【\[〈《]", text) else " "
     )
     return Beside([line] if line else [], elements)
+
+
+def _edges(element: Element) -> list[str]:
+    """The white space at either end of an element's text."""
+    text = "".join(map(str, element.itertext()))
+    return [" " * text[:1].isspace(), " " * text[-1:].isspace()]
 
 
 def _is_another_link(element: Element, before: Element) -> bool:

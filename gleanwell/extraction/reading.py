@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 from gleanwell.extraction.cues import cue
-from gleanwell.extraction.dates import read_date
+from gleanwell.extraction.dates import mentions, read_date, with_year
 from gleanwell.extraction.numbers import read_number
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import parse_html
@@ -28,6 +28,7 @@ from gleanwell.schemas.rules import (
     ToDate,
     ToNumber,
     ToUrl,
+    WithYear,
     XPath,
 )
 
@@ -79,6 +80,10 @@ def _apply(step: Step, value: Value, page: Page) -> Value:
         return result
     if isinstance(step, Join):
         return step.separator.join(value) if isinstance(value, list) else str(value)
+    if isinstance(step, WithYear):
+        if not isinstance(value, list) or len(value) < 2:
+            return None
+        return value[-1] if next(mentions(value[-1], page.now), None) else with_year(value[0], value[-1])
     if isinstance(value, list):
         results = [_apply(step, member, page) for member in value]
         return [str(m) for result in results if result for m in (result if isinstance(result, list) else [result])]

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from lxml import etree
@@ -11,7 +11,7 @@ from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
 from gleanwell.extraction.selecting import json_at, select, xpath
-from gleanwell.extraction.text import HEADINGS, fold
+from gleanwell.extraction.text import BLOCKS, HEADINGS, fold
 from gleanwell.schemas.rules import CssRecords, FileRecords, JsonRecords, Records, TableRecords, XmlRecords
 
 
@@ -62,15 +62,38 @@ def records(page: Page, rule: Records | None) -> list[Record]:
 
 
 def _with_siblings(start: Element, boundaries: set[Element]) -> Element:
-    """A heading of a higher rank starts a new group, so it ends the record too."""
+    """A heading of a higher rank starts a new group, so it ends the record too. A line between breaks stays whole."""
     higher = HEADINGS[: HEADINGS.index(start.tag)] if start.tag in HEADINGS else HEADINGS[:2]
+    after = list(takewhile(lambda e: e not in boundaries and e.tag not in higher, start.itersiblings()))
     holder = etree.Element("div")
-    holder.append(deepcopy(start))
-    for sibling in start.itersiblings():
-        if sibling in boundaries or sibling.tag in higher:
-            break
-        holder.append(deepcopy(sibling))
+    holder.extend(map(deepcopy, (start, *after)))
+    if start.tag not in BLOCKS:
+        _complete_line(holder, start, boundaries)
+        following = (after[-1] if after else start).getnext()
+        breaks = [part for part in list(holder)[len(holder) - len(after) :] if part.tag == "br"]
+        if breaks and following in boundaries:
+            breaks[-1].tail = None
+            for part in list(breaks[-1].itersiblings()):
+                holder.remove(part)
     return holder
+
+
+def _complete_line(holder: Element, start: Element, boundaries: set[Element]) -> None:
+    """Puts in front what stands between the last break and the record's start, where records are lines."""
+    parent, before = start.getparent(), list[Element]()
+    if parent is None or parent.find("br") is None:
+        return
+    for sibling in start.itersiblings(preceding=True):
+        if sibling in boundaries:
+            return
+        if sibling.tag in BLOCKS:
+            holder.text = sibling.tail
+            break
+        before.append(sibling)
+    else:
+        holder.text = parent.text
+    for sibling in before:
+        holder.insert(0, deepcopy(sibling))
 
 
 def _has(headers: list[str], needed: list[str]) -> bool:

@@ -13,6 +13,7 @@ from gleanwell.extraction.text import fold, is_bold, is_unseen, lines_of, one_li
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import About, Article, Cell, Css, JsonPath, Labelled, LinkedData, Source, XPath
 
+STRUCK = frozenset(["del", "s", "strike"])
 _OUTWARD = ("preceding", "ancestor", "following", "..", "/", "(preceding", "(ancestor")
 
 
@@ -36,8 +37,8 @@ def look(source: Source, record: Record) -> Value:
         case LinkedData():
             return _unescaped(_plain(json_at(record.page.linked_data.get(source.type), source.path)))
         case Article():
-            containers = select(record.element, source.selector)
-            return "\n\n".join(paragraphs(containers[0])) if containers else None
+            containers = select(record.element, source.selector)[: None if source.many else 1]
+            return "\n\n".join(text for container in containers for text in paragraphs(container))
         case About():
             return _fact(source.fact, record.page)
 
@@ -52,6 +53,8 @@ def _content(element: Element, attribute: str | None) -> str:
 
 
 def _matches(found: list[Element], source: Css | Cell) -> Value:
+    if struck := STRUCK.intersection(source.without):
+        found = [e for e in found if e.tag not in struck and next(e.iterancestors(*struck), None) is None]
     found = _without_subheadings(found) if source.many else found[:1]
     if not source.without:
         return _pick([_content(element, source.attribute) for element in found], source.many)

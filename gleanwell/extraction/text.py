@@ -17,6 +17,9 @@ SILENT = frozenset(["script", "style", "noscript", "template", "svg", "head", "s
 
 _INVISIBLE = re.compile("[\u200b\ufeff\xad]")
 _BREAK = "\x00"
+_INLINE = frozenset(["span", "font", "i", "b", "em", "small"])
+_HIDDEN = re.compile(r"display:\s*none", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"\[.{1,12}\]|\(\w\)|[*†‡]+")
 
 
 def one_line(text: str) -> str:
@@ -31,8 +34,35 @@ def fold(text: str) -> str:
 def is_unseen(element: Element) -> bool:
     if element.tag in SILENT:
         return True
-    classes = element.get("class")
-    return bool(classes and cue("unseen").search(classes))
+    if element.tag == "sup":
+        return _is_footnote(element)
+    if not len(element.attrib):
+        return False
+    # A hidden block is a closed tab or panel, and is content. A hidden span is a sort key or a trap.
+    hidden = element.tag in _INLINE and (element.get("hidden") is not None or _HIDDEN.search(element.get("style", "")))
+    return bool(hidden or ((classes := element.get("class")) and cue("unseen").search(classes)))
+
+
+def _is_footnote(raised: Element) -> bool:
+    """A mark, a link into the page, or a digit after a figure. The 2 of m² is none of those."""
+    text = "".join(map(str, raised.itertext())).strip()
+    if _FOOTNOTE.fullmatch(text) or any(link.get("href", "").startswith("#") for link in raised.iter("a")):
+        return True
+    return len(text) == 1 and text.isalnum() and _text_before(raised)[-1:].isdecimal()
+
+
+def _text_before(element: Element) -> str:
+    previous, parent = element.getprevious(), element.getparent()
+    if previous is not None:
+        return previous.tail or "".join(map(str, previous.itertext()))
+    return (parent.text or "") if parent is not None else ""
+
+
+def _point(element: Element) -> str:
+    """Shops raise a price's cents and leave out the point."""
+    if re.fullmatch(r"\d\d", element.text or ""):
+        return "." * bool(re.search(r"(?<![\d.,])\d+(?:,\d{3})*$", _text_before(element)))
+    return ""
 
 
 def lines_of(element: Element, skip: Callable[[Element], bool] = is_unseen) -> list[str]:
@@ -48,7 +78,7 @@ def lines_of(element: Element, skip: Callable[[Element], bool] = is_unseen) -> l
         edge = _BREAK if node.tag in BLOCKS else ""
         pending.append(edge + (node.tail or ""))
         if isinstance(node.tag, str) and not skip(node):
-            parts.append(edge + (node.text or ""))
+            parts.append((_point(node) if node.tag == "sup" else edge) + (node.text or ""))
             pending.extend(reversed(node))
     return [line for part in "".join(parts).split(_BREAK) if (line := one_line(part))]
 

@@ -132,6 +132,8 @@ class Article(Model):
 
     op: Literal["article"] = "article"
     selector: str
+    many: bool = False
+    """Every match, for an article that is cut into parts."""
 
 
 class About(Model):
@@ -189,6 +191,12 @@ class ToDate(Model):
     """Keep the time of day."""
 
 
+class WithYear(Model):
+    """Of a heading and a text after it, make a date: the text's day and month, and the heading's year."""
+
+    op: Literal["with_year"] = "with_year"
+
+
 class ToNumber(Model):
     """Read the first number in the text, with multipliers such as 万 and million."""
 
@@ -207,7 +215,8 @@ class ToUrl(Model):
 
 
 Step = Annotated[
-    Match | Split | Join | StripMarkup | FileName | ToDate | ToNumber | ToUrl | PluginCall, Field(discriminator="op")
+    Match | Split | Join | StripMarkup | FileName | WithYear | ToDate | ToNumber | ToUrl | PluginCall,
+    Field(discriminator="op"),
 ]
 
 

@@ -1,5 +1,7 @@
 """From a description to the rows of lists as sites really lay them out, by the built-in words."""
 
+from datetime import date
+
 import pytest
 
 from tests.agents.pages import NOTICES, PLACES, details, each, items, only, page, table
@@ -148,3 +150,62 @@ def test_the_json_behind_scripted_pages_spares_the_browser(collect, site, chain,
     site.routes["/"] = page(items([row | {"link": f"/view?id={n}"} for n, row in enumerate(NOTICES)]))
     assert collect("Title and author of every notice at URL/") == only("title", "author")
     assert chain() == ["list", "detail"]
+
+
+def _day(row):
+    return date.fromisoformat(row["date"])
+
+
+AWKWARD = {
+    "lines between breaks": "<p>" + each(f"{{date}} - {LINK}<br>") + "</p>",
+    "rows that are clicked": "<table><tr><th>Date<th>Title"
+    + each("""<tr onclick="location.href='{link}'"><td>{date}<td>{title}""")
+    + "</table>",
+    "a calendar leaf": "".join(
+        f"<div class=e><div><i>{_day(r):%b}</i><i>{_day(r).day}</i><i>2025</i></div>{LINK.format(**r)}</div>"
+        for r in NOTICES
+    ),
+    "the year in a heading": "<h2>Notices of 2025</h2><ul>"
+    + "".join(f"<li><b>{_day(r):%B} {_day(r).day}</b> {LINK.format(**r)}</li>" for r in NOTICES)
+    + "</ul>",
+    "sort keys and footnotes": table(
+        ["Title", "Date"],
+        [(LINK.format(**r) + "<sup>[1]</sup>", f"<span hidden>1999-01-01</span>{r['date']}") for r in NOTICES],
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", AWKWARD)
+def test_awkward_layouts_give_the_same_rows(collect, site, layout):
+    site.routes["/"] = page(AWKWARD[layout])
+    assert collect("Title, date and link of every notice at URL/") == only("title", "date", "link")
+
+
+def test_a_struck_price_is_not_the_price_and_raised_cents_are_cents(collect, site):
+    prices = ["<del>£99</del> " * (n % 3 == 0) + f"£{n + 10}<sup>50</sup>" for n in range(len(PLACES))]
+    site.routes["/"] = page(
+        "".join(f"<div><h3>{p} lamp</h3><p>{c}</p></div>" for p, c in zip(PLACES, prices, strict=True))
+    )
+    assert [row["price"] for row in collect("Name and price of each lamp at URL/")] == [n + 10.5 for n in range(14)]
+
+
+def test_a_heading_that_the_description_repeats_narrows_the_rows(collect, site):
+    site.routes["/"] = page(f"<h2>Upcoming events</h2>{items(NOTICES[:5])}<h2>Past events</h2>{items(NOTICES[5:])}")
+    assert collect("Title and date of the upcoming events at URL/") == only("title", "date", rows=NOTICES[:5])
+
+
+def test_a_pager_that_is_a_drop_down(collect, site):
+    menu = "<select><option value=/ {}>1<option value=/b {}>2</select>"
+    site.routes["/"] = page(items(NOTICES[:8]) + menu.format("selected", ""))
+    site.routes["/b"] = page(items(NOTICES[8:]) + menu.format("", "selected"))
+    assert collect("Title and date of every notice at URL/") == only("title", "date")
+
+
+def test_a_list_that_states_pages_which_cannot_be_reached_is_refused(collect, site):
+    site.routes["/"] = page(items() + "<p>Page 1 of 9</p>")
+    assert "further pages" in collect("Title and date of every notice at URL/", status=3)
+
+
+def test_a_byline_gives_the_name_alone(collect, site):
+    site.routes["/"] = page(each(f"<div><h2>{LINK}</h2><p>written by {{author}} on {{date}}</p></div>"))
+    assert collect("Title and author of every post at URL/") == only("title", "author")

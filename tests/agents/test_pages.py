@@ -52,3 +52,12 @@ def test_linked_data(collect, site):
         data = {"@type": "NewsArticle", "datePublished": row["date"], "author": {"name": row["author"]}}
         site.routes[row["link"]] = page(f'<script type="application/ld+json">{json.dumps(data)}</script>', row["title"])
     assert collect(f"Title, date and author of these articles: {URLS}") == only("title", "date", "author", rows=SOME)
+
+
+def test_an_article_in_several_boxes_is_read_whole(collect, site):
+    part = "<div><div><div class=part><p>{body} {body}</p></div></div><p>Advertisement</p></div>"
+    site.routes["/a"] = page(each(part, SOME), "Roads: what closes when")
+    whole = "\n\n".join(f"{row['body']} {row['body']}" for row in SOME)
+    assert collect("Headline and body of this article: URL/a") == [
+        {"headline": "Roads: what closes when", "body": whole}
+    ]

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer
 from gleanwell.agents.mining.markup import classes
-from gleanwell.agents.words.lexicon import head, is_concept, is_identifier, is_known, is_plural, kind_of, terms
+from gleanwell.agents.words.lexicon import head, is_concept, is_identifier, is_plural, kind_of, similarity, terms
 from gleanwell.agents.words.patterns import is_chinese
 from gleanwell.extraction.dates import mentions, possible_orders
 from gleanwell.extraction.labels import LABEL
 from gleanwell.extraction.numbers import Mark, is_unit, possible_marks
 from gleanwell.extraction.selecting import select
+from gleanwell.extraction.sources import STRUCK
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.requirement import Wanted
 from gleanwell.schemas.rules import (
@@ -85,6 +86,16 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
     texts = texts_of(rule, offer)
     if not texts:
         return
+    if (
+        concept == "price"
+        and "original" not in terms(wanted.words)
+        and isinstance(rule.source, Css | Cell)
+        and offer.pages[0].format == "html"
+    ):
+        without = sorted(STRUCK.union(rule.source.without))
+        rule = Rule(source=rule.source.model_copy(update={"without": without}), steps=rule.steps)
+        if not (texts := texts_of(rule, offer)):
+            return
     kind = wanted.kind or kind_of(wanted.words)
     if concept == "email" or (concept == "phone" and "link" in candidate.traits):
         yield Shape(then(rule, Match(pattern=PATTERNS[concept])), "text")
@@ -281,7 +292,7 @@ def _unlabelled(rule: Rule, texts: list[str], wanted: Wanted | None = None) -> S
     repeated = found and all(text.startswith(found[0]) for text in texts)
     if not found or not repeated or not (len(texts[0]) > found.end()):
         return Shape(rule, "text")
-    if wanted and not is_known(found[0]) and set(terms(found[0])) != set(terms(wanted.words)):
+    if wanted and not any(similarity(terms(words), terms(found[0])) > 0.5 for words in (wanted.words, *wanted.also)):
         return Shape(rule, "text")
     step = Match(pattern=rf"(?s)\A(?:{re.escape(found[0].strip())}\s*)?(.*)")
     return Shape(then(rule, step), "text", (Name(found[0], "markup"),))

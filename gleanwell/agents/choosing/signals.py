@@ -9,13 +9,14 @@ from statistics import mean
 
 from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER, Shape
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Origin, Trait
+from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.words import lexicon
 from gleanwell.agents.words.lexicon import Terms, similarity, terms
 from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.requirement import Wanted
-from gleanwell.schemas.rules import Match
+from gleanwell.schemas.rules import Match, Rule
 
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…|\.\.>)[\])]?$")
 
@@ -126,7 +127,7 @@ def values_signal(aim: Aim, candidate: Candidate, values: list[Value], offer: Of
     if aim.wanted.label or offer.rule is None or len(filled) < _ENOUGH_VALUES or candidate.traits & _FLAWS.keys():
         return 0.0
     if isinstance(filled[0], str):
-        is_name = aim.kind is None and len(aim.terms) == 1 and len(set(filled)) > 2
+        is_name = aim.kind is None and len(aim.terms) == 1 and len(set(map(str, filled))) > 2
         return _BY_VALUES * (is_name and mean(_says(aim, str(value)) for value in filled) >= 0.7)
     counts = aim.concept == "count" or (aim.kind is None and _is_spoken_of(aim, offer))
     figures = {c.seen for c in offer.candidates if PLAIN_NUMBER.fullmatch(c.seen) and not c.traits & _FLAWS.keys()}
@@ -188,6 +189,9 @@ def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
         return 0.0
     if aim.concept in ("price", "amount", "salary"):
         return _BY_SHAPE * (aim.concept == "price" or 0.85) * bool(len(seen) < 60 and re.search(MONEY, seen))
+    if aim.concept in ("location", "address"):
+        is_place = len(seen) < _LONGEST_NAME and sign("place").search(seen)
+        return _BY_VALUES * bool(is_place and not traits & {"heading", "titled", "page_title", "unseen"})
     if aim.concept == "size":
         return _BY_SHAPE * bool(len(seen) < _LONGEST_NAME and re.search(FILE_SIZE, seen))
     if aim.concept == "file_name":
@@ -199,7 +203,8 @@ def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
     if aim.concept == "title":
         return _title_role(candidate, whole_page)
     if "article" in traits:
-        return {"body": 1.1, "description": 0.62}.get(aim.concept, 0.0)
+        is_all_parts = getattr(candidate.rule.source, "many", False)
+        return {"body": 1.25 if is_all_parts else 1.1, "description": 0.62}.get(aim.concept, 0.0)
     is_prose = len(seen) > _PROSE_LENGTH and not traits & {"heading", "link_text", "tooltip", "group", "unseen"}
     return 0.64 * (aim.concept in ("body", "description", "summary", "quote") and is_prose and not whole_page)
 
@@ -229,10 +234,9 @@ def fill_signal(aim: Aim, values: list[Value], named: bool) -> float:
 
 def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> float:
     """How well the values themselves suit the field: readable, whole, and nothing but the value."""
+    unshaped = Rule(source=shape.rule.source, steps=candidate.rule.steps) if shape.kind == "number" else candidate.rule
     pairs = [
-        (str(r), v)
-        for r, v in zip(offer.values(candidate.rule), offer.values(shape.rule), strict=True)
-        if r is not None
+        (str(r), v) for r, v in zip(offer.values(unshaped), offer.values(shape.rule), strict=True) if r is not None
     ]
     texts = [str(value) for _, value in pairs if value is not None]
     if not texts:
@@ -282,6 +286,11 @@ def _typed_form(candidate: Candidate, shape: Shape, pairs: list[tuple[str, Value
     return readable**2 * alone * shared * (0.8 if relative else 1.0)
 
 
+def _is_when(text: str) -> bool:
+    """A date with no more beside it than its weekday and time."""
+    return len(re.findall(r"[^\W\d]{4,}", re.sub(r"(?i)\w+day\b", "", text))) < 2 and text.isascii()
+
+
 def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
     now, length = offer.pages[0].now, mean(map(len, texts))
     if len(set(texts)) == 1 and aim.terms == terms(texts[0]):
@@ -290,7 +299,9 @@ def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
         return sqrt(mean(bool(re.search(r"\d", text)) for text in texts)) * (1.0 if length < 40 else 0.85)
     if aim.concept == "title":
         letters = mean(len(re.findall(r"[^\W\d]", text)) > len(text) / 4 for text in texts)
-        dates = mean(any(m.end - m.start > len(text) - 12 for m in mentions(text, now)) for text in texts[:10])
+        dates = mean(
+            any(m.end - m.start > len(text) - 12 or _is_when(text) for m in mentions(text, now)) for text in texts[:10]
+        )
         return (0.4 + 0.6 * letters) * (1 - 0.6 * dates) * (1.0 if length < 200 else 0.7)
     if shape.kind != "long_text" and lexicon.is_name(aim.concept):
         dated = mean(next(mentions(text, now), None) is not None for text in texts[:10])

@@ -11,10 +11,12 @@ from gleanwell.agents.mining.markup import own_selectors
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
 from gleanwell.extraction.records import Record, records
+from gleanwell.extraction.selecting import json_at
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.rules import JsonPath, JsonRecords, Rule, XmlRecords, XPath
 
 _DEEPEST, _DEEPEST_RECORDS, _MINED_RECORDS = 4, 7, 25
+_MOST_ARRAYS = 12
 # Each level down makes a leaf less likely to be about the record itself, and an array to be the records.
 _PER_LEVEL = 0.93
 _WRAPPER_KEYS = frozenset("fields attributes properties data node _source value rendered".split())
@@ -62,14 +64,14 @@ def _key_names(keys: tuple[str, ...]) -> list[Name]:
 
 def json_offers(page: Page, script: str | None = None, data: Any = None) -> list[Offer]:
     data = page.json if script is None else data
-    whole = len(json.dumps(data))
+    arrays, whole = dict(_arrays(data, "")), len(json.dumps(data))
+    shares = {path: len(json.dumps(json_at(data, path))) / whole for path in arrays}
     offers = []
-    for path, columns in dict(_arrays(data, "")).items():
+    for path in sorted(shares, key=lambda path: -shares[path])[:_MOST_ARRAYS]:
         rule = JsonRecords(path=path, script=script)
         if members := records(page, rule):
-            share = len(json.dumps([record.data for record in members])) / whole
-            prominence = share * len(members) / (len(members) + 1) * _PER_LEVEL ** (3 * path.count("[]."))
-            offers.append(Offer(rule, members, _json_candidates(members, columns), prominence, path))
+            prominence = shares[path] * len(members) / (len(members) + 1) * _PER_LEVEL ** (3 * path.count("[]."))
+            offers.append(Offer(rule, members, _json_candidates(members, arrays[path]), prominence, path))
     return offers
 
 

@@ -6,16 +6,21 @@ from collections.abc import Iterator
 from gleanwell.agents.mining.candidate import Candidate, Name, spread
 from gleanwell.agents.mining.layout import layout_of
 from gleanwell.agents.mining.markup import BY_POSITION, BY_TAG, classes, names_of, tag_of
+from gleanwell.extraction.dates import DAY_AND_MONTH, mentions, with_year
 from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import BLOCKS, HEADINGS, text_of
-from gleanwell.schemas.rules import Rule, XPath
+from gleanwell.schemas.rules import Rule, WithYear, XPath
 
 # How many texts back from a record its heading may stand, and how many groups are looked at.
 _TEXTS_BACK, _GROUPS = 4, 4
 _LONGEST_HEADING = 150
+_YEAR_HEADING = (
+    "preceding::*[self::h1 or self::h2 or self::h3 or self::h4 or self::h5 or self::caption or self::summary]"
+    "[contains(translate(., '0123456789', '##########'), '####')][1]"
+)
 
 
 def group_candidates(records: list[Record]) -> Iterator[Candidate]:
@@ -27,6 +32,21 @@ def group_candidates(records: list[Record]) -> Iterator[Candidate]:
                 names = [*names_of(heading), Name(re.sub(r"[\d/:.,-]+", " ", text_of(heading))[:40], "context")]
                 yield Candidate(Rule(source=XPath(path=path)), text_of(heading), names, {"group"}, BY_TAG)
     yield from _row_around(records[0])
+    yield from _dates_under_a_year(records[len(records) // 2])
+
+
+def _dates_under_a_year(record: Record) -> Iterator[Candidate]:
+    """Schedules give the year once, in a heading, and only a day and month in each record."""
+    anchor, now = record.anchor, record.page.now
+    headings = [] if anchor is None else xpath(anchor, _YEAR_HEADING)
+    for element in anchor.iter() if anchor is not None and headings else ():
+        text = text_of(element)
+        is_innermost = not any(DAY_AND_MONTH.search(text_of(child)) for child in element)
+        if is_innermost and not next(mentions(text, now), None) and (seen := with_year(text_of(headings[0]), text)):
+            lineage = [element, *element.iterancestors()]
+            steps = [f"*[{len(xpath(e, 'preceding-sibling::*')) + 1}]" for e in lineage[: lineage.index(anchor)]]
+            source = XPath(path=f"{_YEAR_HEADING} | {'/'.join(['.', *reversed(steps)])}", many=True)
+            yield Candidate(Rule(source=source, steps=[WithYear()]), seen, names_of(element), set(), BY_POSITION)
 
 
 def _row_around(record: Record) -> Iterator[Candidate]:

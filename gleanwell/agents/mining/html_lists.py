@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Pool, spread
 from gleanwell.agents.mining.html_groups import group_candidates, title_above
 from gleanwell.agents.mining.html_sets import ElementSet, prominence_of, repeated_sets
-from gleanwell.agents.mining.html_values import candidates_in
+from gleanwell.agents.mining.html_values import candidates_in, own_readings
 from gleanwell.agents.mining.layout import Layout, layout_of
 from gleanwell.extraction.html_tables import GROUP, read_table
 from gleanwell.extraction.page import Page
@@ -85,6 +85,9 @@ def record_candidates(
     for record in _to_mine(members, telling):
         if record.cells is None:
             for _, candidate in candidates_in(record.element, _layout(record)):
+                pool.add(candidate)
+        elif record.element.attrib:
+            for candidate in own_readings(record.element, _layout(record)):
                 pool.add(candidate)
         for header in (*headers, GROUP):
             for candidate in _cell_candidates(record, header):

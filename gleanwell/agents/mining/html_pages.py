@@ -22,6 +22,8 @@ _PROSE = frozenset("p blockquote pre ul ol h2 h3 h4 br".split())
 _IN_FRAME, _IN_A_ROW, _FAR = 0.5, 0.75, 0.85
 # Within so many elements after the heading, a value is near it.
 _NEAR = 150
+# With this much prose, a box like the article's is another part of it.
+_PART = 80
 
 
 def page_offer(pages: list[Page]) -> Offer:
@@ -32,8 +34,13 @@ def page_offer(pages: list[Page]) -> Offer:
         for element, candidate in candidates_in(
             page.html, layout, labels_only=mined > _MINED_ELEMENTS or n >= _MINED_PAGES
         ):
-            candidate.placement = _placement(element, heading, layout, isinstance(candidate.rule.source, Labelled))
-            if heading is not None and element is heading and not candidate.traits & {"link", "unseen", "tooltip"}:
+            labelled = isinstance(candidate.rule.source, Labelled)
+            candidate.placement = _placement(element, heading, layout, labelled)
+            if (
+                heading is not None
+                and element is heading
+                and not (labelled or candidate.traits & {"link", "unseen", "tooltip"})
+            ):
                 candidate.traits.add("page_title")
             pool.add(candidate)
         mined += len(layout.elements)
@@ -118,7 +125,7 @@ def _linked_data(page: Page) -> Iterator[Candidate]:
 
 
 def _articles(page: Page, heading: Element | None) -> Iterator[Candidate]:
-    """The element with the most prose of its own, or its parent where the prose is cut into like parts."""
+    """The element with the most prose of its own, with the others like it where the prose is cut into parts."""
     layout = layout_of(page.html)
     start = layout.position[heading] if heading is not None else 0
 
@@ -137,13 +144,14 @@ def _articles(page: Page, heading: Element | None) -> Iterator[Candidate]:
     best = max(boxes, key=prose, default=None)
     if best is None or not prose(best):
         return
-    for ancestor in list(best.iterancestors())[:3]:
-        parts = [
-            e for e in ancestor.iter(best.tag) if e in layout.length and classes(e) == classes(best) and prose(e) > 80
-        ]
-        if len(parts) > 1 and (classes(best) or best.tag == "section") and ancestor.tag not in ("body", "html"):
-            best = ancestor
-            break
+    parts = [e for e in boxes if (e.tag, e.get("class")) == (best.tag, best.get("class")) and prose(e) > _PART]
+    for selector, sturdiness in own_selectors(best) if len(parts) > 1 else ():
+        if set(parts) <= set(found := select(page.html, selector)) and layout.framed.isdisjoint(found):
+            seen = "\n\n".join(paragraphs(best))
+            yield Candidate(Rule(source=Article(selector=selector, many=True)), seen, [], {"article"}, sturdiness)
+            return
+    if len(parts) > 1 and best.tag == "section" and len({part.getparent() for part in parts}) == 1:
+        best = next(best.iterancestors())
     for selector, sturdiness in _unique_selectors(best, page.html):
         names = [Name(name.text, "context") for name in names_of(best)]
         yield Candidate(

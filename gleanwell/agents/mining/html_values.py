@@ -22,8 +22,9 @@ from gleanwell.agents.mining.markup import (
 )
 from gleanwell.extraction.labels import LABEL, beside
 from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.sources import STRUCK
 from gleanwell.extraction.text import BLOCKS, HEADINGS, is_unseen, lines_of, one_line, text_of
-from gleanwell.schemas.rules import Css, FileName, Labelled, Match, Rule
+from gleanwell.schemas.rules import Css, FileName, Join, Labelled, Match, Rule
 
 _LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy", "data-url", "data-echo", "file")
 _EMPHASIS = ("b", "strong", "dt", "th")
@@ -33,6 +34,8 @@ _LONGEST_LABEL = 40
 # In bytes, so that a few Chinese characters count as much as a few words.
 _SHORTEST_TITLE = 16
 _MOST_LINES = 6
+# A calendar leaf sets day, month and year side by side with no space between them.
+_LONGEST_DATE = 22
 # Names are taken from this many ancestors.
 _CONTEXT_DEPTH = 2
 
@@ -48,12 +51,23 @@ def candidates_in(scope: Element, layout: Layout, labels_only: bool = False) -> 
             for selector, sturdiness in selectors:
                 if ":contains(" in selector and "link" not in candidate.traits:
                     continue
-                source = candidate.rule.source.model_copy(update={"selector": selector})
+                source = candidate.rule.source.model_copy(
+                    update={"selector": selector + candidate.rule.source.selector}
+                )
                 rule = Rule(source=source, steps=candidate.rule.steps)
                 names, traits = list(candidate.names), set(candidate.traits)
                 trust, witness = sturdiness * candidate.sturdiness, (scope, selector, element)
                 yield element, Candidate(rule, candidate.seen, names, traits, trust, witness=witness)
     yield from _labelled(scope, layout)
+
+
+def own_readings(row: Element, layout: Layout) -> Iterator[Candidate]:
+    """What a table's row has in its own attributes, such as the address that a click on it leads to."""
+    for element, candidate in candidates_in(row, layout):
+        if element is not row:
+            return
+        if getattr(candidate.rule.source, "attribute", None):
+            yield candidate
 
 
 def _worth_reading(scope: Element, layout: Layout) -> Iterator[Element]:
@@ -126,12 +140,18 @@ def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Cand
     )
     has_text = 0 < length <= longest and not is_unseen(element)
     attributes = list(_attributes(element, scope.tag != "html")) if element.attrib else []
-    if not (has_text or attributes):
+    if not (has_text or attributes or element.get("onclick")):
         return
     names = _names(element, scope, layout)
     traits = _traits(element, scope, layout)
     if has_text:
         yield from _texts(element, names, traits, layout)
+    for attribute in ("onclick", "href") if element.attrib else ():
+        if found := sign("address_in_script").search(element.get(attribute, "")):
+            rule = Rule(
+                source=Css(selector="", attribute=attribute), steps=[Match(pattern=sign("address_in_script").pattern)]
+            )
+            yield Candidate(rule, found[1], names, {"link", *traits & {"heading", "titled"}})
     for attribute, trait, more in attributes:
         kept = traits & {"heading", "link_text", "titled"} if trait in ("link", "tooltip") else set()
         source, value = Css(selector="", attribute=attribute), element.get(attribute, "").strip()
@@ -154,6 +174,9 @@ def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layo
             step = Match(pattern=rf"\A(?:.*\n){{{n}}}(.*)" if n else r"\A(.*)")
             yield Candidate(Rule(source=source, steps=[step]), line, names, traits - {"container"} | {"part"}, 0.6)
     inner = [child for child in element if layout.length.get(child) and not is_unseen(child)]
+    if len(lines) == 1 < len(inner) <= 4 and len(lines[0]) < _LONGEST_DATE and not own_length(element):
+        parts = Rule(source=Css(selector=" > *", many=True), steps=[Join(separator=" ")])
+        yield Candidate(parts, " ".join(map(text_of, inner)), names, {"part"})
     if own_length(element) and 0 < len(inner) <= 3:
         without = sorted({(own_selectors(child) or [(tag_of(child), 0)])[0][0] for child in inner})
         rest = " ".join(lines_of(element, lambda child: child in inner or is_unseen(child)))
@@ -194,6 +217,8 @@ def _names(element: Element, scope: Element, layout: Layout) -> list[Name]:
     names = names_of(element) if element is not scope else []
     if element.tag == "a":
         names += [Name(mark, "markup") for mark in link_marks(element.get("href", ""))]
+    if element.tag in STRUCK or next(element.iterancestors(*STRUCK), None) is not None:
+        names.append(Name("original price", "markup"))
     if element.tag in ("address", "time"):
         names.append(Name({"time": "date"}.get(element.tag, element.tag), "context"))
     inner = element

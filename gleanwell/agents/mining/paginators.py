@@ -11,7 +11,9 @@ from gleanwell.agents.mining.markup import sign
 from gleanwell.extraction import pagers
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.text import text_of
 from gleanwell.schemas.paging import (
     Action,
     ClickThrough,
@@ -29,8 +31,12 @@ from gleanwell.schemas.paging import (
 from gleanwell.schemas.rules import JsonPath, Rule, ToUrl, XPath
 
 _CURSOR_PARAMS = ("cursor", "after", "page_token", "pageToken", "offset", "page", "next", "start")
-_SCROLLING_BOXES = """//*[*][contains(@style, 'overflow') or contains(@class, 'scroll') or contains(@id, 'scroll')
+_SCROLLING_BOXES = """ancestor::*[contains(@style, 'overflow') or contains(@class, 'scroll') or contains(@id, 'scroll')
     or contains(@id, 'viewport')]"""
+_NEXT_OPTION = (
+    "(//select[translate(normalize-space(option[2]), '第页 Page', '') = '2']/option[@selected])[1]"
+    "/following-sibling::option[1]/@value"
+)
 _GUESSES = (PageNumber(param="page"), Offset(param="offset"), Offset(param="skip"), Offset(param="start"))
 
 
@@ -54,6 +60,8 @@ def _from_pager(page: Page) -> Iterator[Paginator]:
     if pagers.numbered_link(page, 2):
         yield NumberedLinks()
     yield from (Postback(label=label) for label in (*labels, None) if pagers.postback(page, label, 2))
+    if any(re.search(r"[./?]", value) for value in xpath(page.html, _NEXT_OPTION)):
+        yield NextUrl(rule=Rule(source=XPath(path=_NEXT_OPTION), steps=[ToUrl()]))
     for control in more_controls(page):
         if (
             (names := pagers.names_of(control))
@@ -140,12 +148,16 @@ def second_page(page: Page) -> str | None:
     return pagers.numbered_link(page, 2) or next(filter(None, links), None)
 
 
+def states_more_pages(page: Page) -> bool:
+    return page.format == "html" and bool(sign("stated_pages").search(text_of(page.html)))
+
+
 def has_dead_numbers(page: Page) -> bool:
     """Whether the page has a pager whose numbers lead nowhere without a script."""
     return bool(pagers.numbered_controls(page, 2)) and not pagers.numbered_link(page, 2)
 
 
-def browser_paging(page: Page, linked: bool = False) -> Iterator[Action]:
+def browser_paging(page: Page, linked: bool = False, record: Element | None = None) -> Iterator[Action]:
     """Controls that only a script can work. `linked` adds ordinary links, for a page that is in the browser anyway."""
     for control, _ in pagers.next_controls(page):
         if control.tag != "link" and (linked or not pagers.target_of(control, page)):
@@ -155,9 +167,8 @@ def browser_paging(page: Page, linked: bool = False) -> Iterator[Action]:
         yield ClickThrough(selector=browser_selector(more[-1], page), appends=True)
     if scripts_say(page, "scrolls") or xpath(page.html, "//*[contains(@hx-trigger, 'revealed')]"):
         yield Scroll()
-        for box in xpath(page.html, _SCROLLING_BOXES)[:2]:
+        for box in [] if record is None else xpath(record, _SCROLLING_BOXES)[-2:]:
             yield Scroll(selector=browser_selector(box, page), virtual=True)
-        yield Scroll(virtual=True)
 
 
 def scripts_say(page: Page, name: str) -> bool:

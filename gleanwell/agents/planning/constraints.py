@@ -107,7 +107,8 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
             continue
         if len(distinct) < 2 and not remark.limits:
             continue
-        if spoken := sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0])):
+        heads = "group" in candidate.traits
+        if spoken := sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0], heads)):
             weight = (sum(map(len, spoken)), -values.count(None), bool(candidate.names), candidate.sturdiness)
             found.append((weight, spoken, Fit(candidate, rule, "text", values, 1.0, {"remark": 1.0})))
     if not found:
@@ -126,8 +127,8 @@ def _category_rule(candidate: Candidate) -> Rule | None:
     return candidate.rule if plain and len(candidate.seen) <= _LONGEST_CATEGORY else None
 
 
-def _speaks_of(remark: Remark, said: str, value: str, page: Page) -> bool:
-    """Without a word such as "only", a value counts where it qualifies the rows and is not the page's own name."""
+def _speaks_of(remark: Remark, said: str, value: str, page: Page, heads: bool) -> bool:
+    """Without a word such as "only", a value counts where it qualifies or heads rows and is not the page's name."""
     words = re.findall(r"[^\W\d]+", simplified(value))
     if len("".join(words).encode()) < 3 or not terms(value):
         return False
@@ -143,7 +144,9 @@ def _speaks_of(remark: Remark, said: str, value: str, page: Page) -> bool:
         r"的|\s(?!(?:at|on|in|from|of|with|and|listed|for|is|are|has|have|that|to)\b)[a-z]", said[found.end() :]
     )
     proper = found[0][0].isupper() and found.start() > 0
-    return bool(qualifies or proper or is_chinese(value)) and fold(value) not in headlines(page)
+    return bool(qualifies or proper or (heads and len(words) > 1) or is_chinese(value)) and fold(
+        value
+    ) not in headlines(page)
 
 
 def _is_all_said(said: str, spoken: list[str]) -> bool:

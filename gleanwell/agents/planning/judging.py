@@ -89,7 +89,13 @@ def _is_an_item(page: Page, whole: Offer, listed: Offer) -> bool:
     sources = [c.rule.source for c in whole.candidates if isinstance(c.rule.source, Article)]
     for box in [box for source in sources[:1] for box in css(page.html, source.selector)[:1]]:
         apart = members.isdisjoint((box, *box.iterancestors()))
-        return apart and layout.plain(box) > 0.5 * layout.content_length and layout.plain(box) > 400
+        held = (
+            r
+            for r in listed.records
+            if r.anchor is not None and r.anchor.tag != "p" and box in r.anchor.iterancestors()
+        )
+        own = layout.plain(box) - sum(layout.plain(part) for record in held for part in record.extent)
+        return apart and own > 0.5 * layout.content_length and own > 400
     return False
 
 

@@ -23,6 +23,7 @@ from gleanwell.schemas.paging import Action, Cursor, NextLink, Paginator, Scroll
 _PAGE_SIZES = (5, 10, 12, 15, 20, 24, 25, 30, 40, 50, 100, 200, 250, 500, 1000)
 # The browser is taken through so many states to prove an action.
 _STATES = 3
+_LARGEST_BATCH = 50
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Pager:
         call = self.entry.call
         sent = {name: str(value) for name, value in ((call and (call.form or call.body)) or {}).items()}
         yield from paginators.counted_paginators(self.first, sent)
-        short = total_rule(self.offer, paged=True) is not None
+        short = total_rule(self.offer, paged=True) is not None or paginators.states_more_pages(self.first)
         if short or (self.first.format == "json" and len(self._records(self.first)) in _PAGE_SIZES):
             yield from paginators.guessed_paginators(self.first)
 
@@ -122,7 +123,11 @@ class Pager:
         if not has_scripts(page) or (self.entry.search and self.entry.search.method == "POST"):
             return None
         signs = paginators.scripts_say(page, "writes_pager") or paginators.has_dead_numbers(page)
-        if not (signs or self.guidance.may_need_browser or next(paginators.browser_paging(page), None)):
+        signs = signs or paginators.states_more_pages(page)
+        # Most pages listen for scrolling, so that alone counts only where the records look like one batch.
+        is_batch = len(self.known) <= _LARGEST_BATCH
+        actions = [each for each in paginators.browser_paging(page) if is_batch or not isinstance(each, Scroll)]
+        if not (signs or self.guidance.may_need_browser or actions):
             return None
         entry = replace(self.entry, urls=[each.url for each in self.entry.pages]) if self.entry.search else self.entry
         return self._in_browser(in_browser(self.probe, entry, [], "only its script can turn the page"))
@@ -135,7 +140,8 @@ class Pager:
                     return Paging(self.entry, paginator, further)
         if self.entry.actions is None and gists(self._records(shown)) > self.known:
             self.known = gists(self._records(shown))
-        for action in paginators.browser_paging(shown, linked=True):
+        first = next((record.anchor for record in self._records(shown)), None)
+        for action in paginators.browser_paging(shown, linked=True, record=first):
             actions = [*(entry.actions or []), action]
             if self.guidance.allows_paginator(action, shown) and self._has_news(
                 further := self._states(entry, actions)
@@ -157,7 +163,7 @@ class Pager:
         return actions
 
     def _none(self) -> Paging:
-        if not self.guidance.allows_paginator(None, self.entry.pages[0]):
+        if not self.guidance.allows_paginator(None, self.entry.pages[0]) or paginators.states_more_pages(self.first):
             raise Miss(
                 f"Found no way to the further pages of {self.first.url}.", "Say “this page only”, if that will do."
             )

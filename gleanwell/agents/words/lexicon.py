@@ -25,6 +25,8 @@ _MODIFIER_WEIGHT = 0.7
 _OTHER_HEAD = 0.7
 # A name that says more than was asked is a little less likely to be the one meant.
 _SURPLUS_COST = 0.3
+# An old price or a closing date is less likely still to be plain "price" or "date".
+_UNASKED = 0.85
 
 Terms = tuple[str, ...]
 
@@ -195,6 +197,8 @@ def similarity(wanted: Terms, offered: Terms, slight: frozenset[str] = frozenset
     met = _share(wanted, offered, slight)
     if not met or (is_marked(wanted) and not is_marked(offered)):
         return 0.0
+    if is_marked(offered) and not is_marked(wanted):
+        met *= _UNASKED
     other_head = offered[-1] in _DATA["concepts"] and not is_slight(offered[-1], slight)
     if other_head and met < 1 and not any(closeness(offered[-1], term) for term in wanted):
         met *= _OTHER_HEAD
