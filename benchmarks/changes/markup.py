@@ -107,10 +107,10 @@ class Markup:
     def add_column(self, pick):
         if self.records[0].cells:
             rows = self._table_rows()
-            at = pick.randrange(len(rows[0]) + 1)
+            at, filled = pick.randrange(len(rows[0]) + 1), {record.element for record in self.records}
             for number, row in enumerate(rows):
                 row.insert(at, cell := etree.Element(row[0].tag if not number else "td"))
-                cell.text = str(pick.randrange(900)) if number else "Views"
+                cell.text = str(pick.randrange(900)) if row in filled else "" if number else "Views"
             return
         for record in self.records:
             scope = record.anchor if record.anchor is not None else record.element.find("body")

@@ -17,6 +17,9 @@ from gleanwell.quality.tally import ColumnTally
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.runs import StagedRow
 
+# Two texts that share this many characters at their start are the same text.
+_LONG_START = 40
+
 
 class Missed(NamedTuple):
     text: str
@@ -83,8 +86,9 @@ def _usual_places(evidence: Evidence, name: str, stage: int) -> set[str]:
     """Where records that have the field say things. A value that moved stands somewhere else."""
     filled = (each for each in evidence.inspector.specimens(stage) if each.reading(name).value is not None)
     places = {piece.place for specimen in filled for piece in specimen.pieces}
-    if evidence.baseline and evidence.baseline.version == evidence.run.version_id:
-        places |= set(evidence.baseline.stages[stage].places)
+    baseline = evidence.baseline
+    if baseline and len(baseline.stages) == len(evidence.config.stages):
+        places |= set(baseline.stages[stage].places if baseline.version == evidence.run.version_id or not places else ())
     return places
 
 
@@ -102,7 +106,13 @@ def _spare(specimen: Specimen) -> list[Piece]:
 def _known_value(evidence: Evidence, row: StagedRow, name: str, pieces: list[Piece]) -> str | None:
     known = evidence.baseline.known.get(digest(row.key), {}).get(name) if evidence.baseline else None
     wanted = fold(text_of_value(known))
-    return next((piece.text for piece in pieces if wanted and fold(piece.text)[: len(wanted) + 1] == wanted), None)
+    is_long = len(wanted) > _LONG_START
+    for piece in pieces if wanted else ():
+        text = fold(piece.text)
+        # Of a long text only the start is remembered, and a piece may be only its first paragraph.
+        if text == wanted or (is_long and len(text) > _LONG_START / 2 and text[: len(wanted)] == wanted[: len(text)]):
+            return piece.text
+    return None
 
 
 def _resembles(column: ColumnTally, profile: FieldProfile, specimen: Specimen, piece: Piece, shared: set[str]) -> bool:

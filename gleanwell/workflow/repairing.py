@@ -59,14 +59,7 @@ def repair(
     doubted |= {name for example in requirement.examples for name in example}
     fields = [each.model_copy(update={"corrected": each.name in doubted}) for each in requirement.fields]
     requirement = requirement.model_copy(update={"fields": fields})
-    vanished = {f.field for f in failure.findings if f.blocks and f.blame == "source" and f.field} if failure else set()
-    guidance = Guidance(
-        store.tasks.blacklist(task.id),
-        rules_of(active.config),
-        chosen or {},
-        key=active.config.key,
-        vanished=frozenset(vanished - doubted),
-    )
+    guidance = Guidance(store.tasks.blacklist(task.id), rules_of(active.config), chosen or {}, key=active.config.key)
     with probing(store, active.config.access, active.config.timezone, secrets) as probe:
         loop = Loop(
             store, probe, client, observer, name, author, requirement, active.config.access, guidance, active, secrets
@@ -74,7 +67,7 @@ def repair(
         loop.note = "repair"
         loop.known_rows = _known_rows(store, task, active, doubted)
         loop.pasts = None if corrected else pasts_of(store, task)
-        if failure and not loop.learn(failure, active.config) and not corrected and not _may_be_ours(failure):
+        if failure and not loop.learn(failure, active.config) and not corrected:
             raise Unrepaired(failure, loop.rounds, None)
         loop.guidance = replace(loop.guidance, kept={n: r for n, r in loop.guidance.kept.items() if n not in doubted})
         return loop.run(full=True, hints=list(hints))
@@ -84,15 +77,15 @@ def _recent_failure(store: Store, task: Task, active: Version) -> Report | None:
     """The last run's report, if that failed lately on pages that it could read. Older pages may be out of date."""
     for run in store.runs.of_task(task.id, kind="full", version_id=active.id, limit=1):
         fresh = datetime.now(UTC) - run.observed_at < timedelta(hours=store.settings.resume_hours)
-        if run.state == "failed" and run.report and fresh and not run.pruned and _may_be_ours(run.report):
+        if run.state == "failed" and run.report and fresh and not run.pruned and _has_read_the_site(run.report):
             return run.report
     return None
 
 
-def _may_be_ours(report: Report) -> bool:
-    """A field that seems gone from the source may only have moved to another page, so that is worth a look."""
-    blocking = [finding for finding in report.findings if finding.blocks]
-    return all(f.blame != "access" for f in blocking) and any(f.blame == "config" or f.field for f in blocking)
+def _has_read_the_site(report: Report) -> bool:
+    """After a wall or an outage the site may be back, so the active config deserves another run."""
+    blames = {finding.blame for finding in report.findings if finding.blocks}
+    return "config" in blames and "access" not in blames
 
 
 def _same_columns(active: Version) -> Requirement:

@@ -133,7 +133,7 @@ class Loop:
         """Takes in a failed run, and says whether another round is worth it. `again`: looking did not help."""
         self._failed.append((config, report))
         run, notes = self.store.runs.get(report.run), []
-        self._faults = feedback.faults_of(report, config)
+        self._faults = feedback.faults_of(report, config, knows_rows=bool(self.pasts))
         if self._faults:
             learnt = feedback.learn(
                 self._faults, config, self.guidance, lambda at: self._first_page(run.id, at), not again

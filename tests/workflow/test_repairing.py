@@ -83,6 +83,13 @@ def test_a_change_is_healed_with_the_same_columns_and_key(council, change, rows)
     assert (after.columns, after.key) == (before.columns, before.key)
 
 
+def test_a_redesign_of_the_list_and_of_its_pages_is_healed_one_stage_after_the_other(council):
+    stored(council, "detail").run(replaced(listing(OLD, restyled), ("<(/?)d[td]>", r"<\1p>"), ("<p>[AWDF]\\w+</p>", "")))
+    draft = repaired(council)
+    assert published(council) == as_rows(OLD)
+    assert [each.passed for each in draft.version.account.rounds] == [False, False, True]
+
+
 def test_only_the_slot_at_fault_changes_and_no_page_is_fetched_twice(council, site):
     before = stored(council, "detail").version.config
     council.run(replaced(listing(OLD), ("<dt>Author", "<dt>Officer")))

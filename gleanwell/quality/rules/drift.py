@@ -22,6 +22,8 @@ _MORE_ALIKE = 0.15
 _FAR = 2.5
 # Below this resemblance, what a new rule reads is some other value.
 _UNLIKE = 0.3
+# While a site is redesigned, the source itself may blank, or rewrite, this share of a field's known values.
+_LOST, _EDITED = 0.05, 0.25
 
 
 def _compared(evidence: Evidence) -> Iterator[tuple[ColumnTally, FieldProfile, FieldProfile]]:
@@ -68,17 +70,16 @@ def other_values(evidence: Evidence) -> Iterator[Seen]:
     """A rule that has been replaced has to give what the old one gave: the same for known rows, the like for new."""
     for column, before, now in _compared(evidence):
         name, kind = column.column.name, column.column.kind
-        if before.rule == now.rule:
+        if before.rule == now.rule or evidence.limits.drift == 1:
             continue
-        pairs = [(old.get(name), remembered(row.values.get(name))) for old, row in evidence.met_again]
-        pairs = [pair for pair in pairs if None not in pair]
-        differ = sum(_is_another(old, new, kind) for old, new in pairs)
-        if len(pairs) >= _ENOUGH_VALUES and differ <= len(pairs) / 2:
-            continue
+        pairs = [(old[name], remembered(row.values.get(name))) for old, row in evidence.met_again if old.get(name)]
+        lost = sum(new is None for _, new in pairs)
+        differ = sum(new is not None and _is_another(old, new, kind) for old, new in pairs)
+        is_known = len(pairs) >= _ENOUGH_VALUES
         # Prices and counts change by themselves, so that numbers can only be expected to look the same.
-        if len(pairs) >= _ENOUGH_VALUES and kind != "number":
+        if lost > max(1, _LOST * len(pairs)) or (is_known and kind != "number" and differ > _EDITED * len(pairs)):
             yield _about(evidence, column, f"The new rule for `{name}` gives other values for known rows.")
-        elif resemblance(now, before) < _UNLIKE and evidence.limits.drift < 1:
+        elif (not is_known or differ > len(pairs) / 2) and resemblance(now, before) < _UNLIKE:
             yield _about(evidence, column, f"The new rule for `{name}` gives values unlike the last good run's.")
 
 
