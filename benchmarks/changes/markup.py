@@ -85,7 +85,7 @@ class Markup:
                 for attribute in ("class", "id", "itemprop"):
                     element.attrib.pop(attribute, None)
             part.set("class", re.sub(r"\W+", "-", reworded(name).lower()))
-            if record.anchor is not None and record.anchor.tag != "tr":
+            if record.anchor in part.iterancestors() and record.anchor.tag != "tr":
                 _remove(part)
                 etree.SubElement(record.anchor, "div").append(part)
 

@@ -15,7 +15,7 @@ from gleanwell.schemas.requirement import Ban
 
 Slot = Literal["field", "records", "paginator", "plan"]
 
-_RECORDS = {"no_rows", "empty_page", "hollow_rows", "duplicate_rows", "navigation_rows", *TOO_FEW}
+_RECORDS = {"no_rows", "empty_page", "hollow_rows", "stray_rows", "duplicate_rows", "navigation_rows", *TOO_FEW}
 _PAGINATOR = {"stop_reason", "stated_total", "pager_unfollowed", "capped_results", "pager_ended_early"}
 # Misread records look like repeats and leave a list short, so these count only where nothing else is wrong.
 _EFFECTS = {"records_outside", "rows_merged", *_PAGINATOR}

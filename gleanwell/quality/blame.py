@@ -88,7 +88,9 @@ def _usual_places(evidence: Evidence, name: str, stage: int) -> set[str]:
     places = {piece.place for specimen in filled for piece in specimen.pieces}
     baseline = evidence.baseline
     if baseline and len(baseline.stages) == len(evidence.config.stages):
-        places |= set(baseline.stages[stage].places if baseline.version == evidence.run.version_id or not places else ())
+        places |= set(
+            baseline.stages[stage].places if baseline.version == evidence.run.version_id or not places else ()
+        )
     return places
 
 

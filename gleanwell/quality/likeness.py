@@ -24,7 +24,8 @@ def resemblance(now: FieldProfile, before: FieldProfile) -> float:
     if not now.sampled or not before.sampled:
         return 0.0
     result = _OTHER_FORMS + (1 - _OTHER_FORMS) * _familiar(now.forms, before.forms)
-    result *= _OTHER_WORDS + (1 - _OTHER_WORDS) * _familiar(now.words, before.words)
+    if sum(share for form, share in before.forms.items() if "a" in form or form.startswith("/")) > 0.5:
+        result *= _OTHER_WORDS + (1 - _OTHER_WORDS) * _familiar(now.words, before.words) if before.words else 1
     if now.span and before.span:
         small, large = sorted(abs(sum(each.span)) / 2 + 1 for each in (now, before) if each.span)
         overlap = max(now.span[0], before.span[0]) <= min(now.span[1], before.span[1])

@@ -187,6 +187,22 @@ def test_a_new_version_has_to_give_the_known_rows_their_known_values(council):
     assert blockers(council.describe("api", first={"fields": posted}).run(routes)) == {("other_values", "date")}
 
 
+def test_a_new_version_may_not_take_in_a_heading_as_a_row(council):
+    heading = '<li><h2>Earlier</h2><span class="author">Officer</span><span class="ward">Ward</span></li>'
+    routes = listing(OLD, lambda item: card(item) + heading * (item["id"] == 9))
+    assert council.describe("list").run(routes).passed
+    assert blockers(council.describe("list", first={"records": css("main li")}).run(routes)) == {("stray_rows", None)}
+
+
+def test_a_text_that_stands_in_for_most_titles_is_refused(council):
+    assert council.describe("api").run(api(OLD)).passed
+    items = [
+        item | {"title": "Subscribe to see this notice and others"} if item["id"] % 5 else item
+        for item in ROWS["new rows"]
+    ]
+    assert blockers(council.run(api(items))) == {("form_drift", "title")}
+
+
 def test_a_changed_date_order_is_seen_in_dates_that_read_either_way(council):
     def dated(month):
         return [

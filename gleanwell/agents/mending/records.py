@@ -9,7 +9,7 @@ from gleanwell.agents.mining.offers import many_from, one_from_each
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records
 from gleanwell.schemas.errors import Unreadable
-from gleanwell.schemas.rules import CssRecords, Records
+from gleanwell.schemas.rules import CssRecords, Records, TableRecords
 
 # A set with less than this share of the first one's prominence is a side box.
 _SIDE_BOX = 0.3
@@ -51,8 +51,10 @@ def other_sets(pages: list[Page], old: Records, too_few: bool) -> list[Offer]:
     if known:
         offers = list(_wider(offers, old, known, pages))
     top = max((offer.prominence for offer in offers), default=0)
-    prominent = [offer for offer in offers if offer.prominence >= _SIDE_BOX * top]
-    return sorted(prominent, key=lambda offer: -offer.prominence)[:_MOST_TRIED]
+    # A table with a renamed header is still the table, however small a part of its page it is.
+    tables = [offer for offer in offers if isinstance(old, TableRecords) and isinstance(offer.rule, TableRecords)]
+    prominent = [offer for offer in offers if offer.prominence >= _SIDE_BOX * top and offer not in tables]
+    return [*tables, *sorted(prominent, key=lambda offer: -offer.prominence)][:_MOST_TRIED]
 
 
 def _wider(offers: list[Offer], old: Records, known: list[Record], pages: list[Page]) -> Iterator[Offer]:

@@ -24,12 +24,14 @@ from gleanwell.schemas.config import Config, Pager, ReadingStage
 from gleanwell.schemas.documents import Request
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.requirement import Requirement, Wanted
-from gleanwell.schemas.rules import Cell, FileRecords, Records, Rule, TableRecords
+from gleanwell.schemas.rules import Cell, FileRecords, JsonPath, Labelled, Records, Rule, TableRecords
 
 # So many records are read with each candidate, and so many of the old ones are looked for.
 _RECORDS, _KNOWN_ROWS = 80, 4
 # With a new rule, a field may be filled this much less often than it was.
 _FILL_NOISE = 0.25
+# A row that is not whole is probably no record, which is worse than a record too few.
+_BROKEN_ROW = 2
 _KIND_OF_STEP: dict[str, Kind] = {"date": "date", "number": "number", "url": "url", "split": "list"}
 
 
@@ -64,12 +66,31 @@ class Mender:
                 return stage.model_copy(update={"fields": fields})
         if rule is None or "records" not in slots:
             return None
+        return self._records(stage, rule, faults, pages)
+
+    def _records(
+        self, stage: ReadingStage, rule: Records, faults: list[Fault], pages: list[Page]
+    ) -> ReadingStage | None:
+        earlier = self.ranked
         suspects = {fault.finding.page for fault in faults}
         ordered = sorted(pages, key=lambda page: page.url not in suspects)
+        best, most, ranked = None, 0, {}
         for offer in other_sets(ordered, rule, any(fault.too_few for fault in faults)):
-            if self.guidance.allows(offer) and (fields := self._fields(stage, offer, faults, anew=True)):
-                return _with_records(stage, offer.over(records_of(pages, offer.rule)), fields)
-        return None
+            self.ranked = dict(earlier)
+            is_promising = len(offer.records) > most and self.guidance.allows(offer)
+            fields = self._fields(stage, offer, faults, anew=True) if is_promising else None
+            if fields and (worth := self._worth(offer, fields)) > most:
+                best = _with_records(stage, offer.over(records_of(pages, offer.rule)), fields)
+                most, ranked = worth, self.ranked
+        self.ranked = ranked
+        return best
+
+    def _worth(self, offer: Offer, fields: dict[str, Rule]) -> int:
+        """The number of different whole rows, less a price for each that lacks what every old one had."""
+        needed = [name for name in fields if name in self.pasts and None not in self.pasts[name].values]
+        rows = [dict(zip(fields, row, strict=True)) for row in zip(*map(offer.values, fields.values()), strict=True)]
+        whole = [repr(row) for row in rows if all(row[name] is not None for name in needed)]
+        return len(set(whole)) - _BROKEN_ROW * (len(rows) - len(whole))
 
     def _paginator(self, stage: ReadingStage, page: Page, request: Request, label: str | None) -> ReadingStage | None:
         """`label` is the text of a link that leads where the old pager did."""
@@ -123,7 +144,8 @@ class Mender:
         blank = (record for record, value in zip(offer.records, values, strict=True) if value is None)
         if any(read(rule, record).problem for record in blank) and (past is None or None not in past.values):
             return False
-        return not anew or past is None or past.resemblance(values) >= ALIKE
+        by_name = isinstance(rule.source, Cell | Labelled | JsonPath)
+        return not anew or by_name or past is None or past.resemblance(values) >= ALIKE
 
     def _is_filled(self, name: str, rule: Rule, offer: Offer) -> bool:
         values, past = offer.values(rule), self.pasts.get(name)

@@ -235,7 +235,8 @@ def records_outside(evidence: Evidence) -> Iterator[Seen]:
     for index, _ in evidence.pagers if is_same else evidence.pagers[:1]:
         stages, now = evidence.baseline.stages, evidence.profile.stages[index]
         before = stages[index] if is_same else next((each for each in stages if each.pages), stages[0])
-        if not now.pages or not before.pages:
+        series = evidence.ledgers[index].series.values()
+        if not now.pages or not before.pages or all(each.first.total == each.records for each in series):
             continue
         size, gained = now.records / now.pages, now.outside - before.outside
         shrunk = (

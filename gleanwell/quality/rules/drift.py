@@ -9,10 +9,11 @@ from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import is_telling, text_of_value, words_of
 from gleanwell.quality.likeness import likeness, resemblance
 from gleanwell.quality.profile import FieldProfile, orderliness, remembered
-from gleanwell.quality.rules.rule import Seen, page_of, rule, values_of
+from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
 from gleanwell.quality.tally import ColumnTally
 from gleanwell.schemas.base import Kind, Value
-from gleanwell.schemas.rules import ToDate
+from gleanwell.schemas.rules import ToDate, XPath
+from gleanwell.schemas.runs import MARK
 
 # With fewer values than this in either run, chance explains any difference.
 _ENOUGH_VALUES = 5
@@ -20,6 +21,8 @@ _ENOUGH_VALUES = 5
 _MORE_ALIKE = 0.15
 # Numbers, and the lengths of texts, have moved when their ranges lie this many times apart.
 _FAR = 2.5
+# A column that has this many times fewer different values than it should have has lost its source.
+_COLLAPSED = 3
 # Below this resemblance, what a new rule reads is some other value.
 _UNLIKE = 0.3
 # While a site is redesigned, the source itself may blank, or rewrite, this share of a field's known values.
@@ -83,6 +86,23 @@ def other_values(evidence: Evidence) -> Iterator[Seen]:
             yield _about(evidence, column, f"The new rule for `{name}` gives values unlike the last good run's.")
 
 
+@rule("consistency", "runs with a baseline")
+def stray_rows(evidence: Evidence) -> Iterator[Seen]:
+    """A new version gives the known rows and some more, and most of those lack what every known row has."""
+    assert evidence.baseline
+    before, known = evidence.baseline, {row.position for _, row in evidence.met_again}
+    if before.version == evidence.run.version_id or len(known) < max(_ENOUGH_VALUES, len(evidence.rows) / 2):
+        return
+    always = [name for name, field in before.fields.items() if field.filled == field.seen == len(before.known)]
+    added = [row for row in evidence.rows if row.position not in known and MARK not in row.values]
+    strays = [row for row in added if any(row.values.get(name) is None for name in always if name in row.values)]
+    if len(strays) > len(added) / 2:
+        message = f"The new config adds {counted(len(strays), 'row')} with blanks that no earlier row had."
+        examples = [" | ".join(text_of_value(row.values.get(name)) for name in always) for row in strays]
+        share = len(strays) / len(evidence.rows)
+        yield Seen(message, share=share, stage=evidence.stages[0][0], page=page_of(strays), examples=examples)
+
+
 def _is_another(old: Value, new: Value, kind: Kind) -> bool:
     if kind == "date":
         return str(old)[:10] != str(new)[:10]
@@ -138,20 +158,24 @@ def _drift(evidence: Evidence, column: ColumnTally, before: FieldProfile, now: F
         return "its values have another form"
     if kind != "date" and before.span and now.span and limit < 1 and _lie_apart(before.span, now.span):
         return "its numbers are of another size" if kind == "number" else "its texts are of another length"
-    if (
-        kind != "date"
-        and now.distinct == 1
-        and now.sampled >= 8
-        and before.distinct > 0.8 * before.sampled
-        and limit < 1
-    ):
-        return "it has the same value in every row"
+    if limit < 1 and _has_collapsed(evidence, column, before, now):
+        return "it has the same value in many rows"
     if is_text and len(before.choices) > 1 and not any(map(str.isdigit, "".join(before.choices))):
         known = set(map(fold, before.choices))
         values = [fold(text_of_value(remembered(value))) for value in values_of(evidence.rows, column.column.name)]
         if sum(value not in known for value in values) > max(limit, 0.9) * len(values) and now.distinct > 1:
             return "it has none of the few values that it always had"
     return None
+
+
+def _has_collapsed(evidence: Evidence, column: ColumnTally, before: FieldProfile, now: FieldProfile) -> bool:
+    """Values that were all different now repeat. Or they stand above groups of records, and few are still found."""
+    name = column.column.name
+    sources = [stage.fields[name].source for index, stage in evidence.stages if index == column.stage]
+    if any(isinstance(source, XPath) and "preceding" in source.path for source in sources):
+        return now.distinct * _COLLAPSED <= before.distinct * min(now.sampled / before.sampled, 1)
+    was_varied = column.column.kind != "date" and before.distinct > 0.8 * before.sampled
+    return was_varied and now.sampled >= 8 and now.distinct * _COLLAPSED <= now.sampled
 
 
 def _lie_apart(first: tuple[float, float], second: tuple[float, float]) -> bool:

@@ -29,6 +29,7 @@ RULES: tuple[QualityRule, ...] = (
     coverage.blank_values,
     coverage.link_missing,
     coverage.hollow_rows,
+    drift.stray_rows,
     coverage.empty_page,
     coverage.records_passed_over,
     coverage.records_outside,
