@@ -52,7 +52,7 @@ class Guidance:
             offer.values(Rule.model_validate_json(ban.choice)) for ban in self._banned(f"field:{name}", offer.pages)
         ]
         least = _STAND_IN * max((min(fit.score, 1.0) for fit in fits if fit.values in banned), default=0.0)
-        least = TAUGHT if name in self.vanished else least
+        least = TAUGHT if name in self.vanished and not aim.wanted.corrected else least
         fits = [fit for fit in fits if fit.values not in banned and fit.score >= least]
         kept = offer.values(self.kept[name]) if name in self.kept and fits else None
         steered = []

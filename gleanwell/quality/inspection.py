@@ -39,6 +39,10 @@ class Specimen:
     def pieces(self) -> list[Piece]:
         return pieces_of(self.record)
 
+    @property
+    def gist(self) -> str:
+        return " ".join(piece.text for piece in self.pieces[:12] if not piece.is_attribute)
+
 
 @dataclass(eq=False)
 class Inspected:

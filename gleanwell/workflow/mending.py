@@ -5,9 +5,10 @@ from itertools import groupby, islice
 from gleanwell.agents.feedback import Fault
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.instantiation import Proposal, contenders_of
-from gleanwell.agents.mending.fields import Past
+from gleanwell.agents.mending.fields import Mender, kind_of
 from gleanwell.agents.mending.records import records_of
-from gleanwell.agents.mending.stages import Mender, kind_of
+from gleanwell.agents.mending.sources import Past
+from gleanwell.agents.mending.stages import mend_paging, mend_reading
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.probe import Probe
 from gleanwell.extraction.page import Page
@@ -50,19 +51,23 @@ def mend(
     """The failed run's config with the slots at fault chosen again, or None where that does not help."""
     version = store.versions.get(store.runs.get(run_id).version_id)
     config, stages = version.config, list(version.config.stages)
-    mender = Mender(probe, config, requirement, guidance, pasts)
+    contenders = dict(version.account.contenders) if version.account else {}
+    mender = Mender(config, requirement, guidance, pasts)
     for index, group in groupby(sorted(faults, key=lambda fault: fault.stage), lambda fault: fault.stage):
         own, stage = list(group), stages[index]
         assert not isinstance(stage, InteractiveStage)
         pages = _pages(store, run_id, config, index, stage, {fault.finding.page for fault in own})
-        mended = mender.stage(stage, own, list(pages.values()), next(iter(pages))) if pages else None
+        slots = {fault.slot for fault in own}
+        if not pages or "plan" in slots:
+            return None
+        if "paginator" in slots:
+            mended = mend_paging(probe, guidance, stage, own, next(iter(pages.items())))
+        else:
+            mended = mend_reading(mender, stage, own, list(pages.values()))
         if mended is None:
             return None
-        stages[index] = mended
-    if stages == config.stages:
-        return None
-    contenders = version.account.contenders if version.account else {}
-    contenders = contenders | {n: contenders_of(fits) for n, fits in mender.ranked.items() if n in contenders}
+        stages[index], ranked = mended
+        contenders |= {name: contenders_of(fits) for name, fits in ranked.items() if name in contenders}
     return Proposal(requirement, config.model_copy(update={"stages": stages}), _plan(version), contenders)
 
 

@@ -66,7 +66,7 @@ def repair(
         )
         loop.note = "repair"
         loop.known_rows = _known_rows(store, task, active, doubted)
-        loop.pasts = None if corrected else pasts_of(store, task)
+        loop.pasts = pasts_of(store, task)
         if failure and not loop.learn(failure, active.config) and not corrected:
             raise Unrepaired(failure, loop.rounds, None)
         loop.guidance = replace(loop.guidance, kept={n: r for n, r in loop.guidance.kept.items() if n not in doubted})

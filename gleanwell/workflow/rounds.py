@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 from gleanwell.agents import feedback
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.instantiation import Proposal, instantiate
-from gleanwell.agents.mending.fields import Past
+from gleanwell.agents.mending.sources import Past
 from gleanwell.agents.planning.judging import BySignals, Judge
 from gleanwell.agents.probe import Probe
 from gleanwell.collectors.engine import OnProgress
@@ -159,7 +159,7 @@ class Loop:
     def _propose(self, judge: Judge) -> Proposal:
         if self.pasts is None or self.active is None:
             return self._plan(judge)
-        if self._faults:
+        if self._faults and not any(wanted.corrected for wanted in self.requirement.fields):
             run_id = self._failed[-1][1].run
             mended = mend(self.store, self.probe, run_id, self._faults, self.requirement, self.guidance, self.pasts)
             if mended and all(mended.config.stages != config.stages for config, _ in self._failed):

@@ -1,108 +1,130 @@
-"""Finds a field again, by the rows that it had, by how its values looked, and by its name."""
+"""Gives each broken field of a stage a rule again: a new one, or its old one with a fallback."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
-from gleanwell.agents.choosing import signals
 from gleanwell.agents.choosing.examples import Lesson
-from gleanwell.agents.choosing.ranking import ENOUGH, TAUGHT, Fit, rank, weigh
-from gleanwell.agents.choosing.shaping import shapes
+from gleanwell.agents.choosing.ranking import ENOUGH, Fit
 from gleanwell.agents.choosing.signals import Aim
-from gleanwell.agents.mining.candidate import Candidate, Offer
-from gleanwell.extraction.matching import same_value
-from gleanwell.quality.likeness import resemblance
-from gleanwell.quality.profile import FieldProfile, profile_of
-from gleanwell.schemas.base import Kind, Value
-from gleanwell.schemas.rules import Rule
+from gleanwell.agents.feedback import Fault
+from gleanwell.agents.guidance import Guidance
+from gleanwell.agents.mending.records import mined
+from gleanwell.agents.mending.sources import ALIKE, Past, sources_for
+from gleanwell.agents.mining.candidate import Offer, spread
+from gleanwell.agents.words.lexicon import terms
+from gleanwell.extraction.reading import read
+from gleanwell.schemas.base import Kind, Row
+from gleanwell.schemas.config import Config, ReadingStage
+from gleanwell.schemas.requirement import Requirement, Wanted
+from gleanwell.schemas.rules import Cell, JsonPath, Labelled, Rule
 
-ALIKE = 0.45
-"""The least resemblance of values that may be the field's. A field's own new values seldom fall below 0.6."""
-# How much a fitting name adds to a resemblance.
-_NAMED = 0.6
-# A rule this sturdy goes by a name, so what it read on the old page is what it means.
-_BY_NAME = 0.8
-# What is left of the score of a position that used to hold something else.
-_REUSED_POSITION = 0.75
-# What such a rule gains for having given the same values on the old page.
-_PROVEN = 0.2
-# A text this many times longer or shorter than the old ones is not worth running.
-_OTHER_LENGTH = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Past:
-    """A field as the last good run read it."""
-
-    offer: Offer
-    """Some of that run's records. They are evidence only: no row is ever made from them."""
-    rule: Rule
-    kind: Kind
-
-    @cached_property
-    def values(self) -> list[Value]:
-        return self.offer.values(self.rule)
-
-    @cached_property
-    def profile(self) -> FieldProfile:
-        return profile_of(self.values, self.kind)
-
-    def resemblance(self, values: list[Value]) -> float:
-        return resemblance(profile_of(values, self.kind), self.profile)
-
-    def agreement(self, rule: Rule) -> float | None:
-        """How often a rule would have read this field. None if it would have found next to nothing."""
-        shares = []
-        # The same place, now in another format, gives other values and yet the same texts.
-        for old, new in ((self.rule, rule), (Rule(source=self.rule.source), Rule(source=rule.source))):
-            pairs = [pair for pair in zip(*map(self.offer.values, (old, new)), strict=True) if pair[1] is not None]
-            if len(pairs) > len(self.values) / 4:
-                shares.append(sum(same_value(*pair) for pair in pairs) / len(pairs))
-        return max(shares, default=None)
+# So many records are read with each candidate, and so many of the old ones are looked for.
+_RECORDS, _KNOWN_ROWS = 80, 4
+# With a new rule, a field may be filled this much less often than it was.
+_FILL_NOISE = 0.25
+# A row that is not whole is probably no record, which is worse than a record too few.
+_BROKEN_ROW = 2
+_KIND_OF_STEP: dict[str, Kind] = {"date": "date", "number": "number", "url": "url", "split": "list"}
 
 
-def sources_for(aim: Aim, offer: Offer, lesson: Lesson | None, past: Past | None) -> list[Fit]:
-    """The best first."""
-    if lesson and lesson.teaches(aim.wanted) and (taught := rank(aim, offer, lesson)):
-        return taught
-    if past is None or not past.profile.sampled:
-        return rank(aim, offer)
-    found: list[Fit] = []
-    for candidate in offer.candidates:
-        for shape in shapes(aim.wanted, candidate, offer) if _is_worth_running(aim, candidate, past) else ():
-            fit = weigh(aim, candidate, shape, offer, signals.role_signal(aim, candidate, offer))
-            found += filter(None, [_by_resemblance(fit, past)])
-    # Of the candidates that give the very same values, the best one stands for all.
-    best = {repr(fit.values): fit for fit in sorted(found, key=lambda fit: fit.score)}
-    return sorted(best.values(), key=lambda fit: -fit.score)
+def kind_of(config: Config, name: str, rule: Rule) -> Kind:
+    """A field that is not a column shows its kind by its last step."""
+    last = rule.steps[-1].op if rule.steps else ""
+    return next((column.kind for column in config.columns if column.name == name), _KIND_OF_STEP.get(last, "text"))
 
 
-def _is_worth_running(aim: Aim, candidate: Candidate, past: Past) -> bool:
-    if past.kind == "text" and past.profile.span:
-        return len(candidate.seen) <= _OTHER_LENGTH * past.profile.span[1] + 20
-    if past.kind == "long_text" and past.profile.span:
-        return _OTHER_LENGTH * len(candidate.seen) >= past.profile.span[0]
-    return signals.could_be(aim, candidate)
+class Mended(NamedTuple):
+    rules: dict[str, Rule]
+    ranked: dict[str, list[Fit]]
+    """For each field that was chosen again, its candidates."""
 
 
-def _by_resemblance(fit: Fit, past: Past) -> Fit | None:
-    """A value that stood on the old page too, and was not the field then, is not the field now."""
-    alike = past.resemblance(fit.values)
-    if alike < ALIKE:
-        return None
-    measured, agreement = fit.signals, past.agreement(fit.rule)
-    score = alike * (1 + _NAMED * min(max(measured["name"], measured["role"]), 1))
-    score *= min((1 - fit.gaps / len(fit.values)) * past.profile.seen / past.profile.filled, 1) ** 0.5
-    # A box that merely starts with the value resembles it as well as the value does, so form counts twice.
-    for factor in ("fill", "form", "form", "place", "sturdiness"):
-        score *= measured[factor]
-    if agreement is not None and agreement < 0.5:
-        if fit.candidate.sturdiness >= _BY_NAME:
+@dataclass(frozen=True)
+class Mender:
+    config: Config
+    requirement: Requirement
+    guidance: Guidance
+    pasts: Mapping[str, Past]
+
+    def fields(self, stage: ReadingStage, offer: Offer, faults: list[Fault], anew: bool) -> Mended | None:
+        """`anew`: the records are not those that the rules were made for, so any of them may have stopped working."""
+        if not offer.records:
             return None
-        score *= _REUSED_POSITION
-    if score < ALIKE * 0.8:
-        return None
-    # Its place is between what words alone would take and what an example proves.
-    is_plain = fit.candidate.sturdiness >= _BY_NAME and "container" not in fit.candidate.traits
-    proven = is_plain and past.offer.values(fit.rule) == past.values
-    score = min(ENOUGH + score / 2 + _PROVEN * proven, TAUGHT - 0.01)
-    return replace(fit, score=score, signals=measured | {"resemblance": alike})
+        misread = {fault.finding.field for fault in faults if fault.misread}
+        # A column and a filter may read one value. What is wrong with one is then wrong with both.
+        faulty = [stage.fields.get(fault.finding.field or "") for fault in faults]
+        blamed = {name for name, rule in stage.fields.items() if rule in faulty}
+        rules, options, ranked = dict(stage.fields), {}, {}
+        for name, rule in stage.fields.items():
+            if anew or name in blamed:
+                sound = name not in misread and self._is_sound(name, rule, offer, anew)
+                options[name] = self._options(stage, name, offer, sound)
+        for name in sorted(options, key=lambda name: -max((fit.score for fit in options[name]), default=0)):
+            apart = [other for other, rule in stage.fields.items() if rule.source != stage.fields[name].source]
+            taken = [offer.values(rules[other]) for other in apart if other not in options]
+            free = [fit for fit in options.pop(name) if offer.values(fit.rule) not in taken]
+            if free and not free[0].undecided and not any(map(free[0].is_rival, free[1:])):
+                rules[name], ranked[name] = free[0].rule, free
+            elif name in blamed or not self._is_sound(name, rules[name], offer, anew):
+                return None
+        new = [name for name, rule in rules.items() if anew or rule != stage.fields[name]]
+        return Mended(rules, ranked) if all(self._is_filled(name, rules[name], offer) for name in new) else None
+
+    def worth(self, offer: Offer, fields: dict[str, Rule]) -> int:
+        """The number of different whole rows, less a price for each that lacks what every old one had."""
+        needed = [name for name in fields if name in self.pasts and None not in self.pasts[name].values]
+        rows = [dict(zip(fields, row, strict=True)) for row in zip(*map(offer.values, fields.values()), strict=True)]
+        whole = [repr(row) for row in rows if all(row[name] is not None for name in needed)]
+        return len(set(whole)) - _BROKEN_ROW * (len(rows) - len(whole))
+
+    def _is_sound(self, name: str, rule: Rule, offer: Offer, anew: bool) -> bool:
+        """Whether the values that the rule still gives can be trusted."""
+        values, past = offer.values(rule), self.pasts.get(name)
+        if values.count(None) == len(values):
+            return past is not None and not past.profile.sampled
+        blank = (record for record, value in zip(offer.records, values, strict=True) if value is None)
+        if any(read(rule, record).problem for record in blank) and (past is None or None not in past.values):
+            return False
+        by_name = isinstance(rule.source, Cell | Labelled | JsonPath)
+        return not anew or by_name or past is None or past.resemblance(values) >= ALIKE
+
+    def _is_filled(self, name: str, rule: Rule, offer: Offer) -> bool:
+        values, past = offer.values(rule), self.pasts.get(name)
+        optional = any(column.name == name and column.optional for column in self.config.columns)
+        usual_gaps = past.values.count(None) / len(past.values) if past else float(optional)
+        return values.count(None) / len(values) <= usual_gaps + _FILL_NOISE
+
+    def _options(self, stage: ReadingStage, name: str, offer: Offer, sound: bool) -> list[Fit]:
+        """A sound rule stays for the records that it reads, and only the others get a new one."""
+        old, past = stage.fields[name], self.pasts.get(name)
+        values = offer.values(old)
+        lost = [record for record, value in zip(offer.records, values, strict=True) if value is None or not sound]
+        if not lost:
+            return []
+        part = mined(offer.rule, spread(lost, _RECORDS))
+        aims = {other: self._aim(other, rule) for other, rule in stage.fields.items()}
+        known = self._known_rows(list(stage.fields))
+        lesson = Lesson(known, [aim.wanted for aim in aims.values()], part, whole=True) if known else None
+        fits = self.guidance.steer(aims[name], part, sources_for(aims[name], part, lesson, past))
+        fits = [fit for fit in fits if fit.score >= ENOUGH]
+        return [both for fit in fits if (both := _beside(old, fit, offer))] if sound else fits
+
+    def _aim(self, name: str, rule: Rule) -> Aim:
+        kind = kind_of(self.config, name, rule)
+        words = "link" if kind == "url" else getattr(rule.source, "header", name.replace("_", " "))
+        wanted = next((each for each in self.requirement.fields if each.name == name), Wanted(name=name, words=words))
+        return Aim(wanted.model_copy(update={"kind": kind}), frozenset(terms(self.requirement.subject)))
+
+    def _known_rows(self, names: list[str]) -> list[Row]:
+        columns = {name: self.pasts[name].values for name in names if name in self.pasts}
+        rows = [dict(zip(columns, values, strict=False)) for values in zip(*columns.values(), strict=False)]
+        return [{name: value for name, value in row.items() if value is not None} for row in rows[:_KNOWN_ROWS]]
+
+
+def _beside(old: Rule, fit: Fit, offer: Offer) -> Fit | None:
+    """The new rule alone if it reads every record, and otherwise as a fallback, unless it contradicts the old."""
+    pairs = [(a, b) for a, b in zip(offer.values(old), offer.values(fit.rule), strict=True) if a is not None]
+    if all(a == b for a, b in pairs):
+        return fit
+    return None if any(b not in (None, a) for a, b in pairs) else replace(fit, rule=old.or_else(fit.rule))

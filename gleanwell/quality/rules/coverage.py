@@ -1,22 +1,18 @@
-"""Completeness within the pages that were read: is every record a row, and every value in it?"""
+"""Completeness within the pages that were read: is every record a row?"""
 
-import math
 import re
 from collections.abc import Iterator
 
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.selecting import json_at
 from gleanwell.extraction.text import fold, text_of
-from gleanwell.quality.blame import spare_link, study_blanks
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Inspected, Specimen
 from gleanwell.quality.lookalikes import passed_over
-from gleanwell.quality.rules.rule import Seen, counted, page_of, rule
-from gleanwell.quality.tally import ColumnTally
+from gleanwell.quality.rules.rule import Seen, counted, rule
 from gleanwell.schemas.config import DetailStage, FileStage, SearchStage
 from gleanwell.schemas.rules import JsonRecords, XmlRecords
-from gleanwell.schemas.runs import MARK
 
 _NO_RESULTS = re.compile(
     r"\b(?:no|0|zero) (?:\w+ ){0,2}(?:results?|match(?:es)?|items?|records?|entries|hits|found)\b"
@@ -24,10 +20,6 @@ _NO_RESULTS = re.compile(
     r"|没有?找到|未找到|暂无|无(?:相关|搜索|匹配)|没有(?:相关|符合|匹配)|[共到]\s*0\s*[条个]",
     re.I,
 )
-# In standard errors: a fall in the fill rate this large is chance about once in a thousand runs.
-_SIGNIFICANT = 3.0
-# A field that was often blank is taken to be gone when blanks in every row would be less likely than this.
-_BY_CHANCE = 0.02
 # Sites list about this share of their items twice, in slightly different words.
 _LISTED_TWICE = 0.03
 
@@ -98,106 +90,11 @@ def _looks_filled(evidence: Evidence, page: Inspected) -> bool:
 
 
 @rule("completeness")
-def blank_values(evidence: Evidence) -> Iterator[Seen]:
-    for name, column in evidence.tally.columns.items():
-        if not column.blank.count:
-            continue
-        share = column.blank.count / column.seen
-        looked_at, missed, reshaped = study_blanks(evidence, column)
-        counts = f"`{name}` is blank in {column.blank.count:,} of {counted(column.seen, 'row')}"
-        if missed:
-            blocks = share * len(missed) / looked_at > evidence.limits.missed_values
-            message, examples = f"{counts}, although the page has a value.", [each.text for each in missed]
-            yield Seen(message, blocks=blocks, share=share, column=column, page=missed[0].page, examples=examples)
-            continue
-        fallen = _fall(evidence, column)
-        usual = evidence.baseline is not None and name in evidence.baseline.fields
-        too_many = not usual and not column.column.optional and share > evidence.limits.blank_values
-        yield Seen(
-            f"{counts}{fallen}, and no value for it was found in the page.",
-            blame="config" if too_many or (fallen and reshaped) else "source",
-            blocks=too_many or bool(fallen),
-            share=share,
-            column=column,
-            page=page_of(column.blank.items),
-        )
-
-
-def _fall(evidence: Evidence, column: ColumnTally) -> str:
-    before = evidence.baseline.fields.get(column.column.name) if evidence.baseline else None
-    if before is None or not before.seen:
-        return ""
-    was, pooled = before.filled / before.seen, (before.filled + column.filled) / (before.seen + column.seen)
-    error = math.sqrt(pooled * (1 - pooled) * (1 / before.seen + 1 / column.seen))
-    is_sure = was - column.fill > _SIGNIFICANT * error or (
-        was == 1 and not column.column.optional and column.blank.count > 1
-    )
-    emptied = not column.filled and (1 - was) ** column.seen < _BY_CHANCE and (evidence.run.kind == "full" or was == 1)
-    fell = was - column.fill > evidence.limits.fill_drop and is_sure
-    return f" (it was {was:.0%} filled in the last good run)" if emptied or fell else ""
-
-
-@rule("completeness")
-def link_missing(evidence: Evidence) -> Iterator[Seen]:
-    """Rows have no link to the page or file that holds the rest of their fields."""
-    rows, share = evidence.tally.unlinked.items, evidence.profile.unlinked
-    if not rows:
-        return
-    index = rows[0].origins[-1].stage
-    follow = dict(evidence.stages)[index].follow or ""
-    linked = [each for each in evidence.inspector.specimens(index) if each.reading(follow).value]
-    missed = [text for _, each in evidence.inspector.behind(rows, index) if (text := spare_link(each, linked, follow))]
-    optional = all(each.column.optional for each in evidence.tally.columns.values() if (each.stage or 0) > index)
-    usual = evidence.baseline.unlinked if evidence.baseline else None
-    limit = usual + evidence.limits.fill_drop if usual is not None else 1 if optional else evidence.limits.blank_values
-    yield Seen(
-        f"There is no `{follow}` to follow in {counted(evidence.tally.unlinked.count, 'row')}"
-        + (", although the page has such a link." if missed else "."),
-        blame="config" if missed or share > limit else "source",
-        blocks=bool(missed) or share > limit,
-        share=share,
-        stage=index,
-        field=follow,
-        page=page_of(rows),
-        examples=missed,
-    )
-
-
-@rule("completeness")
-def hollow_rows(evidence: Evidence) -> Iterator[Seen]:
-    """A record that lacks most of its fields is something else, or is in a layout that the config does not know."""
-    for index, _ in evidence.stages:
-        columns = [each for each in evidence.tally.columns.values() if each.stage == index]
-        needed = [each.column.name for each in columns if not each.column.optional]
-        suspects = {row.position: row for each in columns for row in each.blank.items if MARK not in row.values}
-        hollow = [
-            (row, specimen)
-            for row, specimen in evidence.inspector.behind(suspects.values(), index)
-            if sum(row.values.get(name) is None for name in needed) > max(len(needed) / 2, 1)
-            and specimen.record.cells is None
-        ]
-        if hollow:
-            share = len(hollow) / len(evidence.rows)
-            yield Seen(
-                f"Most fields are blank in at least {counted(len(hollow), 'row')}.",
-                blocks=share > evidence.limits.missed_values,
-                share=share,
-                stage=index,
-                page=hollow[0][1].record.page.url,
-                examples=[_gist(specimen) for _, specimen in hollow],
-            )
-
-
-def _gist(specimen: Specimen) -> str:
-    return " ".join(piece.text for piece in specimen.pieces[:12] if not piece.is_attribute)
-
-
-@rule("completeness")
 def records_passed_over(evidence: Evidence) -> Iterator[Seen]:
     for index, _ in evidence.pagers:
         pages = list(evidence.inspector.pages(index))
         # A pinned item stands again among the records of its own page.
-        taken = {_gist(page.specimen(at)) for page in pages for at in range(min(len(page.records), 300))}
+        taken = {page.specimen(at).gist for page in pages for at in range(min(len(page.records), 300))}
         longest = {
             max((piece.text for piece in each.pieces), key=len, default="") for page in pages for each in page.specimens
         }
@@ -205,7 +102,7 @@ def records_passed_over(evidence: Evidence) -> Iterator[Seen]:
             each
             for page in pages
             for each in passed_over(page)
-            if _gist(each) not in taken
+            if each.gist not in taken
             and longest.isdisjoint(p.text for p in each.pieces if len(p.text) > 20 and not p.is_attribute)
             and _is_wanted(evidence, each)
         ]
@@ -217,7 +114,7 @@ def records_passed_over(evidence: Evidence) -> Iterator[Seen]:
                 share=share,
                 stage=index,
                 page=missed[0].record.page.url,
-                examples=[_gist(each) for each in missed],
+                examples=[each.gist for each in missed],
             )
 
 

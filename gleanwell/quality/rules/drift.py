@@ -7,37 +7,32 @@ from itertools import combinations
 from gleanwell.extraction.text import fold
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import is_telling, text_of_value, words_of
-from gleanwell.quality.likeness import likeness, resemblance
+from gleanwell.quality.likeness import likeness
 from gleanwell.quality.profile import FieldProfile, orderliness, remembered
-from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
+from gleanwell.quality.rules.rule import Seen, page_of, rule, values_of
 from gleanwell.quality.tally import ColumnTally
-from gleanwell.schemas.base import Kind, Value
+from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import ToDate, XPath
-from gleanwell.schemas.runs import MARK
 
 # With fewer values than this in either run, chance explains any difference.
-_ENOUGH_VALUES = 5
+ENOUGH_VALUES = 5
 # How much more like its neighbour's past than its own a column has to be, on a scale from 0 to 1.
 _MORE_ALIKE = 0.15
 # Numbers, and the lengths of texts, have moved when their ranges lie this many times apart.
 _FAR = 2.5
 # A column that has this many times fewer different values than it should have has lost its source.
 _COLLAPSED = 3
-# Below this resemblance, what a new rule reads is some other value.
-_UNLIKE = 0.3
-# While a site is redesigned, the source itself may blank, or rewrite, this share of a field's known values.
-_LOST, _EDITED = 0.05, 0.25
 
 
-def _compared(evidence: Evidence) -> Iterator[tuple[ColumnTally, FieldProfile, FieldProfile]]:
+def compared(evidence: Evidence) -> Iterator[tuple[ColumnTally, FieldProfile, FieldProfile]]:
     """Each column that has enough values in both runs, as it was and as it is."""
     for name, column in evidence.tally.columns.items():
         before, now = evidence.baseline.fields.get(name) if evidence.baseline else None, evidence.profile.fields[name]
-        if before and min(before.sampled, now.sampled) >= _ENOUGH_VALUES:
+        if before and min(before.sampled, now.sampled) >= ENOUGH_VALUES:
             yield column, before, now
 
 
-def _about(evidence: Evidence, column: ColumnTally, message: str, share: float = 1) -> Seen:
+def about(evidence: Evidence, column: ColumnTally, message: str, share: float = 1) -> Seen:
     examples = values_of(evidence.rows[:20], column.column.name)
     return Seen(message, share=share, column=column, page=page_of(evidence.rows), examples=examples)
 
@@ -61,55 +56,14 @@ def values_changed(evidence: Evidence) -> Iterator[Seen]:
         ]
         before = evidence.baseline.fields[name]
         is_name = column.column.kind in ("text", "long_text") and before.distinct > before.sampled / 4
-        rewritten = sum(_is_unrelated(old[name], new) for old, new in changed) / len(pairs)
+        rewritten = sum(is_unrelated(old[name], new) for old, new in changed) / len(pairs)
         if donors and share > 0.25:
-            yield _about(evidence, column, f"In known rows, `{name}` now holds what `{donors[0]}` held.", share)
+            yield about(evidence, column, f"In known rows, `{name}` now holds what `{donors[0]}` held.", share)
         elif is_name and len(pairs) >= 3 and rewritten > evidence.limits.drift:
-            yield _about(evidence, column, f"In most known rows, `{name}` is now a different text.", share)
+            yield about(evidence, column, f"In most known rows, `{name}` is now a different text.", share)
 
 
-@rule("consistency", "runs with a baseline")
-def other_values(evidence: Evidence) -> Iterator[Seen]:
-    """A rule that has been replaced has to give what the old one gave: the same for known rows, the like for new."""
-    for column, before, now in _compared(evidence):
-        name, kind = column.column.name, column.column.kind
-        if before.rule == now.rule or evidence.limits.drift == 1:
-            continue
-        pairs = [(old[name], remembered(row.values.get(name))) for old, row in evidence.met_again if old.get(name)]
-        lost = sum(new is None for _, new in pairs)
-        differ = sum(new is not None and _is_another(old, new, kind) for old, new in pairs)
-        is_known = len(pairs) >= _ENOUGH_VALUES
-        # Prices and counts change by themselves, so that numbers can only be expected to look the same.
-        if lost > max(1, _LOST * len(pairs)) or (is_known and kind != "number" and differ > _EDITED * len(pairs)):
-            yield _about(evidence, column, f"The new rule for `{name}` gives other values for known rows.")
-        elif (not is_known or differ > len(pairs) / 2) and resemblance(now, before) < _UNLIKE:
-            yield _about(evidence, column, f"The new rule for `{name}` gives values unlike the last good run's.")
-
-
-@rule("consistency", "runs with a baseline")
-def stray_rows(evidence: Evidence) -> Iterator[Seen]:
-    """A new version gives the known rows and some more, and most of those lack what every known row has."""
-    assert evidence.baseline
-    before, known = evidence.baseline, {row.position for _, row in evidence.met_again}
-    if before.version == evidence.run.version_id or len(known) < max(_ENOUGH_VALUES, len(evidence.rows) / 2):
-        return
-    always = [name for name, field in before.fields.items() if field.filled == field.seen == len(before.known)]
-    added = [row for row in evidence.rows if row.position not in known and MARK not in row.values]
-    strays = [row for row in added if any(row.values.get(name) is None for name in always if name in row.values)]
-    if len(strays) > len(added) / 2:
-        message = f"The new config adds {counted(len(strays), 'row')} with blanks that no earlier row had."
-        examples = [" | ".join(text_of_value(row.values.get(name)) for name in always) for row in strays]
-        share = len(strays) / len(evidence.rows)
-        yield Seen(message, share=share, stage=evidence.stages[0][0], page=page_of(strays), examples=examples)
-
-
-def _is_another(old: Value, new: Value, kind: Kind) -> bool:
-    if kind == "date":
-        return str(old)[:10] != str(new)[:10]
-    return old != new and (kind == "number" or _is_unrelated(old, new))
-
-
-def _is_unrelated(old: Value, new: Value) -> bool:
+def is_unrelated(old: Value, new: Value) -> bool:
     before, after = set(words_of(text_of_value(old))), set(words_of(text_of_value(new)))
     return len(before & after) < len(before | after) / 3
 
@@ -118,7 +72,7 @@ def _is_unrelated(old: Value, new: Value) -> bool:
 def columns_swapped(evidence: Evidence) -> Iterator[Seen]:
     """Each of two columns is now more like the other's past than its own. This needs no known row."""
     assert evidence.baseline
-    for (first, a, new_a), (second, b, new_b) in combinations(_compared(evidence), 2):
+    for (first, a, new_a), (second, b, new_b) in combinations(compared(evidence), 2):
         names = first.column.name, second.column.name
         if first.column.kind.removeprefix("long_") != second.column.kind.removeprefix("long_"):
             continue
@@ -129,19 +83,19 @@ def columns_swapped(evidence: Evidence) -> Iterator[Seen]:
         one_sided = sum(gains) > 3 * _MORE_ALIKE and min(gains) > -_MORE_ALIKE
         if reversed_ or one_sided or min(gains) > _MORE_ALIKE:
             for column in (first, second):
-                yield _about(evidence, column, f"`{names[0]}` and `{names[1]}` seem to have changed places.")
+                yield about(evidence, column, f"`{names[0]}` and `{names[1]}` seem to have changed places.")
 
 
 @rule("consistency", "runs with a baseline")
 def form_drift(evidence: Evidence) -> Iterator[Seen]:
     """A column's values are of a kind that it never had."""
-    for column, before, now in _compared(evidence):
+    for column, before, now in compared(evidence):
         name = column.column.name
         unchanged = [old.get(name) == remembered(row.values.get(name)) for old, row in evidence.met_again]
-        if len(unchanged) >= _ENOUGH_VALUES and sum(unchanged) > 0.9 * len(unchanged):
+        if len(unchanged) >= ENOUGH_VALUES and sum(unchanged) > 0.9 * len(unchanged):
             continue  # The known rows vouch for the rule, and the others are simply new.
         if how := _drift(evidence, column, before, now):
-            yield _about(evidence, column, f"`{name}` has drifted from the last good run: {how}.")
+            yield about(evidence, column, f"`{name}` has drifted from the last good run: {how}.")
 
 
 def _drift(evidence: Evidence, column: ColumnTally, before: FieldProfile, now: FieldProfile) -> str | None:
@@ -191,7 +145,7 @@ def date_order(evidence: Evidence) -> Iterator[Seen]:
         for name, column in evidence.tally.columns.items():
             steps = stage.fields[name].steps if column.stage == index and name in evidence.baseline.fields else []
             if any(isinstance(step, ToDate) and step.order for step in steps) and _is_transposed(evidence, name):
-                yield _about(evidence, column, f"Day and month seem to have changed places in `{name}`.")
+                yield about(evidence, column, f"Day and month seem to have changed places in `{name}`.")
 
 
 def _transposed(day: str) -> str:
@@ -217,7 +171,7 @@ def _is_transposed(evidence: Evidence, name: str) -> bool:
         return True
     # Days that all fall in the first twelve of many months are really many days of a few months.
     return (
-        len(set(days)) >= _ENOUGH_VALUES
+        len(set(days)) >= ENOUGH_VALUES
         and _days_spanned(others) * 4 < _days_spanned(days)
         and len({day[8:] for day in days}) > 1
     )

@@ -1,6 +1,6 @@
 """Every rule that the gate applies. Causes come before their effects, which is the order of the report."""
 
-from gleanwell.quality.rules import accuracy, consistency, coverage, drift, filters, fitness, paging
+from gleanwell.quality.rules import accuracy, blanks, consistency, continuity, coverage, drift, filters, fitness, paging
 from gleanwell.quality.rules.plugged import plugged
 from gleanwell.quality.rules.rule import QualityRule
 from gleanwell.schemas.config import Config
@@ -17,7 +17,7 @@ RULES: tuple[QualityRule, ...] = (
     accuracy.label_missing,
     accuracy.label_moved,
     drift.values_changed,
-    drift.other_values,
+    continuity.other_values,
     drift.columns_swapped,
     drift.date_order,
     accuracy.wrong_type,
@@ -26,10 +26,10 @@ RULES: tuple[QualityRule, ...] = (
     accuracy.markup_in_text,
     accuracy.cut_short,
     accuracy.not_in_page,
-    coverage.blank_values,
-    coverage.link_missing,
-    coverage.hollow_rows,
-    drift.stray_rows,
+    blanks.blank_values,
+    blanks.link_missing,
+    blanks.hollow_rows,
+    continuity.stray_rows,
     coverage.empty_page,
     coverage.records_passed_over,
     coverage.records_outside,
