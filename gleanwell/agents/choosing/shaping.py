@@ -13,6 +13,7 @@ from gleanwell.extraction.labels import LABEL
 from gleanwell.extraction.numbers import Mark, is_unit, possible_marks
 from gleanwell.extraction.selecting import select
 from gleanwell.extraction.sources import STRUCK
+from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.requirement import Wanted
 from gleanwell.schemas.rules import (
@@ -104,6 +105,8 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
             yield Shape(_url(rule), "url")
     elif "link" in candidate.traits or "image" in candidate.traits:
         return
+    elif kind == "date" and not wanted.kind and _is_a_word_by_that_name(wanted, candidate, texts):
+        yield Shape(rule, "text")
     elif kind == "date":
         yield from dated(rule, texts, offer, with_time="time" in terms(wanted.words))
     elif concept in PATTERNS and kind != "list" and not wanted.unit:
@@ -130,6 +133,12 @@ def _may_be_link(concept: str, candidate: Candidate) -> bool:
 
 def _are_urls(candidate: Candidate, texts: list[str]) -> bool:
     return bool(candidate.traits & {"link", "image"}) or _share(_URL, texts) >= _MOST
+
+
+def _is_a_word_by_that_name(wanted: Wanted, candidate: Candidate, texts: list[str]) -> bool:
+    """A column headed Day may hold Monday."""
+    is_named = any(name.origin == "label" and fold(name.text) == fold(wanted.words) for name in candidate.names)
+    return is_named and len(set(texts)) > 1 and not any(re.search(r"\d", text) for text in texts)
 
 
 def _cleaned(candidate: Candidate, offer: Offer) -> Rule:

@@ -202,6 +202,8 @@ def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
         )
     if aim.concept == "title":
         return _title_role(candidate, whole_page)
+    if aim.concept == "subject":
+        return 0.85 * _title_role(candidate, whole_page) * bool(traits & {"titled", "page_title"})
     if "article" in traits:
         is_all_parts = getattr(candidate.rule.source, "many", False)
         return {"body": 1.25 if is_all_parts else 1.1, "description": 0.62}.get(aim.concept, 0.0)
@@ -212,7 +214,7 @@ def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
 def _title_role(candidate: Candidate, whole_page: bool) -> float:
     traits = candidate.traits
     if whole_page:
-        return _TITLE["page_title"] * ("page_title" in traits)
+        return _TITLE["page_title"] * ("page_title" in traits) * (1.15 if "bare_title" in traits else 1)
     if traits & {"group", "unseen", "file_name"}:
         return 0.0
     unnamed = not any(name.origin in ("label", "key") for name in candidate.names)
@@ -303,6 +305,8 @@ def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
             any(m.end - m.start > len(text) - 12 or _is_when(text) for m in mentions(text, now)) for text in texts[:10]
         )
         return (0.4 + 0.6 * letters) * (1 - 0.6 * dates) * (1.0 if length < 200 else 0.7)
+    if offer.rule is None and len(set(texts)) == 1 < len(texts) and aim.concept in ("description", "summary", "body"):
+        return 0.3  # What every page says is about the site.
     if shape.kind != "long_text" and lexicon.is_name(aim.concept):
         dated = mean(next(mentions(text, now), None) is not None for text in texts[:10])
         return (1 - 0.5 * dated) * (0.7 if length > _LONGEST_NAME and shape.kind == "text" else 1.0)

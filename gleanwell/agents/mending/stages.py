@@ -1,6 +1,5 @@
 """Mends one stage of a config, on the pages that its failed run read."""
 
-
 from gleanwell.agents.choosing.ranking import Fit
 from gleanwell.agents.feedback import Fault
 from gleanwell.agents.guidance import Guidance

@@ -22,6 +22,7 @@ Origin = Literal["label", "key", "markup", "context"]
 Trait = Literal[
     "heading",  # the text of a heading, or a link in one
     "page_title",  # repeated in the page's <title>
+    "bare_title",  # the heading without its number or badge, as the page gives it for sharing
     "link_text",
     "titled",  # a link whose text is long enough to be a title
     "emphasis",

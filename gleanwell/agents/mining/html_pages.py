@@ -42,6 +42,8 @@ def page_offer(pages: list[Page]) -> Offer:
                 and not (labelled or candidate.traits & {"link", "unseen", "tooltip"})
             ):
                 candidate.traits.add("page_title")
+            if element is heading and "trimmed" in candidate.traits and fold(candidate.seen) == _shared_title(page):
+                candidate.traits ^= {"trimmed", "bare_title"}
             pool.add(candidate)
         mined += len(layout.elements)
         for candidate in (*_headings(page, heading), *_linked_data(page), *_articles(page, heading)):
@@ -54,9 +56,7 @@ def main_heading(page: Page) -> Element | None:
     """The heading that the page's <title> repeats most of. Failing that, the first that is not the site's name."""
     layout = layout_of(page.html)
     titles = [text_of(title) for title in select(page.html, "head title")]
-    said = fold(
-        " ".join([*titles, *(meta.get("content", "") for meta in select(page.html, 'meta[property="og:title"]'))])
-    )
+    said = fold(" ".join(titles)) + _shared_title(page)
 
     def weight(element: Element) -> float:
         texts = [fold(text_of(element)), fold(element.text or ""), *(fold(text_of(e)) for e in list(element)[:2])]
@@ -76,6 +76,10 @@ def main_heading(page: Page) -> Element | None:
         return None
     parts = [child for child in best if layout.length.get(child, 0) > layout.length[best] / 2]
     return next((part for part in parts if fold(text_of(part)) in said and fold(text_of(best)) not in said), best)
+
+
+def _shared_title(page: Page) -> str:
+    return fold("".join(meta.get("content", "") for meta in select(page.html, 'meta[property="og:title"]')[:1]))
 
 
 def _headings(page: Page, heading: Element | None) -> Iterator[Candidate]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from gleanwell.agents.addresses import without_urls
 from gleanwell.agents.words.field_list import GAP, NOTE, Span, field_spans
@@ -95,7 +96,13 @@ def _fields(
             unread += [note] * (change is None)
             wanted = wanted.model_copy(update=change)
         fields.setdefault(wanted.name, wanted)
-    return list(fields.values()), unread
+    return [_beside_a_title(each, fields.values()) for each in fields.values()], unread
+
+
+def _beside_a_title(wanted: Wanted, fields: Iterable[Wanted]) -> Wanted:
+    """In "the headline and the article", the article is its text."""
+    is_text = wanted.name in ("article", "story", "post") and any(head(each.words) == "title" for each in fields)
+    return wanted.model_copy(update={"words": f"{wanted.words} text"}) if is_text else wanted
 
 
 def _meaning_of_note(note: str) -> dict[str, object] | None:

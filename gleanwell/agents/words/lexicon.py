@@ -80,6 +80,8 @@ def terms(name: str, markup: bool = False) -> Terms:
     while words:
         size = 2 if "_".join(words[:2]) in _concepts() and len(words) > 1 else 1
         word, words = "_".join(words[:size]), words[size:]
+        if size == 1 and word.endswith("ed") and words[:1] == ["by"]:
+            words = words[1:]  # Whoever approved a thing did not write it.
         if word not in _idle(markup) and not (markup and word.isdecimal()):
             found += _compound(word)
     return tuple(dict.fromkeys(found))

@@ -163,9 +163,9 @@ def _offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str 
         is_blank = series.last.ending == "empty" and not numbered_controls(page.page, page.facts.number + 2)
         return None if is_blank else f"page {page.facts.number + 1}"
     inside = {each for record in page.records if record.anchor is not None for each in record.anchor.iter()}
-    links = [
-        label for control, label in next_controls(page.page) if control not in inside and target_of(control, page.page)
-    ]
+    # In a manual's table of contents, "next" leads to the first chapter.
+    listed = {None, *(target_of(each, page.page) for each in inside if each.tag == "a")}
+    links = [label for control, label in next_controls(page.page) if target_of(control, page.page) not in listed]
     is_full = len(page.records) >= series.largest
     if links and is_full and not clicked and (series.last.ending in ("single", "no_next") or series.pages == 1):
         return None if series.last.ending == "empty" else f"a link “{links[0]}”"
