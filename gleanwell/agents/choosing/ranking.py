@@ -7,6 +7,7 @@ from itertools import islice
 
 from gleanwell.agents.choosing import signals
 from gleanwell.agents.choosing.examples import Lesson
+from gleanwell.agents.choosing.form import form_signal
 from gleanwell.agents.choosing.shaping import Shape, shapes
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.mining.candidate import Candidate, Offer
@@ -143,7 +144,7 @@ def weigh(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer, role: floa
         "name": name,
         "role": role,
         "fill": signals.fill_signal(aim, values, name >= ENOUGH),
-        "form": signals.form_signal(aim, candidate, shape, offer),
+        "form": form_signal(aim, candidate, shape, offer),
         "place": candidate.placement,
         "sturdiness": 0.9 + 0.1 * candidate.sturdiness,
     }

@@ -1,13 +1,11 @@
-"""The signals that rank a candidate for a field: its name, its role in the record, and the quality of its values."""
+"""The signals that rank a candidate for a field: its name, its role in the record, and its fill."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import sqrt
 from statistics import mean
 
-from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER, Shape
+from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Origin, Trait
 from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.words import lexicon
@@ -16,9 +14,6 @@ from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.requirement import Wanted
-from gleanwell.schemas.rules import Match, Rule
-
-_CUT_SHORT = re.compile(r"(?:\.\.\.|…|\.\.>)[\])]?$")
 
 _TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.5}
 # How surely each trait marks a record's title, and its own link.
@@ -33,8 +28,8 @@ _LINK: dict[Trait, float] = {"page_title": 1.0, "heading": 0.92, "titled": 0.8, 
 # A value that has the right shape and nothing else to speak for it.
 _BY_SHAPE = 0.72
 # How much each trait takes away from a value that is wanted as it stands.
-_FLAWS: dict[Trait, float] = {"container": 0.7, "part": 0.88, "trimmed": 0.86, "tooltip": 0.82, "unseen": 0.93}
-_PROSE_LENGTH, _LONGEST_NAME = 40, 120
+FLAWS: dict[Trait, float] = {"container": 0.7, "part": 0.88, "trimmed": 0.86, "tooltip": 0.82, "unseen": 0.93}
+PROSE_LENGTH, LONGEST_NAME = 40, 120
 # A column that only its values speak for, and how many of them it takes.
 _BY_VALUES, _ENOUGH_VALUES = 0.62, 5
 _QUANTITIES = frozenset({"number", "count", "total"})
@@ -113,7 +108,7 @@ def may_speak_for_itself(aim: Aim, candidate: Candidate) -> bool:
 
 def _says(aim: Aim, text: str) -> bool:
     """Whether a value holds the field's own word, as "300 points" and "By Ann" do."""
-    return len(text) < _LONGEST_NAME and not set(aim.terms).isdisjoint(terms(text))
+    return len(text) < LONGEST_NAME and not set(aim.terms).isdisjoint(terms(text))
 
 
 def _is_bare_quantity(candidate: Candidate) -> bool:
@@ -124,13 +119,13 @@ def _is_bare_quantity(candidate: Candidate) -> bool:
 def values_signal(aim: Aim, candidate: Candidate, values: list[Value], offer: Offer) -> float:
     """What a whole column says of itself: nearly every committee is called one, and a table's only figures count it."""
     filled = [value for value in values if value is not None]
-    if aim.wanted.label or offer.rule is None or len(filled) < _ENOUGH_VALUES or candidate.traits & _FLAWS.keys():
+    if aim.wanted.label or offer.rule is None or len(filled) < _ENOUGH_VALUES or candidate.traits & FLAWS.keys():
         return 0.0
     if isinstance(filled[0], str):
         is_name = aim.kind is None and len(aim.terms) == 1 and len(set(map(str, filled))) > 2
         return _BY_VALUES * (is_name and mean(_says(aim, str(value)) for value in filled) >= 0.7)
     counts = aim.concept == "count" or (aim.kind is None and _is_spoken_of(aim, offer))
-    figures = {c.seen for c in offer.candidates if PLAIN_NUMBER.fullmatch(c.seen) and not c.traits & _FLAWS.keys()}
+    figures = {c.seen for c in offer.candidates if PLAIN_NUMBER.fullmatch(c.seen) and not c.traits & FLAWS.keys()}
     numbers = [value for value in filled if isinstance(value, int | float)]
     is_serial = numbers == sorted(set(numbers))
     return _BY_VALUES * (counts and _is_bare_quantity(candidate) and len(figures) == 1 and not is_serial)
@@ -190,10 +185,10 @@ def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
     if aim.concept in ("price", "amount", "salary"):
         return _BY_SHAPE * (aim.concept == "price" or 0.85) * bool(len(seen) < 60 and re.search(MONEY, seen))
     if aim.concept in ("location", "address"):
-        is_place = len(seen) < _LONGEST_NAME and sign("place").search(seen)
+        is_place = len(seen) < LONGEST_NAME and sign("place").search(seen)
         return _BY_VALUES * bool(is_place and not traits & {"heading", "titled", "page_title", "unseen"})
     if aim.concept == "size":
-        return _BY_SHAPE * bool(len(seen) < _LONGEST_NAME and re.search(FILE_SIZE, seen))
+        return _BY_SHAPE * bool(len(seen) < LONGEST_NAME and re.search(FILE_SIZE, seen))
     if aim.concept == "file_name":
         return 0.9 * ("file_name" in traits)
     if lexicon.is_identifier(aim.wanted.words):
@@ -207,7 +202,7 @@ def _role(aim: Aim, candidate: Candidate, offer: Offer) -> float:
     if "article" in traits:
         is_all_parts = getattr(candidate.rule.source, "many", False)
         return {"body": 1.25 if is_all_parts else 1.1, "description": 0.62}.get(aim.concept, 0.0)
-    is_prose = len(seen) > _PROSE_LENGTH and not traits & {"heading", "link_text", "tooltip", "group", "unseen"}
+    is_prose = len(seen) > PROSE_LENGTH and not traits & {"heading", "link_text", "tooltip", "group", "unseen"}
     return 0.64 * (aim.concept in ("body", "description", "summary", "quote") and is_prose and not whole_page)
 
 
@@ -230,84 +225,7 @@ def variety(values: list[Value]) -> float:
 def fill_signal(aim: Aim, values: list[Value], named: bool) -> float:
     """Blanks under the right label are the source's. Elsewhere, they hint at a wrong rule."""
     share = sum(value is not None for value in values) / len(values)
+    if aim.concept == "title" and share < 0.5 and not aim.wanted.optional:
+        return share
     floor = 0.85 if named or aim.wanted.optional else 0.6
     return floor + (1 - floor) * share if share else 0.0
-
-
-def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> float:
-    """How well the values themselves suit the field: readable, whole, and nothing but the value."""
-    unshaped = Rule(source=shape.rule.source, steps=candidate.rule.steps) if shape.kind == "number" else candidate.rule
-    pairs = [
-        (str(r), v) for r, v in zip(offer.values(unshaped), offer.values(shape.rule), strict=True) if r is not None
-    ]
-    texts = [str(value) for _, value in pairs if value is not None]
-    if not texts:
-        return 0.0
-    if shape.kind == "url":
-        return 1.0
-    if "file_name" in candidate.traits and aim.concept != "file_name":
-        return 0.0
-    if shape.kind == "date" != aim.kind and (aim.concept == "title" or lexicon.is_name(aim.concept)):
-        return 0.3
-    if shape.kind == "number" != aim.kind and aim.concept == "title":
-        return 0.3
-    if shape.kind in ("date", "number") or aim.concept in PATTERNS:
-        return _typed_form(candidate, shape, pairs)
-    form = 1.0
-    for trait in candidate.traits & _FLAWS.keys():
-        spared = trait == "container" and (
-            shape.kind in ("list", "long_text") or aim.concept in ("address", "description")
-        )
-        form *= 1.2 if trait == "trimmed" and aim.wanted.without else 1.0 if spared else _FLAWS[trait]
-    if aim.concept != "summary" and are_cut_short(texts):
-        form *= 0.6
-    return form * _text_form(aim, shape, texts, offer)
-
-
-def are_cut_short(values: Sequence[Value]) -> bool:
-    """A site cuts its longest texts. A few short ones that end in dots were written so."""
-    texts = [str(value) for value in values if value]
-    cut = [len(text) for text in texts if _CUT_SHORT.search(text)]
-    return bool(cut) and (len(cut) > len(texts) / 5 or min(cut) >= 0.9 * max(map(len, texts)))
-
-
-def _typed_form(candidate: Candidate, shape: Shape, pairs: list[tuple[str, Value]]) -> float:
-    with_digits = [(raw, value) for raw, value in pairs if value is not None or re.search(r"\d", raw)]
-    readable = mean(value is not None for _, value in with_digits) if shape.kind != "text" else 1.0
-    length = mean(len(raw) for raw, _ in with_digits)
-    alone = 1.0 if length <= 35 else 0.92 if length <= 120 else 0.8
-    is_cut = any(isinstance(step, Match) for step in shape.rule.steps)
-    if (
-        shape.kind == "number"
-        and not is_cut
-        and mean(len(re.findall(r"\d[\d,.: ]*", raw)) for raw, _ in with_digits) > 1.5
-    ):
-        alone *= 0.85
-    relative = shape.kind == "date" and not any(re.search(r"\d{4}|\d[-/.]\d", raw) for raw, _ in with_digits)
-    shared = 0.9 if "group" in candidate.traits else 0.97 if candidate.traits & {"unseen", "tooltip"} else 1.0
-    return readable**2 * alone * shared * (0.8 if relative else 1.0)
-
-
-def _is_when(text: str) -> bool:
-    """A date with no more beside it than its weekday and time."""
-    return len(re.findall(r"[^\W\d]{4,}", re.sub(r"(?i)\w+day\b", "", text))) < 2 and text.isascii()
-
-
-def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
-    now, length = offer.pages[0].now, mean(map(len, texts))
-    if len(set(texts)) == 1 and aim.terms == terms(texts[0]):
-        return 0.2  # This is the label, not its value.
-    if lexicon.is_identifier(aim.wanted.words):
-        return sqrt(mean(bool(re.search(r"\d", text)) for text in texts)) * (1.0 if length < 40 else 0.85)
-    if aim.concept == "title":
-        letters = mean(len(re.findall(r"[^\W\d]", text)) > len(text) / 4 for text in texts)
-        dates = mean(
-            any(m.end - m.start > len(text) - 12 or _is_when(text) for m in mentions(text, now)) for text in texts[:10]
-        )
-        return (0.4 + 0.6 * letters) * (1 - 0.6 * dates) * (1.0 if length < 200 else 0.7)
-    if offer.rule is None and len(set(texts)) == 1 < len(texts) and aim.concept in ("description", "summary", "body"):
-        return 0.3  # What every page says is about the site.
-    if shape.kind != "long_text" and lexicon.is_name(aim.concept):
-        dated = mean(next(mentions(text, now), None) is not None for text in texts[:10])
-        return (1 - 0.5 * dated) * (0.7 if length > _LONGEST_NAME and shape.kind == "text" else 1.0)
-    return 0.9 if aim.kind == "number" else 1.0

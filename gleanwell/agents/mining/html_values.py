@@ -5,32 +5,27 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Trait
+from gleanwell.agents.mining.html_labels import LONGEST_LABEL, labelled
+from gleanwell.agents.mining.html_selectors import selectors_for
 from gleanwell.agents.mining.layout import Layout, own_length
 from gleanwell.agents.mining.markup import (
-    BY_POSITION,
     BY_TAG,
-    GENERATED,
-    NAMED,
-    Selector,
     classes,
     link_marks,
     names_of,
     own_selectors,
-    quoted,
     sign,
     tag_of,
 )
-from gleanwell.extraction.labels import LABEL, beside
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.sources import STRUCK
 from gleanwell.extraction.text import BLOCKS, HEADINGS, is_unseen, lines_of, one_line, text_of
-from gleanwell.schemas.rules import Css, FileName, Join, Labelled, Match, Rule
+from gleanwell.schemas.rules import Css, FileName, Join, Match, Rule
 
 _LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy", "data-url", "data-echo", "file")
 _EMPHASIS = ("b", "strong", "dt", "th")
 # A longer text is an article or a whole section, not one value.
 _LONGEST_VALUE, _LONGEST_BOX = 3000, 1200
-_LONGEST_LABEL = 40
 # In bytes, so that a few Chinese characters count as much as a few words.
 _SHORTEST_TITLE = 16
 _MOST_LINES = 6
@@ -45,7 +40,7 @@ def candidates_in(scope: Element, layout: Layout, labels_only: bool = False) -> 
     taken: set[str] = set()
     anchors: dict[Element, str] = {scope: ":scope"}
     for element in () if labels_only else _worth_reading(scope, layout):
-        selectors = [(":scope", BY_TAG)] if element is scope else _selectors(element, anchors, taken)
+        selectors = [(":scope", BY_TAG)] if element is scope else selectors_for(element, anchors, taken)
         for candidate in _readings(element, scope, layout):
             assert isinstance(candidate.rule.source, Css)
             for selector, sturdiness in selectors:
@@ -58,7 +53,7 @@ def candidates_in(scope: Element, layout: Layout, labels_only: bool = False) -> 
                 names, traits = list(candidate.names), set(candidate.traits)
                 trust, witness = sturdiness * candidate.sturdiness, (scope, selector, element)
                 yield element, Candidate(rule, candidate.seen, names, traits, trust, witness=witness)
-    yield from _labelled(scope, layout)
+    yield from labelled(scope, layout)
 
 
 def own_readings(row: Element, layout: Layout) -> Iterator[Candidate]:
@@ -78,7 +73,7 @@ def _worth_reading(scope: Element, layout: Layout) -> Iterator[Element]:
     yield from (scope, *scope.iter("meta", "link"))
     passed: set[Element | None] = set()
     for element in layout.elements[1:]:
-        is_menu = element in layout.framed and layout.linked[element] > max(layout.plain(element), _LONGEST_LABEL * 2)
+        is_menu = element in layout.framed and layout.linked[element] > max(layout.plain(element), LONGEST_LABEL * 2)
         if element.getparent() in passed or is_menu or _repeats(element, layout):
             passed.add(element)
         elif element.tag not in ("meta", "link"):
@@ -97,36 +92,6 @@ def _repeats(element: Element, layout: Layout) -> bool:
     )
 
 
-def _selectors(element: Element, anchors: dict[Element, str], taken: set[str]) -> list[Selector]:
-    tag, parent = tag_of(element), element.getparent()
-    own = own_selectors(element)
-    options = [*own, (tag, BY_TAG)]
-    marked = [f"a[href*={quoted(mark)}]" for mark in link_marks(element.get("href", ""))] if tag == "a" else []
-    options += [(selector, BY_TAG + 0.05) for selector in marked]
-    lasts = [own[0][0]] if own else [*(selector for selector in marked if '/"' in selector), tag]
-    for ancestor in list(element.iterancestors())[:3]:
-        if ancestor not in anchors or anchors[ancestor] == ":scope":
-            break
-        above = own_selectors(ancestor)[:2]
-        is_telling = ancestor.tag in ("article", "main") or (not above and ancestor.tag in (*HEADINGS, "address"))
-        above += [(ancestor.tag, NAMED + 0.01 if above else BY_TAG)] * is_telling
-        options += [(f"{selector} {last}", sturdiness - 0.05) for selector, sturdiness in above for last in lasts]
-    fresh = sorted((option for option in options if option[0] not in taken), key=lambda option: -option[1])
-    taken.update(selector for selector, _ in options)
-    if parent not in anchors or parent is None:
-        return fresh[:2]
-    nth = sum(1 for _ in element.itersiblings(element.tag, preceding=True)) + 1
-    alone = nth == 1 and next(element.itersiblings(element.tag), None) is None
-    path = f"{anchors[parent]} > {tag}" + ("" if alone else f":nth-of-type({nth})")
-    anchors[element] = fresh[0][0] if fresh and fresh[0][0] in dict(own) else path
-    found = fresh[:3] if fresh and fresh[0][0] in dict(own) and fresh[0][1] > 0.8 else [*fresh[:3], (path, BY_POSITION)]
-    if tag == "a" and nth > 1 and next(element.itersiblings("a"), None) is None:
-        found.append((f"{anchors[parent]} > a:last-of-type", BY_POSITION))
-    if tag == "a" and 2 < len(text := text_of(element)) < 25 and not re.search(r"\d", text):
-        found.append((f"a:contains({quoted(text)})", GENERATED))
-    return found
-
-
 def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Candidate]:
     """What can be read from one element. The selectors are filled in afterwards."""
     length = layout.length.get(element, 0)
@@ -136,7 +101,7 @@ def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Cand
         if not is_box or element.get("itemprop")
         else _LONGEST_BOX
         if element.attrib
-        else _LONGEST_LABEL * 4
+        else LONGEST_LABEL * 4
     )
     has_text = 0 < length <= longest and not is_unseen(element)
     attributes = list(_attributes(element, scope.tag != "html")) if element.attrib else []
@@ -264,39 +229,3 @@ def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
     if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
         traits.add("container")
     return traits
-
-
-def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bool]]:
-    """Each text that may be a label, and whether it is marked as one by a colon or by its tag."""
-    for element in scope.iter():
-        if element not in layout.length:
-            continue
-        for text in (element.text, *(child.tail for child in element)):
-            if text and (":" in text or "：" in text) and len(text) < 300:
-                yield from ((element, found[1].strip(), True) for found in LABEL.finditer(one_line(text)))
-        text = one_line(element.text or "")
-        if (
-            1 < len(text) <= _LONGEST_LABEL
-            and len(text) >= layout.length[element] - 1
-            and re.search(r"[^\W\d]{2}", text)
-        ):
-            wrappers = (element, *list(element.iterancestors())[:1])
-            marked = (element.tail or "").lstrip()[:1] in (":", "：") or any(
-                w.tag in ("th", "dt", "label") for w in wrappers
-            )
-            if text[-1] not in ":：" and element.tag not in ("a", "button", "h1", "li") and len(text.split()) <= 4:
-                yield element, text, marked
-
-
-def _labelled(scope: Element, layout: Layout) -> Iterator[tuple[Element, Candidate]]:
-    met: set[str] = set()
-    for element, label, marked in labels_in(scope, layout):
-        if label in met or (not marked and element in layout.framed) or not (value := beside(scope, label)):
-            continue
-        met.add(label)
-        names = [Name(label, "label" if marked or element.tag in ("td", "b", "strong") else "markup")]
-        sturdiness = 1.0 if marked else 0.8
-        yield element, Candidate(Rule(source=Labelled(label=label)), " ".join(value.lines), names, set(), sturdiness)
-        for link in [link for part in value.elements for link in part.iter("a")][:1]:
-            source = Labelled(label=label, selector="a", attribute="href")
-            yield element, Candidate(Rule(source=source), link.get("href", ""), list(names), {"link"}, sturdiness)

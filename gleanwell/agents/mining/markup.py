@@ -101,11 +101,12 @@ def names_of(element: Element) -> list[Name]:
 
 def is_frame(element: Element) -> bool:
     """Whether the element is a menu, a side box, a footer or the like."""
-    if element.tag in ("nav", "aside") or element.get("role") in (
+    if element.tag in ("nav", "aside", "dialog") or element.get("role") in (
         "navigation",
         "complementary",
         "contentinfo",
         "banner",
+        "dialog",
     ):
         return True
     if element.tag in ("header", "footer"):

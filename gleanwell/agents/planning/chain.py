@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from gleanwell.agents.choosing.examples import holders_of
+from gleanwell.agents.choosing.form import are_cut_short
 from gleanwell.agents.choosing.ranking import ENOUGH, SURE, TAUGHT, Fit
 from gleanwell.agents.choosing.selection import Question, Selection, select
-from gleanwell.agents.choosing.signals import Aim, are_cut_short
+from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.html_lists import Telling
 from gleanwell.agents.mining.offers import many_from, one_from_each

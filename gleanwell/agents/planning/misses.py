@@ -5,6 +5,7 @@ import json
 from gleanwell.agents.choosing.ranking import Fit
 from gleanwell.agents.choosing.selection import Selection
 from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.markup import GENERATED
 from gleanwell.schemas.errors import Refusal
 
 _MOST_LISTED, _LONGEST_VALUE = 12, 40
@@ -27,8 +28,11 @@ def on_offer(offer: Offer) -> list[str]:
         (min(c.names, key=lambda n: order[n.origin], default=None), c) for c in offer.candidates if c.placement > 0.7
     ]
     for name, candidate in sorted(named, key=lambda pair: order[pair[0].origin] if pair[0] else 2):
-        if not candidate.traits & {"container", "part", "trimmed", "group", "file_name"}:
-            listed.setdefault(candidate.seen, f"{name.text}: " if name else "")
+        if (
+            not candidate.traits & {"container", "part", "trimmed", "group", "file_name"}
+            and candidate.sturdiness > GENERATED
+        ):
+            listed.setdefault(candidate.seen, f"{name.text}: " if name and name.text[-1] not in "/=" else "")
     return [f"{name}“{brief(seen)}”" for seen, name in list(listed.items())[:_MOST_LISTED]]
 
 

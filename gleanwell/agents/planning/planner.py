@@ -13,13 +13,14 @@ from gleanwell.agents.mining.totals import total_rule
 from gleanwell.agents.planning import constraints, misses, narrowing
 from gleanwell.agents.planning.behind import calls_behind, shown_rows
 from gleanwell.agents.planning.chain import Chain, collector_for, encoding_of
-from gleanwell.agents.planning.entries import Entry, entries
+from gleanwell.agents.planning.entries import Entry
 from gleanwell.agents.planning.judging import BySignals, Judge
 from gleanwell.agents.planning.legs import Leg
 from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.planning.paging import Pager, Paging, gists
 from gleanwell.agents.planning.proposing import proposed_fields
 from gleanwell.agents.planning.sections import whole_list
+from gleanwell.agents.planning.ways import entries
 from gleanwell.agents.probe import Probe
 from gleanwell.agents.words.lexicon import terms
 from gleanwell.extraction.page import Page
