@@ -157,11 +157,13 @@ def summarise(trials):
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("patterns", nargs="*", default=["site-*"])
+    parser.add_argument("patterns", nargs="*", default=["site-*", "quirk-*"])
     parser.add_argument("--seed", type=int, default=1)
     options, trials = parser.parse_args(), defaultdict(list)
     for case in cases(*options.patterns):
-        if case["expected"] != "refuse" and len(case["expected"]) <= MOST_ROWS:
+        # One stage and no browser, since each spoiled config is repaired up to four times.
+        is_quick = len(case["collectors"]) == 1 and case["collectors"] not in (["interactive"], ["detail"])
+        if is_quick and case["expected"] != "refuse" and len(case["expected"]) <= MOST_ROWS:
             try:
                 try_case(case, options.seed, trials)
             except (Unfit, Refusal) as reason:

@@ -159,7 +159,11 @@ class Loop:
     def _propose(self, judge: Judge) -> Proposal:
         if self.pasts is None or self.active is None:
             return self._plan(judge)
-        if self._faults and not any(wanted.corrected for wanted in self.requirement.fields):
+        # A hint or an example may point to another page, which only the plan can reach.
+        described = {
+            wanted.name for wanted in self.requirement.fields if wanted.corrected
+        } - self.guidance.chosen.keys()
+        if self._faults and not described:
             run_id = self._failed[-1][1].run
             mended = mend(self.store, self.probe, run_id, self._faults, self.requirement, self.guidance, self.pasts)
             if mended and all(mended.config.stages != config.stages for config, _ in self._failed):
