@@ -10,6 +10,7 @@ import typer
 import gleanwell as package
 from gleanwell.cli import app
 from gleanwell.quality.rules.registry import RULES
+from gleanwell.schemas.validation import config_schema
 from gleanwell.settings import Settings, load_settings
 
 ROOT = Path(__file__).parent.parent
@@ -74,3 +75,21 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
     with demo_site() as url:
         exec(code.replace("http://127.0.0.1:8700/seeds", url), names)
     assert list(names["frame"]["price"]) == [seed.price for seed in SEEDS] and (tmp_path / "seeds.parquet").exists()
+
+
+def test_each_operation_and_key_of_the_config_is_documented():
+    schema = config_schema()
+    operations = {
+        model["properties"]["op"]["const"] for model in schema["$defs"].values() if "op" in model.get("properties", ())
+    }
+    assert {*operations, *schema["properties"]} - set(re.findall(r"`(\w+)`", page("config"))) == set()
+
+
+def test_the_example_config_runs(gleanwell, tmp_path):
+    from gleanwell.cli.demo_site import SEEDS, demo_site
+
+    config = re.search(r"```yaml\n(.*?)```", page("config"), re.DOTALL)[1]
+    with demo_site() as url:
+        (tmp_path / "seeds.yaml").write_text(config.replace("127.0.0.1:8700", url.split("/")[2]))
+        rows = gleanwell("import-config", "seeds", "seeds.yaml", "--out", "-").rows
+    assert [row["price"] for row in rows] == [seed.price for seed in SEEDS if seed.price < 2]

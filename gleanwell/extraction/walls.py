@@ -22,7 +22,10 @@ def wall(page: Page) -> str | None:
     )
     if xpath(page.html, "//input[translate(@type, 'PASWORD', 'pasword') = 'password']"):
         named = any(cue("login").search(title) for title in titles)
-        if (named and own < 3 * _LONGEST_WALL) or (own < _LONGEST_LOGIN and len(xpath(page.html, "//a")) < 10):
+        is_bare = (
+            own < _LONGEST_LOGIN and len(xpath(page.html, "//a")) < 10 and len(xpath(page.html, "//th | //dt")) < 4
+        )
+        if (named and own < 3 * _LONGEST_WALL) or is_bare:
             return "a login form"
     if own > _LONGEST_WALL:
         return None

@@ -209,3 +209,15 @@ def test_a_list_that_states_pages_which_cannot_be_reached_is_refused(collect, si
 def test_a_byline_gives_the_name_alone(collect, site):
     site.routes["/"] = page(each(f"<div><h2>{LINK}</h2><p>written by {{author}} on {{date}}</p></div>"))
     assert collect("Title and author of every post at URL/") == only("title", "author")
+
+
+def test_a_link_is_named_by_its_text_only_where_every_row_has_that_text(collect, site):
+    minutes = [f"/m{n}.pdf" if n > 2 else None for n in range(len(NOTICES))]
+    cells = [f"<a href=/a{n}.pdf>Agenda</a>" + f" <a href={m}>Minutes</a>" * bool(m) for n, m in enumerate(minutes)]
+    site.routes["/"] = page(table(["Date", "Papers"], zip([row["date"] for row in NOTICES], cells, strict=True)))
+    assert [row["minutes_link"] for row in collect("Date and minutes link of each meeting at URL/")] == minutes
+
+
+def test_other_dates_of_the_page_settle_the_order(collect, site):
+    site.routes["/"] = page(each(f"<p>{LINK} <i>03/02/2025</i></p>") + "<footer>Updated 12/25/2025</footer>")
+    assert {row["date"] for row in collect("Title and date of every notice at URL/")} == {"2025-03-02"}

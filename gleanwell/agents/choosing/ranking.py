@@ -135,7 +135,7 @@ def _shortlist(aim: Aim, offer: Offer) -> list[Candidate]:
 
 def weigh(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer, role: float) -> Fit:
     values = offer.values(shape.rule)
-    name = signals.name_signal(aim, [*candidate.names, *shape.names], shape.kind)
+    name = signals.name_signal(aim, [*signals.true_names(candidate, offer), *shape.names], shape.kind)
     role = max(role, signals.values_signal(aim, candidate, values, offer))
     labelled = name >= SURE and any(n.origin in ("label", "key") for n in candidate.names)
     if aim.concept in ("title", "link", "image", "file") and not labelled:

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer
 from gleanwell.agents.mining.markup import classes
 from gleanwell.agents.words.lexicon import head, is_concept, is_identifier, is_plural, kind_of, similarity, terms
 from gleanwell.agents.words.patterns import is_chinese
-from gleanwell.extraction.dates import mentions, possible_orders
+from gleanwell.extraction.dates import Order, mentions, possible_orders
 from gleanwell.extraction.labels import LABEL
 from gleanwell.extraction.numbers import Mark, is_unit, possible_marks
+from gleanwell.extraction.page import Page
 from gleanwell.extraction.selecting import select
 from gleanwell.extraction.sources import STRUCK
-from gleanwell.extraction.text import fold
+from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.requirement import Wanted
 from gleanwell.schemas.rules import (
@@ -100,6 +102,8 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
     kind = wanted.kind or kind_of(wanted.words)
     if concept == "email" or (concept == "phone" and "link" in candidate.traits):
         yield Shape(then(rule, Match(pattern=PATTERNS[concept])), "text")
+    elif kind is None and concept == "file" and _shows_file_names(candidate, offer):
+        return
     elif kind == "url" or (kind is None and _may_be_link(concept, candidate) and _are_urls(candidate, texts)):
         if _are_urls(candidate, texts):
             yield Shape(_url(rule), "url")
@@ -129,6 +133,16 @@ def _share(pattern: re.Pattern[str], texts: list[str]) -> float:
 def _may_be_link(concept: str, candidate: Candidate) -> bool:
     """An author is a name although it links somewhere. An agenda or a website is its link."""
     return concept in _LINKED or not (is_concept(concept) or candidate.traits & {"link_text", "image"})
+
+
+def _shows_file_names(link: Candidate, offer: Offer) -> bool:
+    """Then "file" is the name that the page shows, unless the link leads to that very file."""
+    source = link.rule.source
+    if not isinstance(source, Css | Cell) or source.attribute != "href":
+        return False
+    names = texts_of(Rule(source=source.model_copy(update={"attribute": None})), offer)
+    is_file = [bool(re.fullmatch(r"\S+\.[a-z]\w{0,3}", name)) and not link.seen.endswith(name) for name in names]
+    return bool(names) and all(is_file)
 
 
 def _are_urls(candidate: Candidate, texts: list[str]) -> bool:
@@ -167,6 +181,9 @@ def dated(rule: Rule, texts: list[str], offer: Offer, with_time: bool = False) -
             yield Shape(then(rule, ToDate.model_validate({"count": count, "time": with_time})), "date")
             return
     orders = possible_orders(texts, offer.pages[0].now)
+    if orders and len(orders) > 1 and offer.pages[0].format == "html":
+        elsewhere = _orders_in(offer.pages[0]) or orders
+        orders = [order for order in orders if order in elsewhere] or orders
     if orders and len(orders) > 1 and "ymd" in orders:
         orders = (
             ["ymd"]
@@ -178,6 +195,12 @@ def dated(rule: Rule, texts: list[str], offer: Offer, with_time: bool = False) -
     ]
     differ = len({tuple(map(str, offer.values(option))) for option in options}) > 1
     yield from (Shape(option, "date", undecided=differ) for option in options)
+
+
+@lru_cache(16)
+def _orders_in(page: Page) -> list[Order] | None:
+    """A page writes all its dates one way, so those outside a column may settle it."""
+    return possible_orders(re.findall(r"\b\d\d?[/.-]\d\d?[/.-]\d{4}\b", text_of(page.html)), page.now)
 
 
 def decimal_mark(texts: list[str], offer: Offer) -> Mark:

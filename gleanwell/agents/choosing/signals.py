@@ -14,6 +14,7 @@ from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.requirement import Wanted
+from gleanwell.schemas.rules import Cell, Css, Rule
 
 _TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.5}
 # How surely each trait marks a record's title, and its own link.
@@ -77,6 +78,16 @@ class Aim:
         """The words that say which one is meant, as "agenda" in "agenda link"."""
         concept = lexicon.head(self.wanted.words)
         return tuple(term for term in self.terms if term != concept and not lexicon.is_slight(term, self.slight))
+
+
+def true_names(candidate: Candidate, offer: Offer) -> list[Name]:
+    """A link is named by its text only if it has that text in every record: the last link is not always Minutes."""
+    source = candidate.rule.source
+    if "link" not in candidate.traits or not isinstance(source, Css | Cell) or source.attribute != "href":
+        return candidate.names
+    texts = offer.values(Rule(source=source.model_copy(update={"attribute": None})))
+    said = [set(terms(str(text), True)) for text in set(map(str, filter(None, texts)))]
+    return [n for n in candidate.names if n.origin != "markup" or len({set(n.terms) <= words for words in said}) < 2]
 
 
 def name_signal(aim: Aim, names: list[Name], kind: Kind | None) -> float:
@@ -225,7 +236,8 @@ def variety(values: list[Value]) -> float:
 def fill_signal(aim: Aim, values: list[Value], named: bool) -> float:
     """Blanks under the right label are the source's. Elsewhere, they hint at a wrong rule."""
     share = sum(value is not None for value in values) / len(values)
-    if aim.concept == "title" and share < 0.5 and not aim.wanted.optional:
+    is_every_rows = aim.concept == "title" or (aim.concept == "link" and not aim.narrowing)
+    if is_every_rows and share < 0.5 and not aim.wanted.optional:
         return share
     floor = 0.85 if named or aim.wanted.optional else 0.6
     return floor + (1 - floor) * share if share else 0.0

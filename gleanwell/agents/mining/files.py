@@ -8,6 +8,9 @@ from gleanwell.extraction.records import Record, records
 from gleanwell.extraction.tables import Table
 from gleanwell.schemas.rules import About, Cell, FileRecords, Labelled, Rule
 
+# A file's properties are set by whatever program saved it, so what it prints goes first.
+_METADATA = 0.8
+
 
 def table_offers(page: Page) -> Iterator[Offer]:
     """Tables with the same headers are offered one by one, and together."""
@@ -42,7 +45,9 @@ def file_offer(pages: list[Page]) -> Offer:
         for label, value in page.file.labels.items():
             pool.add(Candidate(Rule(source=Labelled(label=label)), value, [Name(label, "label")]))
         for fact, value in page.file.metadata.items():
-            pool.add(Candidate(Rule(source=About(fact=fact)), value, [Name(fact, "markup")], {"unseen"}))
+            pool.add(
+                Candidate(Rule(source=About(fact=fact)), value, [Name(fact, "markup")], {"unseen"}, placement=_METADATA)
+            )
         pool.add(Candidate(Rule(source=About(fact="text")), page.file.text, [], {"article"}))
         pool.add(Candidate(Rule(source=About(fact="url")), page.url, [], {"link", "page_title"}))
     return Offer(None, [Record(page) for page in pages], pool.all())

@@ -59,6 +59,8 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
         any(same_value(value, own[name].values[0]) for value in listed.whole.values(listed.fits[name].rule) if value)
         for name in shared
     )
+    if shared and not page.missing and all(_is_only_once(listed, name) for name in shared) and not many:
+        return False
     dominant = listed.offer.prominence >= _DOMINANT
     labelled = not listed.missing and all(fit.score >= SURE for fit in listed.fits.values())
     if many is False:
@@ -77,6 +79,12 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
     paired = len(listed.fits) > 1 and not listed.missing
     alone = len(page.offer.records) == 1
     return (inside and paired) or (not own and (dominant or (alone and paired))) or (dominant and inside and alone)
+
+
+def _is_only_once(listed: Selection, name: str) -> bool:
+    """Where one record alone has a field, the records are the parts of a page."""
+    fit = listed.fits[name]
+    return len(fit.values) - fit.gaps <= len(listed.offer.pages) or ("group" in fit.candidate.traits and fit.gaps > 0)
 
 
 def _is_an_item(page: Page, whole: Offer, listed: Offer) -> bool:

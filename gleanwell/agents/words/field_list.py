@@ -13,7 +13,8 @@ NOTE = re.compile("[\ue000-\uf8ff]")
 
 _SENTENCE = re.compile(r"(?:[^\n.!?;:。！？；：—]|(?<=\bno)\.(?=,| [a-z])|\.(?=\w)|(?<=\d):(?=\d))+", re.IGNORECASE)
 _SEPARATOR = re.compile(
-    r"(?:\s*(?:[,，、]|\b(?:and|plus|as well as|along with|together with)\b|\s[&+/]\s|以及|还有|[和及与]|跟(?![踪进])))+\s*",
+    r"(?:\s*(?:[,，、]|\b(?:and|plus|as well as|along with|together with)\b|\s[&+/]\s"
+    r"|以及|还有|[和及与]|跟(?![踪进])))+\s*",
     re.IGNORECASE,
 )
 _ARTICLE = re.compile(
