@@ -14,7 +14,7 @@ from gleanwell.schemas.rules import CssRecords
 from gleanwell.workflow import running
 from gleanwell.workflow.repairing import repair
 from gleanwell.workflow.rounds import ROUNDS, Unrepaired
-from tests.notices import NAMES, SITES, api, card, listing, notices, sheet, table
+from tests.notices import NAMES, SITES, api, card, css, listing, notices, page, sheet, table
 from tests.sites import Reply
 
 OLD = notices()
@@ -84,10 +84,26 @@ def test_a_change_is_healed_with_the_same_columns_and_key(council, change, rows)
 
 
 def test_a_redesign_of_the_list_and_of_its_pages_is_healed_one_stage_after_the_other(council):
-    stored(council, "detail").run(replaced(listing(OLD, restyled), ("<(/?)d[td]>", r"<\1p>"), ("<p>[AWDF]\\w+</p>", "")))
+    stored(council, "detail").run(
+        replaced(listing(OLD, restyled), ("<(/?)d[td]>", r"<\1p>"), ("<p>[AWDF]\\w+</p>", ""))
+    )
     draft = repaired(council)
     assert published(council) == as_rows(OLD)
     assert [each.passed for each in draft.version.account.rounds] == [False, False, True]
+
+
+def test_the_parts_of_a_record_are_not_taken_for_more_records(council):
+    def site(box, heading):
+        lines = (f"<{heading}>{i['title']}</{heading}><p>{i['author']}</p><p>{i['ward']}</p>" for i in OLD)
+        return {"/list": page("".join(f'<div class="{box}">{line}</div>' for line in lines))}
+
+    rules = {"title": {"source": css("h3")}, "author": {"source": css("p")}}
+    first = {"records": css("div.entry"), "fields": rules, "paginator": None}
+    columns = [{"name": name, "kind": "text"} for name in rules]
+    assert council.describe("list", first=first, columns=columns, key=["title"]).run(site("entry", "h3")).passed
+    council.run(site("x7", "h4"))
+    draft = repaired(council)
+    assert (draft.report.rows, len(draft.version.account.rounds)) == (len(OLD), 2)
 
 
 def test_only_the_slot_at_fault_changes_and_no_page_is_fetched_twice(council, site):

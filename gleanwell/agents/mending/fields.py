@@ -71,12 +71,17 @@ class Mender:
         new = [name for name, rule in rules.items() if anew or rule != stage.fields[name]]
         return Mended(rules, ranked) if all(self._is_filled(name, rules[name], offer) for name in new) else None
 
-    def worth(self, offer: Offer, fields: dict[str, Rule]) -> int:
-        """The number of different whole rows, less a price for each that lacks what every old one had."""
+    def worth(self, offer: Offer, fields: dict[str, Rule]) -> float:
+        """The number of different things that the records show, less a price for each that lacks a needed value.
+
+        They are counted by the field that told the old rows apart, so that the parts of a record add nothing.
+        """
         needed = [name for name in fields if name in self.pasts and None not in self.pasts[name].values]
+        telling = sorted(needed, key=lambda name: self.pasts[name].profile.distinct)[-1:] or list(fields)
         rows = [dict(zip(fields, row, strict=True)) for row in zip(*map(offer.values, fields.values()), strict=True)]
-        whole = [repr(row) for row in rows if all(row[name] is not None for name in needed)]
-        return len(set(whole)) - _BROKEN_ROW * (len(rows) - len(whole))
+        whole = [repr([row[name] for name in telling]) for row in rows if None not in (row[name] for name in needed)]
+        # Of two sets that show the same things, the smaller.
+        return len(set(whole)) - _BROKEN_ROW * (len(rows) - len(whole)) + 1 / (1 + len(rows))
 
     def _is_sound(self, name: str, rule: Rule, offer: Offer, anew: bool) -> bool:
         """Whether the values that the rule still gives can be trusted."""

@@ -33,10 +33,10 @@ def mend_reading(
             return stage.model_copy(update={"fields": mended.rules}), mended.ranked
     if rule is None or not of_records:
         return None
-    suspects, best, most = {fault.finding.page for fault in faults}, None, 0
+    suspects, best, most = {fault.finding.page for fault in faults}, None, 0.0
     ordered = sorted(pages, key=lambda page: page.url not in suspects)
     for offer in other_sets(ordered, rule, any(fault.too_few for fault in faults)):
-        is_promising = len(offer.records) > most and mender.guidance.allows(offer)
+        is_promising = len(offer.records) >= int(most) and mender.guidance.allows(offer)
         mended = mender.fields(stage, offer, faults, anew=True) if is_promising else None
         if mended and (worth := mender.worth(offer, mended.rules)) > most:
             in_order = offer.over(records_of(pages, offer.rule))
