@@ -85,7 +85,7 @@ def learn(
 ) -> Feedback:
     at_fault = {fault.finding.field for fault in faults}
     kept = {n: r for s in config.stages if isinstance(s, Reader) for n, r in s.fields.items() if n not in at_fault}
-    feedback = Feedback(replace(guidance, kept=kept))
+    feedback = Feedback(replace(guidance, kept=kept, vanished=guidance.vanished | _mislabelled(faults, config)))
     for fault in faults:
         finding = fault.finding
         suspect = sum(isinstance(stage, Reader) for stage in config.stages[: fault.stage]), finding.page or ""
@@ -102,6 +102,16 @@ def learn(
     feedback.guidance = replace(feedback.guidance, bans=[*guidance.bans, *feedback.bans])
     feedback.notes = list(dict.fromkeys(feedback.notes))
     return feedback
+
+
+def _mislabelled(faults: list[Fault], config: Config) -> set[str]:
+    """Values that changed places while their names stayed. Only known rows may overrule the source's own labels."""
+    swapped = {
+        name: getattr(config.stages[fault.stage], "fields", {})[name].source
+        for fault in faults
+        if fault.slot == "field" and fault.finding.rule == "columns_swapped" and (name := fault.finding.field)
+    }
+    return set(swapped) if any(source.op in ("cell", "label", "json") for source in swapped.values()) else set()
 
 
 def _constrain(fault: Fault, config: Config, feedback: Feedback, page: Page | None) -> None:

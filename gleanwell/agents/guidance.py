@@ -38,7 +38,7 @@ class Guidance:
     """The task's row key, which a repair keeps."""
     wide_key: bool = False
     vanished: frozenset[str] = frozenset()
-    """Fields that the source seems to have dropped. Only a known value can show that one has merely moved."""
+    """Fields that the source seems to have dropped or mislabelled. Only a known value can show where one is."""
 
     def _banned(self, slot: str, pages: list[Page]) -> list[Ban]:
         bans = [ban for ban in self.bans if ban.slot == slot]

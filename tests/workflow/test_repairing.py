@@ -140,6 +140,13 @@ def test_a_field_that_the_source_dropped_is_not_replaced_by_one_that_looks_like_
     assert len(council.store.versions.of_task(council.task.id)) == 1
 
 
+def test_values_under_each_others_labels_are_not_guessed_back_without_known_rows(council):
+    swapped = [item | {"author": item["ward"], "ward": item["author"]} for item in ROWS["new rows"]]
+    stored(council, "api").run(api(swapped))
+    with pytest.raises(Unrepaired, match="changed places"):
+        repaired(council)
+
+
 def test_a_renamed_field_is_not_confused_with_one_that_was_there_all_along(council):
     def with_posted(items):
         return api([{"posted": other["date"]} | item for item, other in zip(items, items[::-1], strict=True)])
