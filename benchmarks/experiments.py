@@ -12,7 +12,6 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
@@ -81,7 +80,8 @@ def measure(case, site):
             ByModel(prompts, request, []).decide(*asked)
         return decide(judge, *asked)
 
-    with stored.new_store(model=os.environ.get("GLEANWELL_MODEL")) as store:
+    with stored.new_store() as store:
+        store.settings = store.settings.model_copy(update={"model": os.environ.get("GLEANWELL_MODEL")})
         started = time.process_time()
         with patch.object(BySignals, "decide", counted):
             draft = stored.author(store, case, site)
@@ -99,16 +99,16 @@ def without_templates(case, site):
     import openai
 
     request = case["request"].replace("{base}", site.base)
-    schema = Path(validation.__file__).with_name("config.schema.json").read_text("utf-8")
+    schema = json.dumps(validation.config_schema())
     with stored.new_store() as store:
         survey = authoring.survey(store, read_words(request).urls[0], stored.RATE).model_dump_json()
-    messages = [{"role": "user", "content": WRITE_IT_ALL.format(json.dumps(json.loads(schema)), request, survey)}]
+    messages = [{"role": "user", "content": WRITE_IT_ALL.format(schema, request, survey)}]
     client = openai.OpenAI(api_key=os.environ.get("OPENAI_API_KEY", "none"))
     for attempt in range(1, CORRECTIONS + 2):
         reply = client.chat.completions.create(model=os.environ["GLEANWELL_MODEL"], messages=messages)
         text = reply.choices[0].message.content or ""
         try:
-            validation.check(json.loads(text[text.find("{") : text.rfind("}") + 1]))
+            validation.parse_config(json.loads(text[text.find("{") : text.rfind("}") + 1]))
         except (ValueError, GleanwellError) as error:
             messages += [{"role": "assistant", "content": text}, {"role": "user", "content": f"Correct it: {error}"}]
         else:

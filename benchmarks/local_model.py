@@ -20,7 +20,7 @@ from benchmarks.replay import cases, collect, forked, runner, serving
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GGUF = Path(__file__).resolve().parents[1] / "build" / "smollm2-135m-instruct.gguf"
 # A model this small often never stops, and a right answer takes a few hundred tokens.
-MOST_TOKENS = 400
+SETTINGS = {"GLEANWELL_MODEL": "smollm2", "GLEANWELL_MODEL_TOKENS": "300"}
 
 
 def tensors(path):
@@ -75,7 +75,7 @@ def convert():
 def endpoint():
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -c 8192 -np 1 -t 1 -n {MOST_TOKENS} --seed 1".split()
+    options = f"--host 127.0.0.1 --port {port} -c 8192 -np 1 -t 1 --seed 1".split()
     with subprocess.Popen(["llama-server", "-m", GGUF, *options], stderr=subprocess.DEVNULL) as server:
         try:
             while not is_ready(port):
@@ -101,7 +101,7 @@ if __name__ == "__main__":
     with endpoint() as address:
         for case in cases(*sys.argv[1:] or ["*"]):
             with serving(case) as site, forked(timeout=1800) as product:
-                status, rows = collect(product, case, site, GLEANWELL_MODEL="smollm2", OPENAI_BASE_URL=address)
+                status, rows = collect(product, case, site, OPENAI_BASE_URL=address, **SETTINGS)
                 result, _, note = runner.judge(case, status, rows, product.last_words)
             print(f"{result:8}{case['name']:42} {note}", flush=True)
             outcomes[result] += 1

@@ -28,6 +28,8 @@ class Settings(Model, allow_inf_nan=False):
     """A folder, or `s3://BUCKET/PREFIX`."""
     model: str | None = None
     """The model that authors configs. Without it, the built-in words do."""
+    model_tokens: int = Field(default=8192, ge=64)
+    """The longest answer. Far above what one needs, because reasoning models count their thinking against it."""
     contact: str = Field(default="no contact set", pattern=r"^[ -~]+$")
     """An address at which site owners can reach you. It goes into the User-Agent."""
     browser: Path | None = None

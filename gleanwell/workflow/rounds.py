@@ -77,7 +77,7 @@ def model_client(store: Store) -> "Client | None":
         return None
     from gleanwell.agents.model.client import Client
 
-    return Client(store.settings.model)
+    return Client(store.settings.model, store.settings.model_tokens)
 
 
 @dataclass

@@ -31,3 +31,8 @@ def test_an_example_that_the_site_does_not_have_is_refused(collect, site):
     site.routes["/"] = page(items())
     said = collect("Title and date at URL/", examples=[{"title": "No such notice", "date": "2020-01-01"}], status=3)
     assert "example" in said
+
+
+def test_entities_are_read_although_the_examples_have_none(collect, site):
+    site.routes["/"] = [{"title": {"rendered": text}} for text in ("Roads", "Parks", "Bins &amp; tips")]
+    assert collect("Get the title of each post at URL/", examples=[{"title": "Roads"}])[2] == {"title": "Bins & tips"}

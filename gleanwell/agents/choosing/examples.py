@@ -8,7 +8,7 @@ from statistics import mean
 from urllib.parse import unquote
 
 from gleanwell.agents.choosing.cuts import cuts, outline
-from gleanwell.agents.choosing.shaping import Shape, shapes, then
+from gleanwell.agents.choosing.shaping import Shape, cleaned, shapes, then
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.agents.words.lexicon import is_identifier
 from gleanwell.extraction.dates import mentions
@@ -225,11 +225,12 @@ class Lesson:
         if wanted.kind != "text" or not isinstance(value, str) or candidate.traits & {"link", "image", "article"}:
             return
         siblings = siblings or [str(row[wanted.name]) for row, _ in self.found if row.get(wanted.name) is not None]
-        for text in holders.values(candidate.rule):
+        rule = cleaned(candidate, self.offer)
+        for text in holders.values(rule):
             if isinstance(text, str) and text != one_line(value):
-                yield from (Shape(then(candidate.rule, cut), "text") for cut in cuts(text, one_line(value), siblings))
+                yield from (Shape(then(rule, cut), "text") for cut in cuts(text, one_line(value), siblings))
             elif isinstance(text, str):
-                yield Shape(candidate.rule, "text")
+                yield Shape(rule, "text")
 
 
 def _folder(url: str) -> str:

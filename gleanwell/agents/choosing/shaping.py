@@ -85,7 +85,7 @@ def texts_of(rule: Rule, offer: Offer) -> list[str]:
 
 def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape]:
     """A kind that the user gave is binding. One that the field's name suggests gives way to the values."""
-    rule, concept = _cleaned(candidate, offer), head(wanted.words)
+    rule, concept = cleaned(candidate, offer), head(wanted.words)
     texts = texts_of(rule, offer)
     if not texts:
         return
@@ -155,7 +155,7 @@ def _is_a_word_by_that_name(wanted: Wanted, candidate: Candidate, texts: list[st
     return is_named and len(set(texts)) > 1 and not any(re.search(r"\d", text) for text in texts)
 
 
-def _cleaned(candidate: Candidate, offer: Offer) -> Rule:
+def cleaned(candidate: Candidate, offer: Offer) -> Rule:
     """Markup inside data is read as text."""
     rule = candidate.rule
     if not isinstance(rule.source, JsonPath | LinkedData | XPath) or "group" in candidate.traits:
@@ -314,8 +314,10 @@ def _plain(wanted: Wanted, kind: Kind | None, rule: Rule, texts: list[str], offe
 
 
 def _are_numbers(texts: list[str]) -> bool:
-    """A longer run of digits is an identifier."""
-    return max(_share(PLAIN_NUMBER, texts) * (len(texts[0]) < 16), _share(re.compile(MONEY), texts)) >= _MOST
+    """A longer run of digits is an identifier. Sums of money may all end alike, as in "£5 a day"."""
+    sums = [text[found.end() :] for text in texts if (found := re.match(MONEY, text))]
+    is_money = len(sums) >= _MOST * len(texts) and len(set(sums)) == 1 and len(sums[0]) < 16
+    return is_money or (_share(PLAIN_NUMBER, texts) >= _MOST and len(texts[0]) < 16)
 
 
 def _unlabelled(rule: Rule, texts: list[str], wanted: Wanted | None = None) -> Shape:

@@ -38,8 +38,9 @@ def group_candidates(records: list[Record]) -> Iterator[Candidate]:
 def _dates_under_a_year(record: Record) -> Iterator[Candidate]:
     """Schedules give the year once, in a heading, and only a day and month in each record."""
     anchor, now = record.anchor, record.page.now
-    headings = [] if anchor is None else xpath(anchor, _YEAR_HEADING)
-    for element in anchor.iter() if anchor is not None and headings else ():
+    if anchor is None or not (headings := xpath(anchor, _YEAR_HEADING)):
+        return
+    for element in anchor.iter():
         text = text_of(element)
         is_innermost = not any(DAY_AND_MONTH.search(text_of(child)) for child in element)
         if is_innermost and not next(mentions(text, now), None) and (seen := with_year(text_of(headings[0]), text)):

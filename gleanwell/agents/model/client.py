@@ -21,8 +21,6 @@ Answer = TypeVar("Answer", bound=Model)
 
 ATTEMPTS = 3
 """An answer, and two chances to correct it."""
-# Far above what an answer needs, because reasoning models count their thinking against it.
-_MOST_TOKENS = 8192
 _SECONDS, _RETRIES = 300, 3
 # The prompt is made at each of these sizes in turn, while it overflows the model's context.
 _SIZES = (1.0, 0.5, 0.2)
@@ -71,8 +69,8 @@ def strict(schema: Any) -> Any:
 
 
 class Client:
-    def __init__(self, model: str) -> None:
-        self.model = model
+    def __init__(self, model: str, most_tokens: int) -> None:
+        self.model, self._most_tokens = model, most_tokens
         self.calls: list[ModelCall] = []
         # A local server needs no key, but the SDK insists on one.
         self._api = openai.OpenAI(
@@ -144,7 +142,7 @@ class Client:
     def _send(self, purpose: str, messages: list[dict[str, str]], schema: type[Model]) -> ChatCompletion:
         """What a server rejects is left out, for this call and the later ones."""
         while True:
-            options: dict[str, Any] = {"model": self.model, "messages": messages, self._limit: _MOST_TOKENS}
+            options: dict[str, Any] = {"model": self.model, "messages": messages, self._limit: self._most_tokens}
             if self._formats[0] == "json_schema":
                 described = {"name": purpose, "strict": True, "schema": strict(schema.model_json_schema())}
                 options["response_format"] = {"type": "json_schema", "json_schema": described}

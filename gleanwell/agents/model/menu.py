@@ -50,7 +50,7 @@ def _shown(letter: str, selection: Selection, room: int) -> Shown:
         if len(lines) >= (max(room, _WHOLE_PAGE) if is_table and room > _OTHERS else room):
             break
         values = [None if value is None else _cut(str(value)) for value in glimpse.values(candidate.rule)]
-        values = values if any(values) else [_cut(candidate.seen), *values[1:]]
+        values = values if any(values) else [*values, _cut(candidate.seen)]
         names = list(dict.fromkeys(name.text[:60] for name in candidate.names if name.origin != "context"))[:3]
         labelled = any(name.origin in ("label", "key") for name in candidate.names) and "part" not in candidate.traits
         if repr(values) not in met or (labelled and is_table):

@@ -117,7 +117,8 @@ class Chain:
 
     def _links(self, selection: Selection, to_files: bool) -> list[tuple[str, Fit]]:
         if selection.follow:
-            return [(LINK, selection.follow)]
+            named, own = selection.follow, own_link(selection)
+            return [(LINK, own if own and own.gaps < named.gaps and own.agreement(named) == 1 else named)]
         page, files = own_link(selection), file_link(selection) if to_files else None
         is_page = page is not None and not any(is_file_url(str(url)) for url in page.values)
         found = [(LINK, page)] if page and (is_page or (to_files and files is None)) else []

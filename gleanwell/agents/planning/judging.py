@@ -52,6 +52,8 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
     if first.format != "html":
         nested = any("[]" in getattr(fit.rule.source, "path", "") for fit in page.fits.values())
         return len(listed.fits) >= len(page.fits) and (many is not False or nested or bool(page.missing))
+    if page.lesson and len(set(page.lesson.records)) > 1 and not page.missing and not many:
+        return False  # Each example is a page of its own.
     any_page_has = {aim.wanted.name for aim in page.question.aims if aim.concept in ("title", "link", "image")}
     own = {name: fit for name, fit in page.fits.items() if name not in any_page_has}
     shared = own.keys() & listed.fits.keys()

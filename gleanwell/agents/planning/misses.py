@@ -32,7 +32,7 @@ def on_offer(offer: Offer) -> list[str]:
             not candidate.traits & {"container", "part", "trimmed", "group", "file_name"}
             and candidate.sturdiness > GENERATED
         ):
-            listed.setdefault(candidate.seen, f"{name.text}: " if name and name.text[-1] not in "/=" else "")
+            listed.setdefault(candidate.seen, f"{name.text}: " if name and name.text[-1:] not in "/=" else "")
     return [f"{name}“{brief(seen)}”" for seen, name in list(listed.items())[:_MOST_LISTED]]
 
 
