@@ -2,7 +2,7 @@
 
 Types: how often the chain is the case's. Validity: configs that pass at first try, and with GLEANWELL_MODEL set, the
 same for a model that writes the whole config itself. Cost: our prompts' tokens against those of every page.
-Tokens are counted by `tokenizers` with SmolLM2's vocabulary (`pip install tokenizers huggingface_hub`).
+Tokens are counted by `tokenizers` with SmolLM2's vocabulary (`pip install 'tokenizers<1'`).
 """
 
 import json

@@ -63,8 +63,7 @@ def convert():
     for name, weights in tensors(folder / "model.safetensors"):
         if count := heads.get(name.split(".")[-2]):  # llama.cpp interleaves the two halves of each rotary head.
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-        kind = gguf.GGMLQuantizationType["Q8_0" if weights.ndim > 1 else "F32"]
-        writer.add_tensor(names.get_name(name, (".weight",)), gguf.quantize(weights, kind), raw_dtype=kind)
+        writer.add_tensor(names.get_name(name, (".weight",)), weights)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
