@@ -9,9 +9,8 @@ from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.structure import structure_of
 from gleanwell.extraction.page import Page
-from gleanwell.extraction.records import Record, records
+from gleanwell.extraction.records import Record, records_of
 from gleanwell.schemas.base import Model
-from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.requirement import Ban
 from gleanwell.schemas.rules import Records, Rule
 
@@ -69,7 +68,7 @@ class Guidance:
         """A banned set of records is known by its members. One that missed records is not replaced by a smaller."""
         for ban in self._banned("records", offer.pages):
             rule: Records = TypeAdapter(Records).validate_json(ban.choice)
-            banned = [_identity(record) for page in offer.pages for record in _records(page, rule)]
+            banned = [_identity(record) for record in records_of(offer.pages, rule)]
             if banned == list(map(_identity, offer.records)) and isinstance(offer.rule, type(rule)):
                 return False
             if ban.reason.startswith(TOO_FEW) and len(offer.records) <= len(banned):
@@ -80,13 +79,6 @@ class Guidance:
         """`choice` is a paginator, the browser's action that pages, or None for not paging at all."""
         text = choice.model_dump_json() if choice else NO_PAGINATOR
         return all(ban.choice != text for ban in self._banned("paginator", [page]))
-
-
-def _records(page: Page, rule: Records) -> list[Record]:
-    try:
-        return records(page, rule)
-    except Unreadable:
-        return []
 
 
 def _identity(record: Record) -> object:

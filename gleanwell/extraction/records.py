@@ -1,5 +1,6 @@
 """A page and a records rule → the records."""
 
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import islice, takewhile
@@ -12,6 +13,7 @@ from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
 from gleanwell.extraction.selecting import json_at, select, xpath
 from gleanwell.extraction.text import BLOCKS, HEADINGS, fold
+from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.rules import CssRecords, FileRecords, JsonRecords, Records, TableRecords, XmlRecords
 
 
@@ -59,6 +61,15 @@ def records(page: Page, rule: Records | None) -> list[Record]:
             return [Record(page, found, found) for found in xpath(page.xml, rule.path) if isinstance(found, Element)]
         case FileRecords():
             return _file_records(page, rule)
+
+
+def records_of(pages: list[Page], rule: Records | None) -> list[Record]:
+    """For trying a rule out: a page that it cannot read has no records, and the others may still show the way."""
+    found = []
+    for page in pages:
+        with suppress(Unreadable):
+            found += records(page, rule)
+    return found
 
 
 def _with_siblings(start: Element, boundaries: set[Element]) -> Element:

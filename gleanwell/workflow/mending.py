@@ -6,12 +6,12 @@ from gleanwell.agents.feedback import Fault
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.instantiation import Proposal, contenders_of
 from gleanwell.agents.mending.fields import Mender, kind_of
-from gleanwell.agents.mending.records import records_of
 from gleanwell.agents.mending.sources import Past
 from gleanwell.agents.mending.stages import mend_paging, mend_reading
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.probe import Probe
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.records import records_of
 from gleanwell.quality.sampling import spread
 from gleanwell.schemas.config import Config, InteractiveStage, Pager, ReadingStage
 from gleanwell.schemas.documents import Request

@@ -7,23 +7,12 @@ from gleanwell.agents.mining.html_lists import record_candidates
 from gleanwell.agents.mining.html_sets import repeated_sets
 from gleanwell.agents.mining.offers import many_from, one_from_each
 from gleanwell.extraction.page import Page
-from gleanwell.extraction.records import Record, records
-from gleanwell.schemas.errors import Unreadable
+from gleanwell.extraction.records import Record, records_of
 from gleanwell.schemas.rules import CssRecords, Records, TableRecords
 
 # A set with less than this share of the first one's prominence is a side box.
 _SIDE_BOX = 0.3
 _MOST_SETS, _MOST_TRIED = 60, 6
-
-
-def records_of(pages: list[Page], rule: Records | None) -> list[Record]:
-    found = []
-    for page in pages:
-        try:
-            found += records(page, rule)
-        except Unreadable:
-            continue  # The gate has reported it, and the other pages may still show the way.
-    return found
 
 
 def mined(rule: Records | None, members: list[Record]) -> Offer:

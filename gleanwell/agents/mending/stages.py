@@ -4,7 +4,7 @@ from gleanwell.agents.choosing.ranking import Fit
 from gleanwell.agents.feedback import Fault
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.mending.fields import Mender
-from gleanwell.agents.mending.records import other_sets, records_of
+from gleanwell.agents.mending.records import other_sets
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.totals import total_rule
 from gleanwell.agents.planning.entries import Entry
@@ -12,7 +12,7 @@ from gleanwell.agents.planning.paging import Pager as PagerChoice
 from gleanwell.agents.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
-from gleanwell.extraction.records import Record
+from gleanwell.extraction.records import Record, records_of
 from gleanwell.schemas.config import Pager, ReadingStage
 from gleanwell.schemas.documents import Request
 from gleanwell.schemas.errors import Refusal

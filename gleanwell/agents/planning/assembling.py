@@ -7,6 +7,7 @@ from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.planning.legs import IDENTIFIER, LINK, Leg, identifier, is_unique, own_link
 from gleanwell.agents.words.lexicon import is_identifier
+from gleanwell.extraction.records import records
 from gleanwell.schemas.config import Access, Column, Config, Stage
 from gleanwell.schemas.requirement import Requirement
 from gleanwell.schemas.rules import Cell, FileRecords, TableRecords
@@ -53,8 +54,6 @@ def _stage(leg: Leg) -> Stage:
 def _needed_headers(leg: Leg, headers: list[str]) -> list[str]:
     """Only the columns that are read, so that the others may change, unless they tell this table from another."""
     assert leg.selection is not None and leg.slots.records is not None
-    from gleanwell.extraction.records import records
-
     used = list(dict.fromkeys(f.rule.source.header for f in leg.fits.values() if isinstance(f.rule.source, Cell)))
     used = [header for header in used if header in headers]
     loose, page = leg.slots.records.model_copy(update={"headers": used}), leg.selection.offer.pages[0]

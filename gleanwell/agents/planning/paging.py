@@ -12,11 +12,11 @@ from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.probe import Probe
 from gleanwell.collectors.paginators import Trail, turn
 from gleanwell.extraction.page import Page
-from gleanwell.extraction.records import Record, records
+from gleanwell.extraction.records import Record, records, records_of
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import text_of
 from gleanwell.schemas.documents import Request
-from gleanwell.schemas.errors import Refusal, Unreadable
+from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.paging import Action, Cursor, NextLink, Paginator, Scroll
 
 # An API that gives one of these numbers of records, and says nothing more, may well have given only its first page.
@@ -86,10 +86,7 @@ class Pager:
         return next(asked, Request(self.first.url))
 
     def _records(self, page: Page) -> list[Record]:
-        try:
-            return records(page, self.offer.rule)
-        except Unreadable:
-            return []
+        return records_of([page], self.offer.rule)
 
     def _has_news(self, pages: list[Page]) -> bool:
         return any(gists(self._records(page)) - self.known for page in pages)
