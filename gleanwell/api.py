@@ -13,6 +13,7 @@ from gleanwell.schemas.errors import Refusal, UsageError
 if TYPE_CHECKING:
     import pandas
 
+    from gleanwell.schemas.base import Row
     from gleanwell.schemas.report import Report
     from gleanwell.schemas.sinks import Sink
     from gleanwell.sinks.shipment import Shipment
@@ -35,6 +36,8 @@ class Result(NamedTuple):
     removed: int
     notes: list[str]
     """What the gate saw and did not block."""
+    out: str | None
+    """Where the rows were written, beside the store and the task's sinks."""
 
 
 class Repair(NamedTuple):
@@ -57,26 +60,23 @@ def collect(
     timezone: str | None = None,
 ) -> Result:
     """Make a task from a description, and publish its rows. Raises Refusal where they would not be right."""
-    from gleanwell.store import Store
-    from gleanwell.workflow import authoring
+    from gleanwell.workflow import authoring, outputs
 
-    shown = [authoring.checked_example(dict(example)) for example in examples]
-    order = authoring.Order(description, name, _AUTHOR, _many(urls), shown, _many(hints), rate=rate, timezone=timezone)
-    _sink(out, name or "rows")
-    with Store() as store:
+    given = (_many(urls), _checked(examples), _many(hints))
+    order = authoring.Order(description, name, _AUTHOR, *given, rate=rate, timezone=timezone, out=_target(out))
+    with _open_store() as store:
         draft = authoring.draft(store, order, full=True)
-        result = _publish(store, draft.report, _sink(out, draft.task.name))
-        authoring.schedule_as_described(store, draft, _AUTHOR)
-        return result
+        authoring.adopt(store, draft, _AUTHOR)
+        sink = outputs.described_sink(order.out, draft.task.name, draft.version.requirement.output)
+        return _write_published(store, draft.report, sink)
 
 
 def run(name: str, *, out: Out = None, workers: int = 1) -> Result:
     """Run a task's active config, or go on with its interrupted run. Calls no model."""
-    from gleanwell.store import Store
-    from gleanwell.workflow import running
+    from gleanwell.workflow import outputs, running
 
-    sink = _sink(out, name)
-    with Store() as store:
+    sink = outputs.checked_sink(_target(out), name)
+    with _open_store() as store:
         run_id = running.start(store, store.versions.active(store.tasks.named(name)).id)
         running.collect(store, run_id, workers=workers)
         return _publish(store, running.gate(store, run_id), sink)
@@ -86,11 +86,10 @@ def repair(
     name: str, *, hints: Sequence[str] = (), examples: Sequence[Mapping[str, object]] = (), activate: bool = False
 ) -> Repair | None:
     """Write a new config for a task whose site has changed. None where the active one still passes."""
-    from gleanwell.store import Store
-    from gleanwell.workflow import authoring, configs, repairing
+    from gleanwell.workflow import configs, repairing
 
-    shown = [authoring.checked_example(dict(example)) for example in examples]
-    with Store() as store:
+    shown = _checked(examples)
+    with _open_store() as store:
         draft = repairing.repair(store, name, _AUTHOR, hints=_many(hints), examples=shown)
         if draft is None:
             return None
@@ -119,35 +118,56 @@ def _many(texts: Sequence[str]) -> Sequence[str]:
     return [texts] if isinstance(texts, str) else texts
 
 
-def _sink(out: Out, task: str) -> Sink | None:
-    from gleanwell.workflow.outputs import checked_sink
+def _checked(examples: Sequence[Mapping[str, object]]) -> list[Row]:
+    from gleanwell.workflow.authoring import checked_example
 
-    return checked_sink(fspath(out), task) if out else None
+    return [checked_example(example) for example in ([examples] if isinstance(examples, Mapping) else examples)]
+
+
+def _target(out: Out) -> str | None:
+    return fspath(out) if out else None
+
+
+def _open_store() -> Store:
+    from gleanwell.store import Store
+    from gleanwell.workflow.logs import start_logging
+
+    store = Store()
+    start_logging(store.settings)
+    return store
 
 
 def _publish(store: Store, report: Report, sink: Sink | None) -> Result:
-    from gleanwell.workflow import outputs, running
+    from gleanwell.workflow import running
 
     if not report.passed:
         raise Refusal(report.verdict, report.next_step)
-    done = running.publish(store, report.run)
+    running.publish(store, report.run)
+    return _write_published(store, report, sink)
+
+
+def _write_published(store: Store, report: Report, sink: Sink | None) -> Result:
+    from gleanwell.sinks.targets import describe
+    from gleanwell.workflow import outputs
+
+    done = store.runs.get(report.run)
     if sink:
         outputs.write_out(store, done.id, sink)
     outputs.require_delivered(store, done.task_id)
     counts = store.runs.counters(done.id)
     new, changed, removed = (counts[f"rows_{change}"] for change in ("new", "changed", "removed"))
     notes = [finding.message for finding in report.findings]
-    return Result(store.tasks.get(done.task_id).name, done.id, done.rows, new, changed, removed, notes)
+    name = store.tasks.get(done.task_id).name
+    return Result(name, done.id, done.rows, new, changed, removed, notes, describe(sink) if sink else None)
 
 
 @contextmanager
 def _shipment(name: str, view: View, as_of: date | str | None) -> Iterator[Shipment]:
-    from gleanwell.store import Store
     from gleanwell.workflow import shipments
 
     if view not in ("current", "all", "changes"):
         raise UsageError(f"`{view}` is not a view of the rows.", "Ask for current, all or changes.")
-    with Store() as store:
+    with _open_store() as store:
         task = store.tasks.named(name, removed=True)
         run_id, since_run = shipments.span(store, task, str(as_of) if as_of else None, None)
         yield shipments.shipment(store, run_id, view, since_run)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from datetime import date
 
+import openpyxl
 import pytest
 
 import gleanwell
@@ -50,3 +51,19 @@ def test_importing_it_is_light_and_running_imports_no_model_code(shop, store):
     script = "import gleanwell, sys; print('pydantic' in sys.modules, gleanwell.run('shop').rows, *sys.modules)"
     early, rows, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert (early, rows) == ("False", "12") and not {"openai", "gleanwell.agents", "airflow"} & set(modules)
+
+
+def test_a_format_that_the_description_names_is_written_unless_out_says_otherwise(site, shop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    description = f"Collect the title and price of every item at {site.base}/list as an Excel file"
+    result = gleanwell.collect(description, name="s", rate=500)
+    assert result.out == str(tmp_path / "s.xlsx")
+    assert [row[0] for row in openpyxl.load_workbook(result.out).active.values][1:] == [r["title"] for r in shop.rows]
+    assert gleanwell.collect(description, name="t", out="t.csv", rate=500).out == str(tmp_path / "t.csv")
+    assert gleanwell.run("s").out is None and not (tmp_path / "t.xlsx").exists()
+
+
+def test_one_example_needs_no_list_around_it(site, shop):
+    example = {name: shop.rows[0][name] for name in ("title", "price")}
+    gleanwell.collect(f"Collect every item at {site.base}/list", name="s", examples=example, rate=500)
+    assert [row["price"] for row in gleanwell.rows("s")] == [row["price"] for row in shop.rows]

@@ -44,8 +44,8 @@ def collect(
     """Make a task from a description, prove it on a sample, and collect its rows."""
     from gleanwell.workflow.authoring import Order
 
-    order = Order(description, name, user(), _urls(urls), _rows(example), hint or (), rate=rate, timezone=timezone)
-    _author(order, out, yes)
+    given = (_urls(urls), _rows(example), hint or ())
+    _author(Order(description, name, user(), *given, rate=rate, timezone=timezone, out=out), yes)
 
 
 @commands.command()
@@ -64,17 +64,17 @@ def edit(
     from gleanwell.workflow.authoring import Order
 
     given = (_urls(urls), _rows(example), hint or ())
-    _author(Order(description, name, user(), *given, rate=rate, timezone=timezone, replaces=True), out, yes)
+    _author(Order(description, name, user(), *given, rate=rate, timezone=timezone, replaces=True, out=out), yes)
 
 
 @commands.command()
 def repair(name: Name, hint: Hints = None, example: Examples = None, out: Out = None, yes: Yes = False) -> None:
     """Write a new config for a task whose site has changed. It becomes active after the gate and a yes."""
     from gleanwell.cli import reviewing
-    from gleanwell.cli.watching import output_for, publish_and_write
-    from gleanwell.workflow import repairing
+    from gleanwell.cli.watching import publish_and_write
+    from gleanwell.workflow import outputs, repairing
 
-    rows, sink = _rows(example), output_for(out, name)
+    rows, sink = _rows(example), outputs.checked_sink(out, name)
     with open_store() as store:
         draft = repairing.repair(store, name, user(), reviewing.Narrator(), hints=hint or (), examples=rows)
         if draft is None:
@@ -119,24 +119,21 @@ def probe(
     print_json(seen) if as_json else show_survey(seen)
 
 
-def _author(order: "Order", out: str | None, yes: bool) -> None:
+def _author(order: "Order", yes: bool) -> None:
     from gleanwell.cli.reviewing import Reviewer
-    from gleanwell.cli.watching import output_for, publish_and_write
-    from gleanwell.workflow import authoring
+    from gleanwell.cli.watching import write_published
+    from gleanwell.workflow import authoring, outputs
 
-    output_for(out, order.name or "rows", "jsonl")  # A path that cannot be written is found out before any work.
     with open_store() as store:
         draft = authoring.draft(store, order, Reviewer(store, ask=not yes), full=True)
-        name, requirement = draft.task.name, draft.version.requirement
-        target = out or (f"{name}.{requirement.output}" if requirement.output else None)
-        publish_and_write(
-            store,
-            draft.report,
-            output_for(target, name, None if target and Path(target).suffix else requirement.output),
-        )
-        if authoring.schedule_as_described(store, draft, order.author):
-            say(f"Scheduled as `{requirement.schedule}`. `gleanwell serve` runs it.")
-        say(f"`gleanwell run {name}` collects it again.")
+        name = draft.task.name
+        schedule = authoring.adopt(store, draft, order.author)
+        write_published(store, draft.report, outputs.described_sink(order.out, name, draft.version.requirement.output))
+    if schedule:
+        say(f"Scheduled as `{schedule.cron}` in {schedule.timezone}. `gleanwell serve` runs it.")
+        if not draft.task.options.sinks:
+            say(f"Scheduled rows stay in the store. `gleanwell sink add {name} TARGET` sends them on.")
+    say(f"`gleanwell run {name}` collects it again.")
 
 
 def _rows(examples: list[str] | None) -> "list[Row]":

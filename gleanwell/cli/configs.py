@@ -114,15 +114,15 @@ def import_config(
     out: Out = None,
 ) -> None:
     """Put a config through the gate, as a new task or as the next version of one."""
-    from gleanwell.cli.watching import collect_and_judge, output_for, refusal, run_to_end
-    from gleanwell.workflow import configs, running
+    from gleanwell.cli.watching import collect_and_judge, refusal, run_to_end
+    from gleanwell.workflow import configs, outputs, running
     from gleanwell.workflow.config_files import read_config
     from gleanwell.workflow.estimating import estimate
 
     if sample_only and out:
         raise UsageError("A sample's rows are not written out.", "Leave out --sample-only or --out.")
     config = configs.retarget(read_config(file), url or [], keyword or [])
-    sink = output_for(out, name)
+    sink = outputs.checked_sink(out, name)
     with open_store() as store:
         draft = configs.import_config(store, name, config, user())
         try:

@@ -50,10 +50,9 @@ def _isolate(home: str) -> None:
 
 def _author(description: str, out: str | None) -> None:
     from gleanwell.cli.reviewing import Reviewer
-    from gleanwell.cli.watching import output_for
     from gleanwell.workflow import authoring, configs, outputs, running
 
-    sink = output_for(out, TASK)
+    sink = outputs.checked_sink(out, TASK)
     say(f'$ gleanwell collect "{description}"')
     with open_store() as store:
         order = authoring.Order(description, TASK, user(), rate=RATE)

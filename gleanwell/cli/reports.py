@@ -57,12 +57,11 @@ def accept(
     out: Out = None,
 ) -> None:
     """Publish a refused run on your word."""
-    from gleanwell.cli.watching import output_for
     from gleanwell.workflow import accepting, outputs
 
     with open_store() as store:
         task = store.tasks.get(store.runs.get(run).task_id)
-        sink = output_for(out, task.name)
+        sink = outputs.checked_sink(out, task.name)
         published = accepting.accept(store, run, user(), baseline=baseline)
         later = (
             "Later runs are compared with it."

@@ -30,14 +30,14 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a task's active config, or go on with its interrupted run. Calls no model."""
-    from gleanwell.cli.watching import output_for, run_to_end
-    from gleanwell.workflow import running
+    from gleanwell.cli.watching import run_to_end
+    from gleanwell.workflow import outputs, running
 
     if as_json and out == "-":
         raise UsageError("The rows and the report cannot both go to standard output.", "Leave out --json.")
     with open_store() as store:
         version = store.versions.active(store.tasks.named(name))
-        sink = output_for(out, name)
+        sink = outputs.checked_sink(out, name)
         if new_only and (sink is None or sink.op != "file"):
             raise UsageError("--new-only needs --out with a file or `-`.", "Other sinks take `--rows changes`.")
         larger = {"pages": max_pages, "depth": max_depth, "seconds": max_seconds}
@@ -66,10 +66,10 @@ def failures(
             raise UsageError(f"`{name}` has no such run with its pages.", f"`gleanwell show {name}` lists its runs.")
         dead = store.pages.of_run(chosen.id, failed=True)
         if retry:
-            from gleanwell.cli.watching import output_for, run_to_end
-            from gleanwell.workflow import running
+            from gleanwell.cli.watching import run_to_end
+            from gleanwell.workflow import outputs, running
 
-            sink = output_for(out, name)
+            sink = outputs.checked_sink(out, name)
             again = running.start(store, store.versions.active(task).id, from_archive=chosen.id, refetch=True)
             run_to_end(store, again, sink, as_json=as_json)
         elif as_json:

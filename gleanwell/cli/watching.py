@@ -21,11 +21,6 @@ FINDINGS_SHOWN = 5
 _BUDGET_FLAGS = {"page_budget": "--max-pages", "depth_budget": "--max-depth", "time_budget": "--max-seconds"}
 
 
-def output_for(target: str | None, task_name: str, format: str | None = None) -> Sink | None:
-    """The sink of `--out`, checked before any work is done."""
-    return outputs.checked_sink(target, task_name, format) if target else None
-
-
 def run_to_end(
     store: Store,
     run_id: int,
@@ -59,7 +54,12 @@ def collect_and_judge(
 
 
 def publish_and_write(store: Store, report: Report, out: Sink | None, *, new_only: bool = False) -> None:
-    run = running.publish(store, report.run)
+    running.publish(store, report.run)
+    write_published(store, report, out, new_only=new_only)
+
+
+def write_published(store: Store, report: Report, out: Sink | None, *, new_only: bool = False) -> None:
+    run = store.runs.get(report.run)
     counts = store.runs.counters(run.id)
     say("\n".join([report.verdict, *_finding_lines(report)]))
     changes = ", ".join(f"{counts[f'rows_{change}']:,} {change}" for change in ("new", "changed", "removed"))

@@ -19,14 +19,15 @@ from gleanwell.schemas.filters import DateRange, Present
 from gleanwell.schemas.requirement import Requirement
 from gleanwell.schemas.rules import Rule
 from gleanwell.schemas.survey import Survey
-from gleanwell.schemas.tasks import Task, Version
+from gleanwell.schemas.tasks import Schedule, Task, Version
 from gleanwell.store import Store, retention
 from gleanwell.store.tasks import check_name
 from gleanwell.web.bounds import parse
 from gleanwell.web.credentials import Secrets
 from gleanwell.web.session import Session
-from gleanwell.workflow import running
+from gleanwell.workflow import outputs, running
 from gleanwell.workflow.rounds import Draft, Loop, Observer, model_client
+from gleanwell.workflow.scheduling import check_timezone, follow_description
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Order:
     timezone: str | None = None
     replaces: bool = False
     """The task may have another description, which this one replaces."""
+    out: str | None = None
+    """Where the rows of the full run are to go."""
 
 
 def draft(
@@ -54,11 +57,14 @@ def draft(
     """A draft version whose sample passed, and with `full` its full run too. Publishing or approving activates it."""
     observer = observer or Observer()
     by_words = read_words(order.description, order.urls)
+    if full:
+        # An output that cannot be written is found out before any work.
+        outputs.described_sink(order.out, order.name or "rows", by_words.output)
     name, task = _claim(store, order, by_words)
     if task and full and (resumed := _resumed(store, task, by_words, observer, secrets)):
         return resumed
     active = store.versions.get(task.active_version_id) if task and task.active_version_id else None
-    access = access_for(by_words, order.rate, active.config if active else None)
+    access = _access_for(by_words, order.rate, active.config if active else None)
     timezone = order.timezone or (active.config.timezone if active else "UTC")
     client = model_client(store)
     with probing(store, access, timezone, secrets) as probe:
@@ -88,13 +94,10 @@ def _refuse_if_all_is_filtered_out(store: Store, result: Draft) -> None:
         )
 
 
-def schedule_as_described(store: Store, draft: Draft, author: str) -> bool:
-    """Sets the schedule that the description asks for, in the source's time zone. Call it once the draft is active."""
-    if cron := draft.version.requirement.schedule:
-        from gleanwell.workflow.scheduling import set_schedule
-
-        set_schedule(store, store.tasks.get(draft.task.id), cron, draft.version.config.timezone, author)
-    return bool(cron)
+def adopt(store: Store, draft: Draft, author: str) -> Schedule | None:
+    """Publishes a draft's full run, and gives the schedule that its description set. A sink cannot hold this up."""
+    running.publish(store, draft.report.run)
+    return follow_description(store, draft.task, draft.version, author)
 
 
 def checked_example(row: object) -> Row:
@@ -113,23 +116,18 @@ def survey(store: Store, url: str, rate: float | None = None) -> Survey:
     from gleanwell.agents.surveying import survey as look_at
 
     requirement = read_words(url if "://" in url else f"https://{url}")
-    with probing(store, access_for(requirement, rate), "UTC") as probe:
+    with probing(store, _access_for(requirement, rate), "UTC") as probe:
         return look_at(probe, requirement.urls[0])
 
 
 @contextmanager
 def probing(store: Store, access: Access, timezone: str, secrets: Secrets | None = None) -> Iterator[Probe]:
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
-    try:
-        ZoneInfo(timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(f"`{timezone}` is not a time zone.", "Give one such as Europe/London.") from None
+    check_timezone(timezone)
     with Session(access, store.rates, secrets) as web:
         yield Probe(web, timezone)
 
 
-def access_for(requirement: Requirement, rate: float | None, earlier: Config | None = None) -> Access:
+def _access_for(requirement: Requirement, rate: float | None, earlier: Config | None = None) -> Access:
     """Only the hosts that the user named may be private."""
     if rate is not None and not 0 < rate < float("inf"):
         raise UsageError("The rate has to be a number above 0.", "It is in requests a second, such as 0.5 or 2.")
@@ -148,7 +146,7 @@ def rules_of(config: Config) -> dict[str, Rule]:
 
 def _claim(store: Store, order: Order, requirement: Requirement) -> tuple[str, Task | None]:
     """The task's name, and the task if it exists. One that never had an active config does not hold its name."""
-    name = order.name or default_name(store, requirement)
+    name = order.name or _default_name(store, requirement)
     check_name(name)
     task = store.tasks.named(name, removed=True) if order.replaces else store.tasks.find(name)
     if task is None or order.replaces or _is_same(task, requirement):
@@ -169,7 +167,7 @@ def _is_same(task: Task, requirement: Requirement) -> bool:
     )
 
 
-def default_name(store: Store, requirement: Requirement) -> str:
+def _default_name(store: Store, requirement: Requirement) -> str:
     """From the first URL's host and path, numbered where another description has that name."""
     address = urlsplit(requirement.urls[0])
     words = re.findall(r"[A-Za-z][A-Za-z0-9]*", (address.hostname or "").removeprefix("www.").rpartition(".")[0])[:2]

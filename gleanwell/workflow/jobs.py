@@ -12,7 +12,7 @@ from gleanwell.store import Store
 from gleanwell.store.tasks import check_name
 from gleanwell.workflow import running
 from gleanwell.workflow.manifest import write_manifest
-from gleanwell.workflow.scheduling import set_schedule
+from gleanwell.workflow.scheduling import follow_description
 
 AUTOMATIC = "automatic repair"
 
@@ -80,10 +80,7 @@ def approve(store: Store, job: Job, by: str) -> None:
     run = store.runs.get(job.run_id)
     if run.kind == "full" and not run.pruned and run.id > (before.published_run_id or 0):
         running.publish(store, run.id)
-    cron = version.requirement.schedule
-    # A schedule that a person has set since stays, unless the description's has changed.
-    if cron and (before.active_version_id is None or before.removed_at or cron != before.requirement.schedule):
-        set_schedule(store, before, cron, before.schedule.timezone if before.schedule else version.config.timezone, by)
+    follow_description(store, before, version, by)
     write_manifest(store)
     store.jobs.update(job.id, state="done", message=f"Approved by {by}.")
 

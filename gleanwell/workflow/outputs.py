@@ -2,31 +2,37 @@
 
 import os
 import time
-from collections.abc import Callable
+from pathlib import PurePath
 
 from gleanwell.schemas import plugins
 from gleanwell.schemas.errors import GleanwellError, UsageError
 from gleanwell.schemas.rules import PluginCall
-from gleanwell.schemas.sinks import FileSink, FolderSink, KafkaSink, Sink, SqlSink, WebhookSink
+from gleanwell.schemas.sinks import FileSink, FolderSink, Format, KafkaSink, Sink, SqlSink, WebhookSink
 from gleanwell.schemas.tasks import Delivery, Task
 from gleanwell.sinks import files
 from gleanwell.sinks.shipment import Shipment, SinkError
 from gleanwell.sinks.targets import STANDARD_OUTPUT, describe, parse_target
 from gleanwell.store import Store
+from gleanwell.web.credentials import Secrets
 from gleanwell.workflow.shipments import run_shipment, shipment
-
-Secrets = Callable[[str], str | None]
 
 # Pauses before the second and third try. They ride out a restart; a longer outage waits for the next delivery.
 RETRY_SECONDS = (0.5, 2)
 
 
-def checked_sink(target: str, task_name: str, format: str | None = None) -> Sink:
-    """Checked before a run, so that a slip does not show only after it."""
-    sink = parse_target(target, table=task_name, format=format)
+def checked_sink(target: str | None, task_name: str, format: Format | None = None) -> Sink | None:
+    """The sink of `--out`, checked before a run, so that a slip does not show only after it."""
+    sink = parse_target(target, table=task_name, format=format) if target else None
     if isinstance(sink, FileSink):
         files.check_writable(sink)
     return sink
+
+
+def described_sink(target: str | None, task_name: str, described: Format | None) -> Sink | None:
+    """A format that the description names gives a file named after the task, or settles a target with no ending."""
+    if not target:
+        return checked_sink(described and f"{task_name}.{described}", task_name)
+    return checked_sink(target, task_name, None if PurePath(target).suffix else described)
 
 
 def write_out(store: Store, run_id: int, sink: Sink, *, new_only: bool = False) -> None:

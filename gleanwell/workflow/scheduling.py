@@ -3,10 +3,8 @@
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from croniter import CroniterError, croniter
-
 from gleanwell.schemas.errors import UsageError
-from gleanwell.schemas.tasks import Schedule, Task
+from gleanwell.schemas.tasks import Schedule, Task, Version
 from gleanwell.store import Store
 from gleanwell.workflow.manifest import write_manifest
 
@@ -26,7 +24,24 @@ def set_schedule(store: Store, task: Task, cron: str | None, timezone: str = "UT
     return store.tasks.get(task.id)
 
 
+def follow_description(store: Store, before: Task, version: Version, author: str) -> Schedule | None:
+    """Sets the schedule that a newly active version asks for. `before` is the task as it stood until then.
+
+    What a person has set since stays, unless the description's times or the source's time zone have changed.
+    """
+    cron, timezone = version.requirement.schedule, version.config.timezone
+    if cron is None:
+        return None
+    if before.active_version_id and not before.removed_at and store.versions.active(before).config.timezone == timezone:
+        if cron == before.requirement.schedule:
+            return None
+        timezone = before.schedule.timezone if before.schedule else timezone
+    return set_schedule(store, before, cron, timezone, author).schedule
+
+
 def next_tick(schedule: Schedule, after: datetime) -> datetime:
+    from croniter import croniter
+
     tick: datetime = croniter(schedule.cron, after.astimezone(ZoneInfo(schedule.timezone))).get_next(datetime)
     return tick
 
@@ -39,11 +54,17 @@ def first_missed(store: Store, task: Task, scheduled_at: datetime) -> datetime |
     return tick if tick < scheduled_at else None
 
 
-def _checked(cron: str, timezone: str) -> Schedule:
+def check_timezone(name: str) -> None:
     try:
-        ZoneInfo(timezone)
+        ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(f"`{timezone}` is not a time zone.", "Use a name such as Europe/London or UTC.") from None
+        raise UsageError(f"`{name}` is not a time zone.", "Use a name such as Europe/London or UTC.") from None
+
+
+def _checked(cron: str, timezone: str) -> Schedule:
+    from croniter import CroniterError
+
+    check_timezone(timezone)
     fields = _PRESETS.get(cron.strip(), cron).split()
     schedule = Schedule(cron=" ".join(fields), timezone=timezone, since=datetime.now(UTC))
     advice = "Give minute, hour, day, month and weekday: `0 7 * * *` is every morning at 7."

@@ -182,3 +182,9 @@ def test_a_file_goes_to_s3(shop, store, bucket, gleanwell, monkeypatch):
     assert own_values(json.load(saved["Body"])) == shop.rows
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     assert "cannot be used" in gleanwell("export", "shop", "--out", f"{bucket}/rows.json", status=1).err
+
+
+@pytest.mark.parametrize("target", ["rows.txt", "rows"])
+def test_an_unknown_format_is_found_out_before_the_site_is_visited(site, shop, gleanwell, target):
+    said = gleanwell("collect", f"Collect the title of every item at {site.base}/list", "--out", target, status=2).err
+    assert "is unknown" in said and not site.asked

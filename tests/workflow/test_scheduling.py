@@ -10,6 +10,7 @@ from gleanwell.workflow.manifest import read_manifest
 from gleanwell.workflow.scheduling import first_missed, next_tick, set_schedule
 from tests.council import Council
 from tests.notices import api, notices
+from tests.sites import Reply
 
 
 def manifest(store):
@@ -72,3 +73,23 @@ def test_one_run_covers_the_days_of_the_runs_that_were_missed(store, council):
         return sorted(int(row["date"][-2:]) for row in store.rows.values(report.run))
 
     assert [days_collected(day) for day in (10, 11, 15, 16)] == [[9], [10], [11, 12, 13, 14], [15]]
+
+
+def test_a_schedule_that_a_person_set_outlives_an_edit_that_names_the_same_times(site, shop, store, gleanwell):
+    def edit(fields, times, *options):
+        gleanwell("edit", "s", f"Collect the {fields} of every item at {site.base}/list, {times}", *options)
+        return manifest(store)["s"]
+
+    description = f"Collect the title of every item at {site.base}/list, every morning at 7"
+    gleanwell("collect", description, "--name", "s", "--rate", "500")
+    gleanwell("schedule", "s", "30 5 * * *", "--timezone", "Europe/Paris")
+    assert edit("title and price", "every morning at 7") == ("30 5 * * *", "Europe/Paris")
+    assert edit("title and price", "every morning at 8") == ("0 8 * * *", "Europe/Paris")
+    assert edit("title and price", "every morning at 8", "--timezone", "Asia/Tokyo") == ("0 8 * * *", "Asia/Tokyo")
+
+
+def test_an_output_that_is_down_does_not_cost_the_schedule(site, shop, store, gleanwell):
+    site.routes["/hook"] = Reply(status=503)
+    description = f"Collect the title of every item at {site.base}/list, every morning at 7"
+    gleanwell("collect", description, "--name", "s", "--rate", "500", "--out", f"{site.base}/hook", status=1)
+    assert manifest(store) == {"s": ("0 7 * * *", "UTC")}
