@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.operators.hitl import HITLOperator
-from airflow.sdk.exceptions import AirflowSkipException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from gleanwell.dags.step import connection, link_to, opened, page_url, secret
 from gleanwell.schemas import dag_names
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from gleanwell.store import Store
 
 MODEL_CONNECTION = "gleanwell_model"
+# A draft that nobody looks at for this long is of a site that may have changed since.
+_APPROVAL_WAIT = timedelta(days=14)
 
 
 def draft(store: Store, context: Context) -> int:
@@ -46,6 +49,10 @@ def draft(store: Store, context: Context) -> int:
 class Approval(HITLOperator):
     """Waits for a person, unless that is switched off or they have already answered on our page."""
 
+    def __init__(self, **options: Any) -> None:
+        choices = [dag_names.APPROVE, dag_names.REJECT]
+        super().__init__(subject="Approve the config?", options=choices, response_timeout=_APPROVAL_WAIT, **options)
+
     def execute(self, context: Context) -> Any:
         with opened(self) as store:
             job = store.jobs.get(context["ti"].xcom_pull(task_ids="draft"))
@@ -54,6 +61,11 @@ class Approval(HITLOperator):
         self.subject = f"Approve the config of {job.name}?"
         self.body = f"[See the sample rows, the report and the config]({page_url(f'jobs/{job.id}')})"
         return super().execute(context)  # type: ignore[no-untyped-call,unused-ignore]
+
+    def execute_complete(self, context: Context, event: dict[str, Any]) -> Any:
+        if event.get("error_type") == "timeout":
+            raise AirflowFailException(f"Nobody answered within {_APPROVAL_WAIT.days} days.")
+        return super().execute_complete(context, event)
 
 
 def activate(store: Store, context: Context) -> None:

@@ -26,8 +26,6 @@ _RETRIES: dict[str, Any] = {
     "retry_delay": timedelta(seconds=10),
     "retry_exponential_backoff": 2,
 }
-# A draft that nobody looks at for this long is of a site that may have changed since.
-_APPROVAL_WAIT = timedelta(days=14)
 _OPTIONAL_TEXT = ["null", "string"]
 
 
@@ -111,17 +109,10 @@ def _drafting(dag_id: str, description: str, params: dict[str, Param]) -> DAG:
         default_args={"owner": "gleanwell"},
         **_SHARED,
     ) as dag:
-        approval = authoring.Approval(
-            task_id=dag_names.APPROVAL,
-            subject="Approve the config?",
-            options=[dag_names.APPROVE, dag_names.REJECT],
-            response_timeout=_APPROVAL_WAIT,
-        )
-        (
-            LinkedStep(task_id="draft", step=authoring.draft)
-            >> approval
-            >> Step(task_id="activate", step=authoring.activate)
-        )
+        draft = LinkedStep(task_id="draft", step=authoring.draft)
+        # Airflow 3.3 fails a task that is answered within a second of asking. The retry asks again, if need be.
+        approval = authoring.Approval(task_id=dag_names.APPROVAL, **_RETRIES)
+        draft >> approval >> Step(task_id="activate", step=authoring.activate, **_RETRIES)
     return dag
 
 

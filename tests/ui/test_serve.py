@@ -153,10 +153,17 @@ def test_a_failed_gate_drafts_a_repair_that_can_be_approved_in_airflow(served, s
         site.routes = notices.api([{("writer" if k == "author" else k): v for k, v in item.items()} for item in ITEMS])
         api.post("/api/v2/dags/gleanwell_collect/dagRuns", json={"logical_date": None, "conf": {"task": "opted-in"}})
         (job,) = wait_until(lambda: store.jobs.recent("opted-in") or time.sleep(1), "the repair")
-        answer = f"/api/v2/dags/gleanwell_repair/dagRuns/job-{job.id}/taskInstances/approval/-1/hitlDetails"
-        wait_until(
-            lambda: api.patch(answer, json={"chosen_options": ["Approve"]}).is_success or time.sleep(1), "the question"
-        )
+        approval = f"/api/v2/dags/gleanwell_repair/dagRuns/job-{job.id}/taskInstances/approval"
+
+        def state():
+            return api.get(approval).json().get("state")
+
+        # The first answer is so quick that Airflow may drop it. Then the question has to come again.
+        for seconds in (0, 5, 15):
+            if wait_until(lambda: {"awaiting_input", "success"} & {state()}, "the question") == {"success"}:
+                break
+            time.sleep(seconds)
+            api.patch(f"{approval}/-1/hitlDetails", json={"chosen_options": ["Approve"]}).raise_for_status()
         wait_until(lambda: store.jobs.get(job.id).state == "done" or time.sleep(1), "the activation")
         version = store.versions.active(council.task)
     assert (version.number, version.author, version.decided_by) == (2, "automatic repair", "admin")
