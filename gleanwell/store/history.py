@@ -9,7 +9,7 @@ from gleanwell.schemas.base import Row
 from gleanwell.schemas.sinks import View
 from gleanwell.store.database import AnyRow, Database, chunks
 from gleanwell.store.encoding import loads
-from gleanwell.store.tables import known, revisions, runs, staged
+from gleanwell.store.tables import known, revisions, runs
 
 _PRESENT = ("new", "changed")
 
@@ -24,14 +24,14 @@ class History:
         if run_id is None:
             return iter(())
         if view == "changes":
-            return self._stream(task_id, view, revisions.c.run_id == run_id, revisions.c.change != "lapsed")
+            return self._stream(task_id, view, run_id, revisions.c.run_id == run_id, revisions.c.change != "lapsed")
         present = [revisions.c.change.in_(_PRESENT)] if view == "current" else []
-        return self._stream(task_id, view, *_standing(task_id, run_id), *present)
+        return self._stream(task_id, view, run_id, *_standing(task_id, run_id), *present)
 
     def changes(self, task_id: int, after: int | None, until: int) -> Iterator[Row]:
         """Every change of the runs after one and up to another, oldest first."""
-        span = (revisions.c.run_id + 0).between((after or 0) + 1, until)
-        return self._stream(task_id, "changes", revisions.c.task_id == task_id, span, revisions.c.change != "lapsed")
+        ours, span = revisions.c.task_id == task_id, (revisions.c.run_id + 0).between((after or 0) + 1, until)
+        return self._stream(task_id, "changes", until, ours, span, revisions.c.change != "lapsed")
 
     def departed(self, task_id: int, run_id: int) -> Iterator[str]:
         """The keys that had once been current, and were not after this run."""
@@ -54,14 +54,6 @@ class History:
         with self._database.read() as connection:
             return connection.execute(query).scalar_one()
 
-    def overlap(self, task_id: int, run_id: int) -> tuple[int, int]:
-        """How many rows are current, and how many of their keys an unpublished run has staged."""
-        again = and_(staged.c.run_id == run_id, staged.c.key == known.c.key)
-        query = select(func.count(), func.count(staged.c.key)).select_from(known.outerjoin(staged, again))
-        with self._database.read() as connection:
-            current, met = connection.execute(query.where(known.c.task_id == task_id, known.c.gone_run.is_(None))).one()
-        return current, met
-
     def knows(self, task_id: int, teasers: Collection[str]) -> bool:
         """Whether each of these first-stage records belongs to a published row."""
         wanted = list(set(teasers))
@@ -71,7 +63,7 @@ class History:
         with self._database.read() as connection:
             return all(connection.scalar(query.where(known.c.teaser.in_(c))) == len(c) for c in chunks(wanted))
 
-    def _stream(self, task_id: int, view: View, *conditions: ColumnElement[bool]) -> Iterator[Row]:
+    def _stream(self, task_id: int, view: View, as_of: int, *conditions: ColumnElement[bool]) -> Iterator[Row]:
         published = select(runs.c.id, runs.c.observed_at).where(runs.c.task_id == task_id, runs.c.state == "published")
         with self._database.read() as connection:
             when = {run: moment.isoformat(timespec="seconds") for run, moment in connection.execute(published)}
@@ -79,7 +71,8 @@ class History:
             *(revisions.c[name] for name in ("id", "key", "run_id", "change", "data")),
             *(known.c[name] for name in ("first_run", "last_run", "changed_run")),
         ).outerjoin(known, and_(known.c.task_id == revisions.c.task_id, known.c.key == revisions.c.key))
-        return (_row(entry, view, when) for entry in self._database.stream(query.where(*conditions), revisions.c.id))
+        entries = self._database.stream(query.where(*conditions), revisions.c.id)
+        return (_row(entry, view, as_of, when) for entry in entries)
 
 
 def _standing(task_id: int, run_id: int) -> list[ColumnElement[bool]]:
@@ -88,7 +81,7 @@ def _standing(task_id: int, run_id: int) -> list[ColumnElement[bool]]:
     return [revisions.c.task_id == task_id, begun, or_(revisions.c.until_run.is_(None), revisions.c.until_run > run_id)]
 
 
-def _row(entry: AnyRow, view: View, when: dict[int, str]) -> Row:
+def _row(entry: AnyRow, view: View, as_of: int, when: dict[int, str]) -> Row:
     _, key, run_id, change, data, first_run, last_run, changed_run = entry
     row: Row = loads(data)
     row["_key"] = key
@@ -97,5 +90,8 @@ def _row(entry: AnyRow, view: View, when: dict[int, str]) -> Row:
     row["_first_seen"] = when.get(first_run)
     row["_changed_at"] = when.get(run_id if change in _PRESENT else min(run_id, changed_run))
     if view == "all":
+        if last_run > as_of:
+            # Only the latest sighting is kept, so an earlier one is told from when the row was current.
+            last_run = as_of if change in _PRESENT else max(run for run in when if run < run_id)
         row |= {"_last_seen": when.get(last_run), "_removed_at": when.get(run_id) if change == "removed" else None}
     return row

@@ -46,8 +46,8 @@ class Pages:
         """In the order in which they were found. With `state=None`, also those that were never read."""
         return self._stream(run_id, stage, state, *([FAILED] if failed else []))
 
-    def first_of_series(self, run_id: int, stage: int, state: PageState | None = None) -> Iterator[PageFacts]:
-        return self._stream(run_id, stage, state, pages.c.series.is_(None), pages.c.number == 1)
+    def first_of_series(self, run_id: int, stage: int) -> Iterator[PageFacts]:
+        return self._stream(run_id, stage, None, pages.c.series.is_(None), pages.c.number == 1)
 
     def get(self, page_id: int) -> PageFacts | None:
         return self.by_id([page_id]).get(page_id)
@@ -67,12 +67,6 @@ class Pages:
     def document(self, page: PageFacts) -> Document | None:
         """None where there was no reply."""
         return self._archive.read(page.location) if page.location else None
-
-    def document_for(self, run_id: int, request: Request) -> Document | None:
-        same = (pages.c.url == request.url, pages.c.method == request.method, pages.c.body == request.body)
-        with self._database.read() as connection:
-            row = connection.execute(_FACTS.where(pages.c.run_id == run_id, *same).limit(1)).first()
-        return self.document(_facts(row)) if row else None
 
     def documents(self, run_id: int, limit: int | None = None) -> dict[Request, Document]:
         """The run's good pages, the first `limit` of each stage, as `collect` takes them preloaded."""

@@ -35,9 +35,9 @@ class Rows:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def of_run(self, run_id: int, *, marked: bool = False) -> Iterator[StagedRow]:
+    def of_run(self, run_id: int) -> Iterator[StagedRow]:
         """In the site's order, a chunk at a time."""
-        query = _ROWS.where(staged.c.run_id == run_id, *([staged.c.marked] if marked else []))
+        query = _ROWS.where(staged.c.run_id == run_id)
         return map(_staged, self._database.stream(query, staged.c.position))
 
     def at(self, run_id: int, positions: Sequence[int]) -> list[StagedRow]:

@@ -21,13 +21,13 @@ class Tasks:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, name: str, requirement: Requirement, options: TaskOptions | None = None) -> Task:
+    def create(self, name: str, requirement: Requirement) -> Task:
         """A task with no version yet."""
         check_name(name)
         values = {
             "name": name,
             "requirement": requirement.model_dump(mode="json"),
-            "options": (options or TaskOptions()).model_dump(mode="json"),
+            "options": TaskOptions().model_dump(mode="json"),
             "created_at": datetime.now(UTC),
         }
         try:

@@ -80,3 +80,14 @@ def test_text_that_a_database_would_choke_on_is_kept(shop, any_store):
     shop.items[3]["title"] = "'); DROP TABLE staged; -- %s :x \\u0000 台灯 🪔"
     run = published(any_store, shop.task(any_store))
     assert own_values(any_store.history.rows(run.task_id)) == shop.rows
+
+
+def test_as_of_a_day_no_row_was_last_seen_after_it(shop, store, age):
+    version, seen = shop.task(store), []
+    for change in (dict, lambda: shop.items.pop(1), lambda: shop.items.update({1: item(1)})):
+        change()
+        seen.append(published(store, version).id)
+        age(days=1)
+    first, second = (store.runs.get(run).observed_at.isoformat(timespec="seconds") for run in seen[:2])
+    last_seen = by_title(store.history.rows(version.task_id, "all", seen[1]), "_last_seen")
+    assert (last_seen["1"], last_seen["2"]) == (first, second)
