@@ -189,7 +189,7 @@ def rows_merged(evidence: Evidence) -> Iterator[Seen]:
     searches = any(isinstance(stage, SearchStage) and len(stage.keywords) > 1 for stage in evidence.config.stages)
     share = conflicts / (conflicts + evidence.tally.rows)
     yield Seen(
-        f"{counted(conflicts, 'record')} were taken for other rows with the same {', '.join(evidence.config.key)}.",
+        f"Another row with the same {', '.join(evidence.config.key)} took the place of {counted(conflicts, 'record')}.",
         blocks=not searches and conflicts - met_again > max(1, evidence.tally.rows * _LISTED_TWICE),
         share=share,
         stage=evidence.stages[0][0],

@@ -38,7 +38,7 @@ def constraint_broken(evidence: Evidence) -> Iterator[Seen]:
             )
     wanted = evidence.requirement.rows
     if wanted and evidence.tally.rows > wanted and evidence.run.kind == "full":
-        yield Seen(f"{counted(wanted, 'row')} were asked for, and there are {evidence.tally.rows:,}.")
+        yield Seen(f"The description asks for {counted(wanted, 'row')}, and there are {evidence.tally.rows:,}.")
 
 
 @rule("fitness")

@@ -1,6 +1,17 @@
 """Every rule that the gate applies. Causes come before their effects, which is the order of the report."""
 
-from gleanwell.quality.rules import accuracy, blanks, consistency, continuity, coverage, drift, filters, fitness, paging
+from gleanwell.quality.rules import (
+    accuracy,
+    blanks,
+    consistency,
+    continuity,
+    coverage,
+    drift,
+    filters,
+    fitness,
+    paging,
+    stops,
+)
 from gleanwell.quality.rules.plugged import plugged
 from gleanwell.quality.rules.rule import QualityRule
 from gleanwell.schemas.config import Config
@@ -8,8 +19,8 @@ from gleanwell.schemas.config import Config
 RULES: tuple[QualityRule, ...] = (
     fitness.wall_page,
     fitness.stand_in_page,
-    paging.stop_reason,
-    paging.pages_failed,
+    stops.stop_reason,
+    stops.pages_failed,
     coverage.no_rows,
     filters.filter_blind,
     fitness.navigation_rows,
