@@ -5,7 +5,7 @@ from hashlib import md5
 from html import escape
 
 from gleanwell.schemas.config import Config
-from gleanwell.workflow import configs, running
+from gleanwell.workflow import importing, running
 from tests.sites import Reply
 
 NAME = "shop"
@@ -86,7 +86,7 @@ class Shop:
 
 def add_task(store, config, name=NAME):
     """Gives its active version."""
-    version = configs.import_config(store, name, Config.model_validate(config), "test")
+    version = importing.import_config(store, name, Config.model_validate(config), "test")
     store.versions.activate(version.id)
     return version
 

@@ -115,16 +115,16 @@ def import_config(
 ) -> None:
     """Put a config through the gate, as a new task or as the next version of one."""
     from gleanwell.cli.watching import collect_and_judge, refusal, run_to_end
-    from gleanwell.workflow import configs, outputs, running
+    from gleanwell.workflow import importing, outputs, running
     from gleanwell.workflow.config_files import read_config
     from gleanwell.workflow.estimating import estimate
 
     if sample_only and out:
         raise UsageError("A sample's rows are not written out.", "Leave out --sample-only or --out.")
-    config = configs.retarget(read_config(file), url or [], keyword or [])
+    config = importing.retarget(read_config(file), url or [], keyword or [])
     sink = outputs.checked_sink(out, name)
     with open_store() as store:
-        draft = configs.import_config(store, name, config, user())
+        draft = importing.import_config(store, name, config, user())
         try:
             sample = collect_and_judge(store, running.start(store, draft.id, "sample"))
             if not sample.passed:
