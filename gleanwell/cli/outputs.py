@@ -29,12 +29,13 @@ def export(
     secret: Secret = None,
 ) -> None:
     """Write stored rows, without a new run."""
-    from gleanwell.sinks.targets import describe, parse_target
+    from gleanwell.sinks.targets import check_options, describe, parse_target
     from gleanwell.workflow import outputs, shipments
 
     if since and rows not in (None, "changes"):
         raise UsageError("--since gives changes.", "Leave out --rows.")
     sink = parse_target(out, table=name, format=format, rows="changes" if since else rows or "current", secret=secret)
+    check_options(sink, rows=rows, format=format, secret=secret)
     with open_store() as store:
         run_id, since_run = shipments.span(store, store.tasks.named(name, removed=True), as_of, since)
         outputs.send(store, sink, run_id, since_run)
@@ -61,10 +62,11 @@ def add_sink(
     secret: Secret = None,
 ) -> None:
     """Add a sink, and send it the rows that are already published."""
-    from gleanwell.sinks.targets import describe, parse_target
+    from gleanwell.sinks.targets import check_options, describe, parse_target
     from gleanwell.workflow import outputs
 
     sink = parse_target(target, table=name, format=format, rows=rows, secret=secret)
+    check_options(sink, rows=rows, format=format, secret=secret)
     with open_store() as store:
         task = store.tasks.named(name)
         outputs.add_sink(store, task, sink, user())

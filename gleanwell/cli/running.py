@@ -59,6 +59,8 @@ def failures(
     as_json: AsJson = False,
 ) -> None:
     """List a run's dead letters: the pages that failed for good."""
+    if out and not retry:
+        raise UsageError("--out takes the rows of --retry.", "Add --retry, or list the pages with --json.")
     with open_store() as store:
         task = store.tasks.named(name)
         chosen = store.runs.get(run) if run else next(iter(store.runs.of_task(task.id, kind="full", limit=1)), None)

@@ -29,7 +29,9 @@ def serve(port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1
 def schedule(
     name: Name,
     cron: Annotated[str | None, typer.Argument(help="Such as '0 7 * * *'. Without it, show the schedule.")] = None,
-    timezone: Annotated[str, typer.Option(metavar="ZONE", help="Such as Europe/London.")] = "UTC",
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Such as Europe/London; by default the schedule's own, or UTC.")
+    ] = None,
     off: Annotated[bool, typer.Option("--off", help="Remove the schedule.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -40,8 +42,13 @@ def schedule(
         raise UsageError("A schedule cannot be both set and removed.", "Leave out the cron expression, or --off.")
     with open_store() as store:
         task = store.tasks.named(name)
-        if cron or off:
-            task = scheduling.set_schedule(store, task, cron, timezone, user())
+        old = task.schedule
+        if off:
+            task = scheduling.set_schedule(store, task, None, author=user())
+        elif cron or timezone:
+            if not (times := cron or (old and old.cron)):
+                raise UsageError(f"`{name}` has no schedule to move to {timezone}.", "Give a cron expression too.")
+            task = scheduling.set_schedule(store, task, times, timezone or (old.timezone if old else "UTC"), user())
     tick = task.schedule and scheduling.next_tick(task.schedule, datetime.now(UTC))
     if as_json:
         print_json({"schedule": task.schedule, "next_run": tick})

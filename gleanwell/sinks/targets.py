@@ -30,6 +30,13 @@ def parse_target(
     return sink
 
 
+def check_options(sink: Sink, **given: str | None) -> None:
+    """An option that the sink has no use for is a slip, and passing over it would hide that."""
+    for name, value in given.items():
+        if value and name not in type(sink).model_fields and not (isinstance(sink, PluginCall) and value == "changes"):
+            raise UsageError(f"--{name} {value} does not apply to {describe(sink)}.", "Leave it out.")
+
+
 def _parse(target: str, table: str, format: str | None, rows: View | None, secret: str | None) -> Sink | None:
     if target.startswith("plugin:"):
         name, _, options = target.removeprefix("plugin:").partition("?")

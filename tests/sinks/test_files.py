@@ -188,3 +188,12 @@ def test_a_file_goes_to_s3(shop, store, bucket, gleanwell, monkeypatch):
 def test_an_unknown_format_is_found_out_before_the_site_is_visited(site, shop, gleanwell, target):
     said = gleanwell("collect", f"Collect the title of every item at {site.base}/list", "--out", target, status=2).err
     assert "is unknown" in said and not site.asked
+
+
+@pytest.mark.parametrize(
+    "arguments", [("sqlite:///a.db", "--format", "csv"), ("a.csv", "--secret", "KEY"), ("files:a", "--rows", "all")]
+)
+def test_an_option_that_a_sink_has_no_use_for_is_wrong_usage(shop, store, gleanwell, arguments):
+    shop.task(store)
+    assert f"{arguments[1]} {arguments[2]} does not apply" in gleanwell("sink", "add", "shop", *arguments, status=2).err
+    assert store.tasks.named("shop").options.sinks == ()

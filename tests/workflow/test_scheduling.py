@@ -93,3 +93,12 @@ def test_an_output_that_is_down_does_not_cost_the_schedule(site, shop, store, gl
     description = f"Collect the title of every item at {site.base}/list, every morning at 7"
     gleanwell("collect", description, "--name", "s", "--rate", "500", "--out", f"{site.base}/hook", status=1)
     assert manifest(store) == {"s": ("0 7 * * *", "UTC")}
+
+
+def test_the_times_and_the_zone_of_a_schedule_change_one_at_a_time(store, council, gleanwell):
+    council.describe("api")
+    assert "no schedule to move" in gleanwell("schedule", "notices", "--timezone", "Asia/Tokyo", status=2).err
+    gleanwell("schedule", "notices", "0 7 * * *")
+    gleanwell("schedule", "notices", "--timezone", "Asia/Tokyo")
+    gleanwell("schedule", "notices", "0 8 * * *")
+    assert manifest(store) == {"notices": ("0 8 * * *", "Asia/Tokyo")}
