@@ -1,6 +1,7 @@
 """Reads documents away from the event loop: in a thread, or in a long run in a process that runs this module."""
 
 import asyncio
+import gc
 import os
 import pickle
 import socket
@@ -11,17 +12,32 @@ import time
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from io import BytesIO
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from gleanwell.collectors.chain import Chain
 from gleanwell.collectors.results import Results
-from gleanwell.schemas.documents import Document, Visit
-from gleanwell.schemas.frontier import Claim, Result
+from gleanwell.schemas.documents import Document, Request, Visit
+from gleanwell.schemas.frontier import Claim, Lead, Result
 from gleanwell.schemas.runs import Run
 
 # About what it costs to start a process. A run that has spent as much on reading is likely to gain from one.
 APART_AFTER_SECONDS = 0.5
+# Waking the other process costs as much as half a page, so pages go in parcels: one being read, and one next in line.
+PARCELS_AWAY = 2
 _LENGTH = struct.Struct("!Q")
+# Several times quicker than the way in which dataclasses with slots pickle themselves.
+_BY_ARGUMENTS: Any = {
+    kind: lambda value, arguments=attrgetter(*kind.__slots__): (type(value), arguments(value))
+    for kind in (Request, Document, Lead, Result)
+}
+
+
+class _Asked(NamedTuple):
+    claim: Claim
+    document: Document
+    answer: asyncio.Future[Result | None]
 
 
 class Reader:
@@ -35,7 +51,8 @@ class Reader:
         self._may_part = not run.incremental and (os.cpu_count() or 1) > 1
         self._conversation: asyncio.Task[None] | None = None
         self._outgoing: asyncio.StreamWriter | None = None
-        self._awaited: deque[asyncio.Future[Result | None]] = deque()
+        self._gathered: list[_Asked] = []
+        self._away: deque[list[_Asked]] = deque()
 
     async def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
@@ -47,8 +64,8 @@ class Reader:
     async def document(self, claim: Claim, document: Document) -> Result:
         if self._outgoing:
             answer: asyncio.Future[Result | None] = asyncio.Future()
-            self._awaited.append(answer)
-            self._outgoing.write(_frame((self._results.reach, claim, document)))
+            self._gathered.append(_Asked(claim, document, answer))
+            self._send(self._outgoing)
             if result := await answer:
                 self._counters["pages_read_apart"] += 1
                 result.document = document
@@ -65,6 +82,12 @@ class Reader:
         result = self._results.of_document(claim, document)
         self._thread_seconds = time.thread_time()
         return result
+
+    def _send(self, outgoing: asyncio.StreamWriter) -> None:
+        if self._gathered and len(self._away) < PARCELS_AWAY:
+            parcel, self._gathered = self._gathered, []
+            self._away.append(parcel)
+            outgoing.write(_frame((self._results.reach, [(each.claim, each.document) for each in parcel])))
 
     async def _converse(self) -> None:
         ours, theirs = socket.socketpair()
@@ -83,13 +106,16 @@ class Reader:
             await _receive(incoming)
             self._outgoing = outgoing
             while True:
-                result = await _receive(incoming)
-                _settle(self._awaited.popleft(), result)
+                results = await _receive(incoming)
+                for asked, result in zip(self._away.popleft(), results, strict=True):
+                    _settle(asked.answer, result)
+                self._send(outgoing)
         finally:
             self._outgoing = None
             outgoing.transport.abort()
-            for answer in self._awaited:
-                _settle(answer, None)
+            for parcel in (*self._away, self._gathered):
+                for asked in parcel:
+                    _settle(asked.answer, None)
 
 
 def start_module(name: str, *arguments: str, **streams: Any) -> subprocess.Popen[bytes]:
@@ -104,8 +130,10 @@ def _settle(answer: asyncio.Future[Result | None], result: Result | None) -> Non
 
 
 def _frame(message: object) -> bytes:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return _LENGTH.pack(len(data)) + data
+    pickler = pickle.Pickler(data := BytesIO(), pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = _BY_ARGUMENTS
+    pickler.dump(message)
+    return _LENGTH.pack(data.tell()) + data.getbuffer()
 
 
 async def _receive(incoming: asyncio.StreamReader) -> Any:
@@ -123,12 +151,14 @@ def _serve(channel: socket.socket) -> None:
 
     config, run = receive()
     results = Results(Chain(config, run), run, None)
+    gc.freeze()
     channel.sendall(_frame("ready"))
     while True:
-        results.reach, claim, document = receive()
-        result = results.of_document(claim, document)
-        result.document = None
-        channel.sendall(_frame(result))
+        results.reach, parcel = receive()
+        read = [results.of_document(claim, document) for claim, document in parcel]
+        for result in read:
+            result.document = None
+        channel.sendall(_frame(read))
 
 
 if __name__ == "__main__":

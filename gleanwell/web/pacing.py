@@ -36,6 +36,7 @@ class Pace:
         self._interval = 0.0
         self._free_at = self._paused_until = 0.0
         self._reserved: deque[float] = deque()
+        self._reserving: asyncio.Task[None] | None = None
         self._used = self._waiting = 0
         self._turn = asyncio.Lock()
 
@@ -84,10 +85,22 @@ class Pace:
             await asyncio.sleep(delay - STALE_SECONDS)
         while self._reserved and self._reserved[0] < max(earliest, time.monotonic()) - STALE_SECONDS:
             self._reserved.popleft()
-        if not self._reserved:
-            await self._reserve(self._shared)
+        while not self._reserved:
+            await self._next_block(self._shared)
+        due = self._reserved.popleft()
         self._used += 1
-        return max(self._reserved.popleft(), earliest)
+        if self._reserved and self._reserved[-1] < time.monotonic() - STALE_SECONDS / 2:
+            # The rate is not what holds us back, so waiting for the next block would be pure loss.
+            self._next_block(self._shared)
+        return max(due, earliest)
+
+    def _next_block(self, shared: SharedRates) -> asyncio.Task[None]:
+        if self._reserving and not self._reserving.done():
+            return self._reserving
+        self._reserving = asyncio.create_task(self._reserve(shared))
+        # A store that has failed fails the next reservation too, which somebody waits for.
+        self._reserving.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._reserving
 
     async def _reserve(self, shared: SharedRates) -> None:
         wanted, self._used = max(self._waiting, 2 * self._used), 0
