@@ -37,6 +37,11 @@ _FORMS = re.compile(
 DAY_AND_MONTH = re.compile(
     rf"(?<![a-z]){_MONTH}\s\d\d?{_NTH}(?![\d:])|(?<![\d:])\d\d?{_NTH}\s{_MONTH}|\d\d?月\d\d?日", re.IGNORECASE
 )
+_YEAR_AND_MONTH = re.compile(
+    rf"""(?<!\d)(?P<year>(?:19|20)\d\d)[-_. 年]?(?:(?P<digits>0[1-9]|1[0-2]|[1-9](?=月))(?!\d)|(?P<after>{_MONTH}))
+      |(?<![a-z])(?P<before>{_MONTH})[-_ ]?(?P<late_year>(?:19|20)\d\d)(?!\d)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _MAY_HOLD_DATE = re.compile(rf"\d|年|ago|{'|'.join(days_ago())}", re.IGNORECASE)
 _CLOCK = re.compile(
     r"(?:T|[\s,]*(?:at\s)?)(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)?\s?([ap](?=\.?m))?(Z|[+-]\d\d:?\d\d)?", re.I
@@ -71,6 +76,8 @@ def read_date(text: str, step: ToDate, now: datetime) -> str:
         moment = _counted(text, step.count, now)
         return moment.isoformat(timespec="seconds") if step.time else moment.date().isoformat()
     text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    if step.order == "ym":
+        return _first_of_month(text)
     mention = next(mentions(text, now), None)
     if mention is None:
         raise ValueError("no date")
@@ -79,6 +86,13 @@ def read_date(text: str, step: ToDate, now: datetime) -> str:
         raise ValueError(f"not a date in {step.order} order" if step.order else "day and month are in unknown order")
     clock = _clock(text, mention.end) if step.time else ""
     return day.isoformat() + clock
+
+
+def _first_of_month(text: str) -> str:
+    if not (found := _YEAR_AND_MONTH.search(text)):
+        raise ValueError("no year and month")
+    month = found["digits"] or _MONTHS[(found["after"] or found["before"]).lower().rstrip(".")]
+    return date(int(found["year"] or found["late_year"]), int(month), 1).isoformat()
 
 
 def with_year(heading: str, text: str) -> str | None:

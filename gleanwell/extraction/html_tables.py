@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gleanwell.extraction.cues import cue
+from gleanwell.extraction.labels import LONGEST_LABEL
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import is_bold, text_of
@@ -11,12 +12,14 @@ from gleanwell.extraction.text import is_bold, text_of
 GROUP = "#group"
 """The header under which a row finds the heading row above it."""
 
+GRID = 'div[role="grid"], div[role="table"], div[role="treegrid"]'
+"""Tables that are drawn with other elements, and say what they are through ARIA roles."""
+
+_GRID_CELLS = ".//*[@role = 'cell' or @role = 'gridcell' or @role = 'rowheader' or @role = 'columnheader']"
 # The HTML standard's own limit.
 _WIDEST_SPAN = 1000
 _DIGIT = re.compile(r"\d")
 _SORT_MARKS = " ▲▼↑↓△▽⇅"
-# A plain first row is taken for a header only if its cells are as short as labels are.
-_LONGEST_LABEL = 40
 
 Line = list[Element | None]
 
@@ -35,7 +38,8 @@ class HtmlTable:
 
 
 def read_table(table: Element) -> HtmlTable:
-    elements = xpath(table, "./tr | ./*/tr | ./*/form/tr")
+    elements = xpath(table, "./tr | ./*/tr | ./*/form/tr" if table.tag == "table" else ".//*[@role = 'row']")
+    elements = [*_header_apart(table, elements), *elements]
     lines = _spread(elements)
     texts = {cell: text_of(cell) for line in lines for cell in line if cell is not None}
     words = [["" if cell is None else texts[cell] for cell in line] for line in lines]
@@ -55,6 +59,14 @@ def read_table(table: Element) -> HtmlTable:
     return HtmlTable(headers, rows)
 
 
+def _header_apart(table: Element, rows: list[Element]) -> list[Element]:
+    """So that it stays in view, a header may be a table of its own, with at most a further cell over the scrollbar."""
+    if not rows or table.tag != "table" or rows[0].find("th") is not None:
+        return []
+    heads = xpath(table, "preceding::table[1][not(.//td)]/*/tr[th] | preceding::table[1][not(.//td)]/tr[th]")
+    return heads if heads and len(_spread(heads)[-1]) - len(_spread(rows[:1])[0]) in (0, 1) else []
+
+
 def _spread(rows: list[Element]) -> list[Line]:
     lines: list[Line] = []
     hanging: dict[int, tuple[Element, int]] = {}
@@ -62,7 +74,7 @@ def _spread(rows: list[Element]) -> list[Line]:
         placed = {column: cell for column, (cell, _) in hanging.items()}
         hanging = {column: (cell, left - 1) for column, (cell, left) in hanging.items() if left > 1}
         column = 0
-        for cell in row.iterchildren("td", "th"):
+        for cell in row.iterchildren("td", "th") if row.tag == "tr" else xpath(row, _GRID_CELLS):
             down = _span(cell, "rowspan")
             for _ in range(_span(cell, "colspan")):
                 while column in placed:
@@ -101,7 +113,7 @@ def _header_lines(elements: list[Element], lines: list[Line], words: list[list[s
 
 def _is_notice(line: Line, said: list[str], below: list[Line], words: list[list[str]]) -> bool:
     """A line of few, wide cells with a long text, above the line that names the columns."""
-    if not below or len(set(line)) > len(set(below[0])) / 2 or max(map(len, said), default=0) <= _LONGEST_LABEL:
+    if not below or len(set(line)) > len(set(below[0])) / 2 or max(map(len, said), default=0) <= LONGEST_LABEL:
         return False
     return _looks_like_labels(below[0], words[0], words[1:])
 
@@ -110,11 +122,13 @@ def _is_marked(row: Element, line: Line) -> bool:
     parent = row.getparent()
     if parent is not None and parent.tag == "thead":
         return True
-    return all(cell is None or cell.tag == "th" or not text_of(cell) for cell in line)
+    return all(
+        cell is None or cell.tag == "th" or cell.get("role") == "columnheader" or not text_of(cell) for cell in line
+    )
 
 
 def _looks_like_labels(line: Line, said: list[str], below: list[list[str]]) -> bool:
-    if not below or len(line) < 2 or any(len(text) > _LONGEST_LABEL for text in said):
+    if not below or len(line) < 2 or any(len(text) > LONGEST_LABEL for text in said):
         return False
     if all(is_bold(cell) for cell, text in zip(line, said, strict=True) if text and cell is not None):
         return sum(map(bool, said)) > 1

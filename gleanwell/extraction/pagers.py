@@ -1,7 +1,7 @@
 """The controls that lead to the next page of an HTML list."""
 
 import re
-from urllib.parse import urldefrag, urlencode
+from urllib.parse import urldefrag, urlencode, urlsplit
 
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.forms import action_of, default_values
@@ -53,8 +53,24 @@ def next_label(control: Element) -> str | None:
 def next_controls(page: Page) -> list[tuple[Element, str]]:
     """Enabled controls that say "next", with their labels. One in words goes before a bare arrow."""
     controls = page.html.iter("a", "link", "button", "input")
-    found = [(control, label) for control in controls if (label := next_label(control)) and not is_disabled(control)]
+    found = [(control, label) for control in controls if (label := next_label(control)) and _leads_on(control, page)]
     return sorted(found, key=lambda pair: not re.search(r"\w", pair[1]))
+
+
+def _leads_on(control: Element, page: Page) -> bool:
+    """In a page's head, "next" may as well name the next chapter or section."""
+    if control.tag == "link":
+        return resembles(page.absolute(control.get("href", "")) or "", page.url)
+    return not is_disabled(control)
+
+
+def resembles(url: str, other: str) -> bool:
+    """Whether two URLs could be pages of one list: they differ only in numbers, a page's word or the query."""
+
+    def stem(address: str) -> str:
+        return re.sub(r"(?:index|page|default|list|\bp|\.\w{3,5}$|[\d/_-])", "", urlsplit(address).path)
+
+    return stem(url) == stem(other)
 
 
 def next_link(page: Page, label: str) -> str | None:
@@ -102,7 +118,7 @@ def postback(page: Page, label: str | None, number: int) -> Request | None:
 def _labelled(page: Page, label: str) -> list[Element]:
     wanted = fold(label)
     if wanted == "next" and (related := xpath(page.html, "//*[self::a or self::link][contains(@rel, 'next')]")):
-        return [control for control in related if not is_disabled(control)]
+        return [control for control in related if _leads_on(control, page)]
     found = [control for control, name in next_controls(page) if fold(name) == wanted]
     if found or cue("next").fullmatch(label) or cue("next_arrow").fullmatch(label):
         return found

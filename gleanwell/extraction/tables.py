@@ -35,3 +35,8 @@ class FileContent:
     """Values that stand beside a label."""
     metadata: dict[str, str] = field(default_factory=dict)
     """Of `title`, `author`, `subject`, `created` and `pages`, those that the file has."""
+
+
+def is_named(header: str) -> bool:
+    """A column without a header goes by its place, as `#3`. A bare `#` is the page's own word for a number."""
+    return header == "#" or not header.startswith("#")

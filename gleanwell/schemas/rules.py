@@ -183,8 +183,9 @@ class ToDate(Model):
     """Read the first date in the text as ISO."""
 
     op: Literal["date"] = "date"
-    order: Literal["dmy", "mdy", "ymd"] | None = None
-    """For dates written in digits alone. Without it, such a date is a fault unless it starts with its year."""
+    order: Literal["dmy", "mdy", "ymd", "ym"] | None = None
+    """For dates written in digits alone. Without it, such a date is a fault unless it starts with its year. `ym` reads
+    a year and a month, as in a file's name, and gives that month's first day."""
     count: Literal["epoch_seconds", "epoch_milliseconds", "excel_serial"] | None = None
     """For dates given as one number."""
     time: bool = False

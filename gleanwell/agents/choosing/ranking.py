@@ -14,7 +14,7 @@ from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.extraction.matching import same_value
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
-from gleanwell.schemas.rules import Rule
+from gleanwell.schemas.rules import Css, Rule
 
 ENOUGH = 0.55
 """The least score at which a candidate is taken to be the field."""
@@ -138,7 +138,7 @@ def weigh(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer, role: floa
     name = signals.name_signal(aim, [*signals.true_names(candidate, offer), *shape.names], shape.kind)
     role = max(role, signals.values_signal(aim, candidate, values, offer))
     labelled = name >= SURE and any(n.origin in ("label", "key") for n in candidate.names)
-    if aim.concept in ("title", "link", "image", "file") and not labelled:
+    if aim.concept in ("title", "link", "image", "file") and not (labelled and not isinstance(shape.rule.source, Css)):
         name, role = name * signals.variety(values), role * signals.variety(values)
     measured = {
         "name": name,

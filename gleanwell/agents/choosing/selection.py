@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from gleanwell.agents.choosing.examples import Lesson
-from gleanwell.agents.choosing.ranking import ENOUGH, TAUGHT, Fit, holds, rank, with_pick
+from gleanwell.agents.choosing.kinship import nearest_kin
+from gleanwell.agents.choosing.ranking import ENOUGH, SURE, TAUGHT, Fit, holds, rank, with_pick
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.mining.candidate import Candidate, Offer, spread
@@ -85,6 +86,7 @@ def select(question: Question, offer: Offer, most: int = _THOROUGH) -> Selection
     ranked = {aim.wanted.name: _ranked(question, aim, seen, lesson) for aim in question.aims}
     selection = Selection(question, seen, offer, ranked, lesson=lesson)
     _assign(selection, question.shared)
+    _assign_kin(selection)
     return selection
 
 
@@ -98,6 +100,7 @@ def _ranked(question: Question, aim: Aim, offer: Offer, lesson: Lesson | None) -
 def _assign(selection: Selection, shared: frozenset[str]) -> None:
     """The surest fit first. Two columns never read the same values, unless the evidence says so of both."""
     pairs = [(name, fit) for name, fits in selection.ranked.items() for fit in fits if fit.score >= ENOUGH]
+    implied = {aim.wanted.name for aim in selection.question.aims if aim.wanted.implied}
 
     def is_taken(name: str, fit: Fit) -> bool:
         others = [chosen for other, chosen in selection.fits.items() if other != name and other not in shared]
@@ -108,7 +111,7 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
             for c in others
         )
 
-    for name, fit in sorted(pairs, key=lambda pair: -pair[1].score):
+    for name, fit in sorted(pairs, key=lambda pair: (pair[0] in implied, -pair[1].score)):
         if name not in selection.fits and not is_taken(name, fit):
             selection.fits[name] = fit
     for name, chosen in list(selection.fits.items()):
@@ -119,6 +122,22 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
             selection.rivals[name] = [chosen, *rivals]
         elif chosen.gaps > (sum(selection.lesson.strangers(selection.offer)) if selection.lesson else 0):
             selection.fits[name] = _with_fallbacks(chosen, others, selection.offer)
+
+
+def _assign_kin(selection: Selection) -> None:
+    """Only where other fields, or the link that led here, show that these are the records meant."""
+    question, lesson = selection.question, selection.lesson
+    named = sum(fit.signals["name"] >= ENOUGH or fit.score >= SURE for fit in selection.fits.values())
+    if question.picks is not None or not (question.linked or 2 * named >= len(selection.missing) > 0):
+        return
+    for aim in question.aims:
+        name = aim.wanted.name
+        if name in selection.missing and not (lesson and lesson.teaches(aim.wanted)):
+            taken = [] if name in question.shared else list(selection.fits.values())
+            kin = nearest_kin(aim, selection.offer, taken)
+            for fit in question.guidance.steer(aim, selection.offer, [kin]) if kin else ():
+                selection.fits.setdefault(name, fit)
+                selection.ranked[name].insert(0, fit)
 
 
 def _without_other_fields(name: str, fits: list[Fit], selection: Selection) -> Fit:

@@ -49,8 +49,8 @@ def _adds_twins(other: Selection, best: Selection) -> bool:
 
 
 def _compared(other: Selection, best: Selection) -> list[str]:
-    """The fields that records hold themselves, if both sets have the same fields."""
-    own = [name for name, fit in other.fits.items() if "group" not in fit.candidate.traits]
+    """The fields that records hold themselves, if both sets have the same fields. A body is read from its own page."""
+    own = [n for n, fit in other.fits.items() if "group" not in fit.candidate.traits and fit.kind != "long_text"]
     return own if other.fits.keys() == best.fits.keys() else []
 
 

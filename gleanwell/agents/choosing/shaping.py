@@ -272,7 +272,7 @@ def _listed(rule: Rule, texts: list[str], offer: Offer, binding: bool) -> Iterat
         lists = [value for value in offer.values(Rule(source=option)) if isinstance(value, list)]
         covers = sum(len(member) for value in lists for member in value) > 0.4 * sum(map(len, texts))
         if covers and any(len(value) > 1 for value in lists) and _are_peers(option, offer):
-            yield Shape(Rule(source=option), "list")
+            yield Shape(_without_hashes(Rule(source=option), offer), "list")
             return
     rule = _unlabelled(rule, texts).rule
     parts = [part for text in texts_of(rule, offer) for part in re.split(_SEPARATORS, text)]
@@ -280,6 +280,11 @@ def _listed(rule: Rule, texts: list[str], offer: Offer, binding: bool) -> Iterat
         yield Shape(then(rule, Split(pattern=_SEPARATORS)), "list")
     else:
         yield Shape(rule, "text")
+
+
+def _without_hashes(rule: Rule, offer: Offer) -> Rule:
+    """A theme puts # before every tag."""
+    return then(rule, Match(pattern=r"#\s*(.+)")) if all(t.startswith("#") for t in texts_of(rule, offer)) else rule
 
 
 def _are_peers(source: Source, offer: Offer) -> bool:

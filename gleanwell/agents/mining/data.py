@@ -62,6 +62,11 @@ def _key_names(keys: tuple[str, ...]) -> list[Name]:
     )
 
 
+def _file_type(value: str) -> list[Name]:
+    found = re.fullmatch(r"(?:https?://[^/]+)?/\S*\.([a-zA-Z]\w{2,3})(?:\?\S*)?", value)
+    return [Name(found[1], "markup")] if found else []
+
+
 def json_offers(page: Page, script: str | None = None, data: Any = None) -> list[Offer]:
     data = page.json if script is None else data
     arrays, whole = dict(_arrays(data, "")), len(json.dumps(data))
@@ -150,7 +155,7 @@ def _json_candidates(members: list[Record], columns: list[str]) -> list[Candidat
             if (position := re.fullmatch(r"\[(\d+)\]", path)) and int(position[1]) < len(columns):
                 names = [Name(columns[int(position[1])], "key")]
             placement = _PER_LEVEL ** (len(re.findall(r"\.(?!rendered|value)|\[\]", path)))
-            pool.add(Candidate(Rule(source=JsonPath(path=path)), seen, names, set(), 1.0, placement))
+            pool.add(Candidate(Rule(source=JsonPath(path=path)), seen, names + _file_type(seen), set(), 1.0, placement))
     return pool.all()
 
 
@@ -182,6 +187,7 @@ def _xml_candidates(element: Element, path: str, keys: tuple[str, ...]) -> Itera
     placement = _PER_LEVEL ** max(len(keys) - 1, 0)
     for name, value in element.attrib.items():
         names = _key_names(keys if name in ("href", "term", "value") and keys else (*keys, str(name)))
+        names += _file_type(str(value))
         yield Candidate(Rule(source=XPath(path=f"{path}@{name!s}")), str(value), names, set(), 1.0, placement * 0.97)
     if keys and (text := (element.text or "").strip()):
         yield Candidate(Rule(source=XPath(path=path.rstrip("/"))), text, _key_names(keys), set(), 1.0, placement)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Pool
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records
-from gleanwell.extraction.tables import Table
+from gleanwell.extraction.tables import Table, is_named
 from gleanwell.schemas.rules import About, Cell, FileRecords, Labelled, Rule
 
 # A file's properties are set by whatever program saved it, so what it prints goes first.
@@ -34,7 +34,7 @@ def _columns(table: Table) -> list[Candidate]:
     found = []
     for n, header in enumerate(table.headers):
         seen = next((str(row.cells[n]) for row in table.rows if row.cells[n] not in (None, "")), "-")
-        names = [] if header.startswith("#") else [Name(header, "label")]
+        names = [Name(header, "label")] if is_named(header) else []
         found.append(Candidate(Rule(source=Cell(header=header)), seen, names, {"first_column"} if n == 0 else set()))
     return found
 

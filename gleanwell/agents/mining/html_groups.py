@@ -8,15 +8,19 @@ from gleanwell.agents.mining.layout import layout_of
 from gleanwell.agents.mining.markup import BY_POSITION, BY_TAG, classes, names_of, tag_of
 from gleanwell.extraction.dates import DAY_AND_MONTH, mentions, with_year
 from gleanwell.extraction.html_tables import read_table
+from gleanwell.extraction.labels import LONGEST_LABEL
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.tables import is_named
 from gleanwell.extraction.text import BLOCKS, HEADINGS, text_of
 from gleanwell.schemas.rules import Rule, WithYear, XPath
 
 # How many texts back from a record its heading may stand, and how many groups are looked at.
 _TEXTS_BACK, _GROUPS = 4, 4
 _LONGEST_HEADING = 150
+# A line of column headings stands before the first record, or before one of the boxes around it.
+_HEADS_UP = 3
 _YEAR_HEADING = (
     "preceding::*[self::h1 or self::h2 or self::h3 or self::h4 or self::h5 or self::caption or self::summary]"
     "[contains(translate(., '0123456789', '##########'), '####')][1]"
@@ -56,10 +60,34 @@ def _row_around(record: Record) -> Iterator[Candidate]:
     for row in [] if parent is None else xpath(parent, "ancestor-or-self::td[1]/parent::tr[count(td) > 1]"):
         headers = [header for table in xpath(row, "ancestor::table[1]") for header in read_table(table).headers]
         for n, cell in enumerate(row.iterchildren("td", "th")):
-            names = [Name(header, "label") for header in headers[n : n + 1] if not header.startswith("#")]
+            names = [Name(header, "label") for header in headers[n : n + 1] if is_named(header)]
             if record.anchor not in cell.iter() and len(text_of(cell)) <= _LONGEST_HEADING:
                 rule = Rule(source=XPath(path=f"ancestor::tr[1]/*[{n + 1}]"))
                 yield Candidate(rule, text_of(cell), names, {"group"}, BY_POSITION)
+
+
+def heads_over(record: Record, first: Record) -> dict[Element, str]:
+    """Where boxes are laid out as a table: the heading of each part of a record, from the line above the first."""
+    if record.anchor is None or first.anchor is None or record.node is not record.anchor:
+        return {}
+    parts, start = _columns(record.anchor), first.anchor
+    for _ in range(_HEADS_UP):
+        if (above := start.getprevious()) is not None:
+            heads = [text_of(head) for head in _columns(above)]
+            are_labels = all(len(head) <= LONGEST_LABEL and not re.search(r"\d\d", head) for head in heads)
+            is_menu = sum(1 for _ in above.iter("a")) > 1 and not any("sort" in c for c in xpath(above, ".//@*"))
+            fits = len(heads) == len(parts) > 2 and len(set(filter(None, heads))) >= len(heads) - 1
+            return dict(zip(parts, heads, strict=True)) if are_labels and fits and not is_menu else {}
+        if (parent := start.getparent()) is None:
+            break
+        start = parent
+    return {}
+
+
+def _columns(line: Element) -> list[Element]:
+    while len(line) == 1 and not (line.text or "").strip():
+        line = line[0]
+    return list(line)
 
 
 def texts_above(record: Record, anchors: set[Element | None]) -> list[Element]:

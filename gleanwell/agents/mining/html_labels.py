@@ -5,12 +5,10 @@ from collections.abc import Iterator
 
 from gleanwell.agents.mining.candidate import Candidate, Name
 from gleanwell.agents.mining.layout import Layout
-from gleanwell.extraction.labels import LABEL, beside
+from gleanwell.extraction.labels import LABEL, LONGEST_LABEL, beside
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.text import one_line
 from gleanwell.schemas.rules import Labelled, Rule
-
-LONGEST_LABEL = 40
 
 
 def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bool]]:

@@ -4,19 +4,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Pool, spread
-from gleanwell.agents.mining.html_groups import group_candidates, title_above
+from gleanwell.agents.mining.html_groups import group_candidates, heads_over, title_above
+from gleanwell.agents.mining.html_leads import with_leads
 from gleanwell.agents.mining.html_sets import ElementSet, prominence_of, repeated_sets
 from gleanwell.agents.mining.html_values import candidates_in, own_readings
 from gleanwell.agents.mining.layout import Layout, layout_of
-from gleanwell.extraction.html_tables import GROUP, read_table
+from gleanwell.extraction.html_tables import GRID, GROUP, read_table
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record, records
+from gleanwell.extraction.selecting import select
+from gleanwell.extraction.tables import is_named
 from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.rules import Cell, Css, Labelled, Rule, TableRecords
 
 # So many of a page's sets are mined, and so many records of each.
 _MOST_SETS, _MINED_RECORDS = 8, 6
+# Lead items are looked for above so many of them.
+_LED_SETS = 3
 # Mining a set stops after so many elements. A record that has more is a part of the page, not one of its items.
 _MINED_ELEMENTS = 500
 # Examples are looked for in so many sets.
@@ -43,6 +48,7 @@ def list_offers(page: Page, telling: Telling | None = None, least: int = 2) -> l
         most = max((*told.values(), *(len(telling(offer.records)) for offer in offers)), default=0)
         holding = [found for found, count in told.items() if count == most > 0][:_MOST_SETS]
         chosen = holding if most > 1 else list(dict.fromkeys([*chosen, *holding]))
+    chosen += [fuller for found in chosen[:_LED_SETS] if (fuller := with_leads(found, page))]
     for found in chosen:
         if members := records(page, found.rule):
             candidates = record_candidates(members, telling)
@@ -84,7 +90,10 @@ def record_candidates(
     pool = Pool()
     for record in _to_mine(members, telling):
         if record.cells is None:
-            for _, candidate in candidates_in(record.element, _layout(record)):
+            heads = heads_over(record, members[0])
+            for element, candidate in candidates_in(record.element, _layout(record)):
+                if head := next((heads[e] for e in (element, *element.iterancestors()) if e in heads), None):
+                    candidate.names = [Name(head, "label"), *candidate.names]
                 pool.add(candidate)
         elif record.element.attrib:
             for candidate in own_readings(record.element, _layout(record)):
@@ -104,13 +113,14 @@ def record_candidates(
 
 def _tables(page: Page, telling: Telling | None) -> Iterator[Offer]:
     """Tables with the same headers are one table that the page has cut up."""
-    alike: dict[tuple[str, ...], list[Element]] = defaultdict(list)
-    for element in page.html.iter("table"):
-        table = read_table(element)
-        if table.rows and any(not header.startswith("#") for header in table.headers):
-            alike[tuple(table.headers)] += [row.element for row in table.rows]
-    for headers, rows in alike.items():
-        rule = TableRecords(headers=[header for header in headers if "#" not in header] or list(headers))
+    alike: dict[tuple[str, tuple[str, ...]], list[Element]] = defaultdict(list)
+    for selector in ("table", GRID):
+        for table in map(read_table, select(page.html, selector)):
+            if table.rows and any(is_named(header) for header in table.headers):
+                alike[selector, tuple(table.headers)] += [row.element for row in table.rows]
+    for (selector, headers), rows in alike.items():
+        named = [header for header in headers if "#" not in header]
+        rule = TableRecords(selector=selector, headers=named or list(headers))
         if members := records(page, rule):
             prominence = min(1.0, _TABLE_BONUS * prominence_of(rows, layout_of(page.html)))
             yield Offer(rule, members, record_candidates(members, telling, headers), prominence, title_above(members))
@@ -129,7 +139,7 @@ def _cell_candidates(record: Record, header: str) -> Iterator[Candidate]:
             whole = source.selector == ":scope"
             inner = Cell(header=header, selector=None if whole else source.selector, attribute=source.attribute)
             found.rule = Rule(source=inner.model_copy(update={"without": source.without}), steps=found.rule.steps)
-            found.names = [Name(header, "label")] * (not header.startswith("#")) + [
+            found.names = [Name(header, "label")] * is_named(header) + [
                 name if "link" in found.traits else Name(name.text, "context") for name in found.names
             ]
             if whole and not found.rule.steps and not source.without:

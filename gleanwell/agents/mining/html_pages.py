@@ -84,7 +84,7 @@ def _shared_title(page: Page) -> str:
 
 def _headings(page: Page, heading: Element | None) -> Iterator[Candidate]:
     """From every page, so that none of a site's layouts is left without its title."""
-    for selector, sturdiness in [] if heading is None else _unique_selectors(heading, page.html)[:1]:
+    for selector, sturdiness in [] if heading is None else unique_selectors(heading, page.html)[:1]:
         assert heading is not None
         rule = Rule(source=Css(selector=selector))
         yield Candidate(rule, text_of(heading), names_of(heading), {"heading", "page_title"}, sturdiness)
@@ -156,7 +156,7 @@ def _articles(page: Page, heading: Element | None) -> Iterator[Candidate]:
             return
     if len(parts) > 1 and best.tag == "section" and len({part.getparent() for part in parts}) == 1:
         best = next(best.iterancestors())
-    for selector, sturdiness in _unique_selectors(best, page.html):
+    for selector, sturdiness in unique_selectors(best, page.html):
         names = [Name(name.text, "context") for name in names_of(best)]
         yield Candidate(
             Rule(source=Article(selector=selector)), "\n\n".join(paragraphs(best)), names, {"article"}, sturdiness
@@ -167,7 +167,7 @@ def _has_blocks(element: Element) -> bool:
     return any(child.tag in BLOCKS and child.tag != "br" for child in element)
 
 
-def _unique_selectors(element: Element, root: Element) -> list[Selector]:
+def unique_selectors(element: Element, root: Element) -> list[Selector]:
     options = [*own_selectors(element), (tag_of(element), BY_TAG)]
     path, inner = "", element
     for ancestor in element.iterancestors():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Trait
-from gleanwell.agents.mining.html_labels import LONGEST_LABEL, labelled
+from gleanwell.agents.mining.html_labels import labelled
 from gleanwell.agents.mining.html_selectors import selectors_for
 from gleanwell.agents.mining.layout import Layout, own_length
 from gleanwell.agents.mining.markup import (
@@ -17,6 +17,7 @@ from gleanwell.agents.mining.markup import (
     sign,
     tag_of,
 )
+from gleanwell.extraction.labels import LONGEST_LABEL
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.sources import STRUCK
 from gleanwell.extraction.text import BLOCKS, HEADINGS, is_unseen, lines_of, one_line, text_of

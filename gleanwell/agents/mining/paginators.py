@@ -56,8 +56,12 @@ def stated_paginators(page: Page) -> Iterator[Paginator]:
 
 def _from_pager(page: Page) -> Iterator[Paginator]:
     labels = list(dict.fromkeys(label for _, label in pagers.next_controls(page)))
-    yield from (NextLink(label=label) for label in labels if pagers.next_link(page, label))
-    if pagers.numbered_link(page, 2):
+    links = {label: url for label in labels if (url := pagers.next_link(page, label))}
+    second = pagers.numbered_link(page, 2)
+    # Beside a pager's numbers, a "next" that leads elsewhere is the next chapter or month.
+    astray = [label for label, url in links.items() if second and url != second and not pagers.resembles(url, page.url)]
+    yield from (NextLink(label=label) for label in links if label not in astray)
+    if second:
         yield NumberedLinks()
     yield from (Postback(label=label) for label in (*labels, None) if pagers.postback(page, label, 2))
     if any(re.search(r"[./?]", value) for value in xpath(page.html, _NEXT_OPTION)):
@@ -66,7 +70,7 @@ def _from_pager(page: Page) -> Iterator[Paginator]:
         if (
             (names := pagers.names_of(control))
             and (url := pagers.target_of(control, page))
-            and resembles(url, page.url)
+            and pagers.resembles(url, page.url)
         ):
             yield NextLink(label=names[0])
 
@@ -128,15 +132,6 @@ def numbered_like(second_url: str, first_url: str) -> Iterator[PageNumber]:
             yield PageNumber(template=template, second=int(found[0]))
 
 
-def resembles(url: str, other: str) -> bool:
-    """Whether two URLs could be pages of one list: they differ only in numbers, a page's word or the query."""
-
-    def stem(address: str) -> str:
-        return re.sub(r"(?:index|page|default|list|\bp|\.\w{3,5}$|[\d/_-])", "", urlsplit(address).path)
-
-    return stem(url) == stem(other)
-
-
 def more_controls(page: Page) -> list[Any]:
     controls = page.html.iter("a", "button", "input", "div", "span")
     found = [c for c in controls if len(c) < 3 and not xpath(c, ".//a | .//button") and c.get("type") != "hidden"]
@@ -146,6 +141,14 @@ def more_controls(page: Page) -> list[Any]:
 def second_page(page: Page) -> str | None:
     links = (pagers.next_link(page, label) for _, label in pagers.next_controls(page))
     return pagers.numbered_link(page, 2) or next(filter(None, links), None)
+
+
+def pager_links(page: Page) -> list[str]:
+    """The links to other parts of the page's own list, in a box that is named as a pager."""
+    boxes = xpath(page.html, "//*[@class][a or */a]") if page.format == "html" else []
+    links = [link for box in boxes if sign("pager").search(box.get("class")) for link in box.iter("a")]
+    urls = (pagers.target_of(link, page) for link in reversed(links))
+    return list(dict.fromkeys(url for url in urls if url and url.startswith(page.url.partition("?")[0])))
 
 
 def states_more_pages(page: Page) -> bool:

@@ -153,7 +153,7 @@ def _is_all_said(said: str, spoken: list[str]) -> bool:
     """Whether the remark has no second condition beside the values that were placed."""
     for value in spoken:
         said = re.sub(re.escape(simplified(value)), " ", said, flags=re.IGNORECASE)
-    return len(grammar("limits").findall(said)) <= 1
+    return len(grammar("limits").findall(grammar("only").sub(" ", said))) <= 1
 
 
 def is_harmless(remark: Remark, selection: Selection, subject: str) -> bool:

@@ -45,8 +45,8 @@ def own_link(selection: Selection) -> Fit | None:
         return None
     fits = rank(Aim(Wanted(name=LINK, words="link", kind="url")), selection.offer)
     usual = [fit for fit in fits if fit.score >= ENOUGH and fit.gaps <= _USUAL * len(fit.values)]
-    best = max(usual, key=lambda fit: fit.score * (1 - fit.gaps / len(fit.values)), default=None)
-    return best if best and variety(best.values) > 0.8 else None
+    varied = [fit for fit in usual if variety(fit.values) > 0.8]
+    return max(varied, key=lambda fit: fit.score * (1 - fit.gaps / len(fit.values)), default=None)
 
 
 def file_link(selection: Selection) -> Fit | None:

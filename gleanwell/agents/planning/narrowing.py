@@ -1,9 +1,11 @@
 """Narrows a stage to the section that the user named, and to what their remarks ask for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from urllib.parse import urljoin
 
 from gleanwell.agents.choosing.ranking import Fit
+from gleanwell.agents.choosing.shaping import then
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.html_groups import title_above
 from gleanwell.agents.mining.html_lists import Telling
@@ -13,12 +15,13 @@ from gleanwell.agents.planning.entries import Entry
 from gleanwell.agents.planning.legs import Leg
 from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.planning.paging import gists
-from gleanwell.agents.planning.sections import headlines
+from gleanwell.agents.planning.sections import headlines, is_file_url
 from gleanwell.extraction.records import records
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import fold
-from gleanwell.schemas.filters import HasText, Present
+from gleanwell.schemas.filters import DateRange, Filter, HasText, Present
 from gleanwell.schemas.requirement import Remark
+from gleanwell.schemas.rules import FileName, ToDate
 
 # With fewer different days than this, a list runs by chance.
 _ENOUGH_DAYS = 5
@@ -86,6 +89,17 @@ def _place(leg: Leg, remark: Remark) -> bool:
         leg.keep.append(condition := grounding.condition)
         leg.placed[remark.text] = f"{'without' if condition.negate else 'only'} {', '.join(condition.any_of)}"
     return bool(grounding)
+
+
+def by_file_names(leg: Leg, condition: Filter) -> None:
+    """A month's file is put up in a later month. So where files are named for months, those are their dates."""
+    link, offer = leg.fits.get(leg.follow or ""), leg.selection and leg.selection.offer
+    if link and offer and isinstance(condition, DateRange) and condition.field == hidden_name("date"):
+        rule = then(link.rule, FileName(), ToDate(order="ym"))
+        values = offer.values(rule)
+        months = [month for month, url in zip(values, link.values, strict=True) if is_file_url(str(url))]
+        if months and None not in months:
+            leg.fits[condition.field] = replace(link, rule=rule, kind="date", values=values)
 
 
 def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> None:

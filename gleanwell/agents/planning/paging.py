@@ -12,6 +12,7 @@ from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.probe import Probe
 from gleanwell.collectors.paginators import Trail, turn
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.pagers import resembles
 from gleanwell.extraction.records import Record, records, records_of
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import text_of
@@ -109,9 +110,7 @@ class Pager:
             return None
         if further and self._records(further[0]):
             return Paging(self.entry, paginator, further, stands_still=further[0].text != self.first.text)
-        leads_elsewhere = (
-            further and isinstance(paginator, NextLink) and not paginators.resembles(further[0].url, self.first.url)
-        )
+        leads_elsewhere = further and isinstance(paginator, NextLink) and not resembles(further[0].url, self.first.url)
         return None if leads_elsewhere else Paging(self.entry, paginator, further)
 
     def _scripted(self) -> Paging | None:
@@ -160,8 +159,14 @@ class Pager:
         return actions
 
     def _none(self) -> Paging:
-        if not self.guidance.allows_paginator(None, self.entry.pages[0]) or paginators.states_more_pages(self.first):
+        if not self.guidance.allows_paginator(None, self.entry.pages[0]) or self._has_more():
             raise Miss(
                 f"Found no way to the further pages of {self.first.url}.", "Say “this page only”, if that will do."
             )
         return Paging(self.entry)
+
+    def _has_more(self) -> bool:
+        """The page says so, or a link in what it calls its pager leads to other records."""
+        if paginators.states_more_pages(self.first):
+            return True
+        return self.entry.actions is None and self._has_news(self.probe.pages(paginators.pager_links(self.first)[:3]))

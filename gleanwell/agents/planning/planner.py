@@ -91,8 +91,9 @@ class Planner:
         aims = [Aim(self._with_kind(wanted), slight) for wanted in requirement.fields]
         asked = [each for each in requirement.constraints if not constraints.names_a_column(each, page)]
         self.requirement = requirement.model_copy(update={"constraints": list(asked)})
-        if requirement.subject_dates and not constraints.names_the_page(requirement.subject_dates, page):
-            asked.append(requirement.subject_dates)
+        span = requirement.subject_dates
+        if span and not (constraints.names_the_page(span, page) or constraints.names_a_column(span, page)):
+            asked.append(span)
         bound = [constraints.bind(constraint, aims) for constraint in asked]
         self.filters = [condition for condition, _ in bound]
         hidden = {wanted.name: Aim(wanted, slight) for _, wanted in bound if wanted}
@@ -132,7 +133,9 @@ class Planner:
         legs = [*browser, *self.chain.complete(leg)]
         narrowing.settle(legs, leg, open_remarks, self.requirement.subject)
         for condition in self.filters:
-            next(each for each in legs if condition.field in each.fits).keep.append(condition)
+            holder = next(each for each in legs if condition.field in each.fits)
+            narrowing.by_file_names(holder, condition)
+            holder.keep.append(condition)
         return legs
 
     def _is_hopeless(self, option: Selection) -> bool:

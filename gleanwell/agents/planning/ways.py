@@ -23,6 +23,8 @@ def entries(probe: Probe, requirement: Requirement) -> Iterator[Entry]:
     """The cheapest first. Each is only fetched when the one before it has failed."""
     start = _start(probe, requirement)
     page = start.pages[0]
+    # Only the section's own page may be taken whole. Any other has to be narrowed to it.
+    elsewhere = replace(start, section=start.section or requirement.section)
     if requirement.keywords:
         yield from by_search(probe, start, requirement)
     elif requirement.choices:
@@ -35,7 +37,7 @@ def entries(probe: Probe, requirement: Requirement) -> Iterator[Entry]:
         if not (is_shell(page) and has_scripts(page)):
             yield start
         if len(start.urls) == 1:
-            yield from (_at(probe, url, reason, start) for url, reason in linked_sources(probe, page, requirement))
+            yield from (_at(probe, url, reason, elsewhere) for url, reason in linked_sources(probe, page, requirement))
         if has_scripts(page):
             yield in_browser(probe, start, [], "its scripts build the page")
         if has_scripts(page) and is_shell(page):

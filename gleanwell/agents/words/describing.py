@@ -16,6 +16,8 @@ _BRACKETS = re.compile(r"\s*[（(]([^()（）]*)[）)]")
 _BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
 _CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（）]")
 _FIRST_NOTE = 0xE000
+# With one of these among the fields, the rows have their name.
+_NAMING = ("title", "name", "subject", "message")
 # Brackets with so few words give another name for the field, such as the site's own.
 _MOST_ALIAS_WORDS = 3
 
@@ -39,7 +41,8 @@ def describe(description: str, urls: list[str]) -> Requirement:
             text = f"{text[: found.start()]}{said.get('keep', '')}{GAP}{text[found.end() :]}"
     text, noted = _take_notes(text)
     spans = field_spans(text)
-    years = [year for each in requirement.constraints if isinstance(each, DateRange) and (year := each.year)]
+    spoken = [*requirement.constraints, requirement.subject_dates]
+    years = [year for each in spoken if isinstance(each, DateRange) and (year := each.year)]
     fields, unread = _fields(text, spans, noted, blanks, years)
     remarks = _remarks(_outside(text, spans, noted)) + [remark for note in unread for remark in _remarks(note)]
     if not (requirement.keywords or requirement.choices or any("?" in url or "search" in url for url in urls)):
@@ -83,11 +86,7 @@ def _fields(
     unread: list[str] = []
     for start, end in spans:
         words = NOTE.sub("", text[start:end]).strip(" \"'“”‘’「」-–*•")
-        short = re.sub(
-            r"^how many (?:it|they) | (?:to|of) (?:its|their|each|every) .*| to the .*page$| who \w+ (?:it|them)$",
-            "",
-            words,
-        )
+        short = grammar("padding").sub("", words)
         wanted = Wanted(name=column_name(short), words=short, also=[f"{short} {year}" for year in years])
         if any(not blank or similarity(terms(blank), terms(words)) > 0.5 for blank in blanks):
             wanted = wanted.model_copy(update={"optional": True})
@@ -155,7 +154,7 @@ def _remarks(text: str) -> list[Remark]:
 def _implied(text: str, fields: list[Wanted]) -> list[Wanted]:
     """In "each school with its area", the school is a column too."""
     found = grammar("implied").search(text)
-    if not found or not fields or is_chinese(text) or any(head(field.words) in ("title", "name") for field in fields):
+    if not found or not fields or is_chinese(text) or any(head(field.words) in _NAMING for field in fields):
         return []
     subject = groups(found)["subject"]
     taken = any(field.name == column_name(subject) for field in fields)
@@ -173,7 +172,7 @@ def _mentioned(remarks: list[Remark], fields: list[Wanted]) -> list[Wanted]:
 def _many(text: str, requirement: Requirement) -> bool | None:
     if requirement.keywords or requirement.choices or requirement.rows or (requirement.pages or 0) > 1:
         return True
-    if requirement.constraints and len(requirement.urls) == 1:
+    if (requirement.constraints or requirement.section) and len(requirement.urls) == 1:
         return True
     if grammar("single").search(text):
         return False

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from gleanwell.agents.words.lexicon import is_known, simplified
+from gleanwell.agents.words.lexicon import head, is_known, is_name, simplified, things
 from gleanwell.agents.words.patterns import grammar, groups, is_chinese
 
 GAP = "¦"
@@ -107,9 +107,13 @@ def _opening(text: str, start: int, end: int) -> Span | None:
     stops = [stop.start() for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
     end = stops[0] if stops else end
     owned = re.search(r"['’]s ", text[start:end])
-    start += owned.end() if owned else 0
+    start += owned.end() if owned and not _owns_a_field(text[start : start + owned.start()]) else 0
     noun = grammar("verb_or_noun").match(text, start, end)
-    return None if grammar("lead").search(text[noun.end() if noun else start : end]) else _named(text, start, end)
+    return (
+        None
+        if grammar("lead").search(re.sub(r"['’]s ", " ", text[noun.end() if noun else start : end]))
+        else _named(text, start, end)
+    )
 
 
 def _closing(text: str, start: int, end: int) -> Span | None:
@@ -118,10 +122,20 @@ def _closing(text: str, start: int, end: int) -> Span | None:
         leads = [lead for lead in grammar("zh_lead").finditer(text, start, end) if _is_lead(text, lead, end)]
         start = leads[-1].end() if leads else start
         return None if grammar("zh_trail").search(text, start, end) else _named(text, start, end)
-    leads = list(grammar("lead").finditer(text[start:end]))
+    leads = [
+        lead
+        for lead in grammar("lead").finditer(text[start:end])
+        if not (lead[0][0] in "'’" and _owns_a_field(text[start : start + lead.start()]))
+    ]
     start = _skip_articles(text, start + (leads[-1].end() if leads else 0), end)
     stops = [stop for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
     return None if stops else _named(text, start, end)
+
+
+def _owns_a_field(before: str) -> bool:
+    """ "The author's name" is the author. In "each author's name", the authors are the rows."""
+    found = re.search(r"(?<!each )(?<!every )\b(\w+)$", before, re.IGNORECASE)
+    return bool(found and is_name(head(found[1])) and head(found[1]) not in things())
 
 
 def _lone(text: str, start: int, end: int) -> Span | None:

@@ -11,7 +11,7 @@ from gleanwell.schemas.base import Kind
 
 _DATA = tomllib.loads(files(__package__).joinpath("concepts.toml").read_text("utf-8"))
 _SIMPLIFIED = {ord(pair[0]): pair[1] for pair in _DATA["variants"].split()}
-_TOKEN = re.compile(r"[\u3400-\u9fff]+|\d+|#|[^\W\d_\u3400-\u9fff]+")
+_TOKEN = re.compile(r"[\u3400-\u9fff]+|\d+|[#%]|mp[34]|[^\W\d_\u3400-\u9fff]+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ion|e)$")
 _LONGEST_CHINESE_WORD = 5
@@ -82,9 +82,14 @@ def terms(name: str, markup: bool = False) -> Terms:
         word, words = "_".join(words[:size]), words[size:]
         if size == 1 and word.endswith("ed") and words[:1] == ["by"]:
             words = words[1:]  # Whoever approved a thing did not write it.
-        if word not in _idle(markup) and not (markup and word.isdecimal()):
+        if word not in _idle(markup) and not (markup and _is_a_prefix(word)):
             found += _compound(word)
     return tuple(dict.fromkeys(found))
+
+
+def _is_a_prefix(word: str) -> bool:
+    """Class names carry numbers, and the initials of their theme."""
+    return word.isdecimal() or (len(word) <= 2 and word.isascii() and word not in _concepts())
 
 
 def _compound(word: str) -> list[str]:
@@ -219,3 +224,14 @@ def _share(these: Terms, those: Terms, slight: frozenset[str]) -> float:
     free = [other for other in those if other not in these]
     met = [1.0 if term in those else max((closeness(term, other) for other in free), default=0.0) for term in these]
     return sum(weight * close for weight, close in zip(weights, met, strict=True)) / sum(weights)
+
+
+def are_kin(one: str, other: str) -> bool:
+    """Whether one is a general word for the other, as "company" is for a supplier."""
+    families = ((set(general.split()), set(members.split())) for general, members in _DATA["families"].items())
+    return any({one, other} <= general | members and general & {one, other} for general, members in families)
+
+
+@cache
+def looks(concept: str) -> re.Pattern[str] | None:
+    return re.compile(_DATA["looks"][concept], re.IGNORECASE) if concept in _DATA["looks"] else None
