@@ -1,8 +1,11 @@
 """With no earlier run to compare with, the page itself has to show what is right."""
 
-import pytest
+from io import BytesIO
 
-from tests.notices import api, card, css, fields, listing, notices, page, sheet, table
+import pytest
+from openpyxl import Workbook
+
+from tests.notices import NAMES, api, card, css, fields, listing, notices, page, sheet, table
 
 ITEMS = notices()
 TOTAL = {"total": {"source": css("#count")}}
@@ -154,3 +157,18 @@ def test_a_notice_in_an_unknown_layout_blocks(council):
 def test_the_menu_is_not_rows(council):
     first = {"records": css("nav a"), "paginator": None, "pages": 1} | with_field("title", {"source": css(":scope")})
     assert "navigation_rows" in found(council.describe("list", first=first).run(listing(ITEMS)))
+
+
+@pytest.mark.parametrize(("sheet_name", "blocking"), [("Notices", {"table_in_doubt"}), ("Sums", set())])
+def test_a_formula_without_its_result_blocks_only_the_table_that_has_it(council, sheet_name, blocking):
+    book, file = Workbook(), BytesIO()
+    book.active.title = "Notices"
+    for row in [NAMES, *([item[name] for name in NAMES] for item in ITEMS)]:
+        book.active.append(row)
+    book.create_sheet("Sums")
+    for row in [("Area", "Cost"), ("North", 1), ("South", 2), ("East", 3)]:
+        book["Sums"].append(row)
+    book[sheet_name]["A3"] = "=A2"
+    book.save(file)
+    records = {"records": {"op": "file_table", "name": "Notices"}}
+    assert found(council.describe("file", first=records).run({"/file.csv": file.getvalue()})) == blocking

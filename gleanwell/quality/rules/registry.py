@@ -25,6 +25,7 @@ RULES: tuple[QualityRule, ...] = (
     filters.filter_blind,
     fitness.navigation_rows,
     fitness.requirement_unmet,
+    accuracy.table_in_doubt,
     accuracy.label_missing,
     accuracy.label_moved,
     drift.values_changed,
