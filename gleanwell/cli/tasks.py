@@ -22,7 +22,8 @@ def list_tasks(
     entries = []
     with open_store() as store:
         for task in store.tasks.all(removed=removed):
-            last = next(iter(store.runs.of_task(task.id, kind="full", limit=1)), None)
+            runs = store.runs.of_task(task.id, kind="full", limit=RUNS_SHOWN)
+            last = next((run for run in runs if run.state != "abandoned"), None)
             state = (last.state if last else "not run") if task.active_version_id else "no config"
             entries.append(
                 {

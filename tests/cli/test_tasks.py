@@ -19,6 +19,11 @@ def test_list_and_show_tell_the_state_of_a_task(task, gleanwell):
     assert [run["stop_reason"] for run in gleanwell("show", "shop", "--json").json["runs"]] == ["complete"]
 
 
+def test_a_repair_that_finds_nothing_to_do_leaves_the_task_listed_as_published(task, gleanwell):
+    assert "nothing to repair" in gleanwell("repair", "shop").err
+    assert gleanwell("list", "--json").json[0]["state"] == "published"
+
+
 def test_with_no_tasks_list_says_how_to_start(gleanwell):
     assert "gleanwell collect" in gleanwell("list").err
     assert gleanwell("list", "--json").json == []
