@@ -12,11 +12,12 @@ from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.forms import hidden_fields
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
-from gleanwell.extraction.records import Record, records
+from gleanwell.extraction.records import Record, doubt_about, records
 from gleanwell.extraction.walls import wall
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import DetailStage, Pager, ReadingStage, SearchStage
 from gleanwell.schemas.documents import Document, Request
+from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.paging import PageNumber
 from gleanwell.schemas.runs import Ending
 from gleanwell.store.encoding import digest
@@ -67,6 +68,9 @@ def harvest(
         return Harvest(following=searches(stage, hidden, setting.today), trail=Trail())
     rule = None if isinstance(stage, DetailStage) else stage.records
     found = records(page, rule)
+    # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
+    if found and setting.inherited and (doubt := doubt_about(page, rule)):
+        raise Unreadable(f"A table in {document.url} cannot be trusted: {doubt}.", "Look at the file.")
     rows = _without_adverts([_glean(stage, index, record) for index, record in enumerate(found)], found)
     # A page that gave all that was asked is not a wall, and looking for one would slow every page down.
     if not any(None not in row.values.values() for row in rows) and (obstacle := wall(page)):

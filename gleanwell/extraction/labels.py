@@ -9,7 +9,10 @@ from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import BLOCKS, HEADINGS, SILENT, is_unseen, lines_of, one_line, text_of
 
-LABEL = re.compile(r"(?:^|(?<=[\s|(（\[【〈《]))((?:[^\W\d][\w#./&'’()（）-]* ?){1,5}?)\s*(?:：|:(?!//))")
+LABEL = re.compile(
+    r"(?:^|(?<=[\s|(（\[【〈《、；。])|(?<=\d[.．)）])(?=[\u4e00-\u9fff]))"
+    r"((?:[^\W\d][\w#./&'’()（）-]* ?){1,5}?)\s*(?:：|:(?!//))"
+)
 """A label and its colon inside a text."""
 LONGEST_LABEL = 40
 """A longer text is a sentence."""

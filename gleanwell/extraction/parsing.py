@@ -15,6 +15,7 @@ Element = etree._Element
 _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 # An end tag this close to the end of the text has no content after it.
 _TAIL = 32
+_BODY_STARTS = frozenset("article aside details figure footer header main nav section time".split())
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _DECLARATION = re.compile(r"^\s*<\?xml[^>]*\?>")
 _AMPERSAND = re.compile(r"(<!\[CDATA\[.*?\]\]>)|&(?:(\w+);)?(?!#)", re.DOTALL)
@@ -32,7 +33,22 @@ def parse_html(text: str) -> Element:
     root = etree.fromstring(text.encode("utf-8", "replace"), _parsers.html)
     if any("Excessive depth" in error.message for error in _parsers.html.error_log):
         raise Unreadable("The page nests its elements more than 2,048 deep.", "Ask the site for a feed or a file.")
-    return root if root is not None else etree.fromstring("<html><body/></html>")
+    if root is None:
+        return etree.fromstring("<html><body/></html>")
+    if len(root) and root[0].tag == "head":
+        _open_body(root)
+    return root
+
+
+def _open_body(root: Element) -> None:
+    """`<body>` may be left out. libxml2 then keeps the tags that HTML 4 did not have, such as `<main>`, in the head."""
+    start = next((element for element in root[0] if element.tag in _BODY_STARTS), None)
+    if start is not None:
+        body = root.find("body")
+        body = etree.SubElement(root, "body") if body is None else body
+        strays = [start, *start.itersiblings()]
+        strays[-1].tail, body.text = (strays[-1].tail or "") + (body.text or ""), None
+        body[:0] = strays
 
 
 def parse_xml(text: str) -> Element:

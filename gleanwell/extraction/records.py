@@ -12,6 +12,7 @@ from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
 from gleanwell.extraction.selecting import json_at, select, xpath
+from gleanwell.extraction.tables import Table
 from gleanwell.extraction.text import BLOCKS, HEADINGS, fold
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.rules import CssRecords, FileRecords, JsonRecords, Records, TableRecords, XmlRecords
@@ -137,18 +138,23 @@ def _json_records(page: Page, rule: JsonRecords) -> list[Record]:
     return [Record(page, data=member) for member in members if member is not None] if isinstance(members, list) else []
 
 
-def _file_records(page: Page, rule: FileRecords) -> list[Record]:
+def doubt_about(page: Page, rule: Records | None) -> str:
+    """Why the reader does not vouch for a file's table that the rule takes rows from, if it does not."""
+    return next((t.doubt for t in _file_tables(page, rule) if t.doubt), "") if isinstance(rule, FileRecords) else ""
+
+
+def _file_tables(page: Page, rule: FileRecords) -> list[Table]:
     tables = page.file.tables
     if rule.name:
         name = fold(rule.name)
         tables = [t for t in tables if fold(t.name) == name] or [t for t in tables if name in fold(t.name)]
+    return [table for table in tables if _has(table.headers, rule.headers)]
+
+
+def _file_records(page: Page, rule: FileRecords) -> list[Record]:
     found = []
-    for table in tables:
-        if _has(table.headers, rule.headers):
-            headers = list(map(fold, table.headers))
-            found += [
-                Record(page, cells=dict(zip(headers, row.cells, strict=False)))
-                for row in table.rows
-                if rule.totals or not row.total
-            ]
+    for table in _file_tables(page, rule):
+        headers = list(map(fold, table.headers))
+        rows = (row for row in table.rows if rule.totals or not row.total)
+        found += [Record(page, cells=dict(zip(headers, row.cells, strict=False))) for row in rows]
     return found

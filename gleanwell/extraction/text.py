@@ -19,6 +19,7 @@ _INVISIBLE = re.compile("[\u200b\ufeff\xad]")
 _BREAK = "\x00"
 _INLINE = frozenset(["span", "font", "i", "b", "em", "small"])
 _HIDDEN = re.compile(r"display:\s*none", re.IGNORECASE)
+_HIDING = frozenset(["hidden", "d-none", "is-hidden"])
 _FOOTNOTE = re.compile(r"\[.{1,12}\]|\(\w\)|[*†‡]+")
 
 
@@ -39,8 +40,16 @@ def is_unseen(element: Element) -> bool:
     if not len(element.attrib):
         return False
     # A hidden block is a closed tab or panel, and is content. A hidden span is a sort key or a trap.
-    hidden = element.tag in _INLINE and (element.get("hidden") is not None or _HIDDEN.search(element.get("style", "")))
-    return bool(hidden or ((classes := element.get("class")) and cue("unseen").search(classes)))
+    classes = element.get("class", "")
+    hidden = element.tag in _INLINE and (
+        element.get("hidden") is not None or _HIDDEN.search(element.get("style", "")) or _is_classed_hidden(classes)
+    )
+    return bool(hidden or (classes and cue("unseen").search(classes)))
+
+
+def _is_classed_hidden(classes: str) -> bool:
+    """Not where another class shows it again on a wider screen."""
+    return not _HIDING.isdisjoint(classes.split()) and not re.search("inline|block|flex", classes)
 
 
 def _is_footnote(raised: Element) -> bool:

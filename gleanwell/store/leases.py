@@ -45,10 +45,6 @@ class Lease:
                 raise LeaseLost(self.run_id)
             yield connection, run
 
-    def renew(self) -> None:
-        with self.commit():
-            pass
-
     def lead(self) -> bool:
         """Become the one worker that decides how a drained run goes on, unless another is."""
         with self.commit() as (connection, run):

@@ -42,6 +42,8 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
             shape.kind in ("list", "long_text") or aim.concept in ("address", "description")
         )
         form *= 1.2 if trait == "trimmed" and aim.wanted.without else 1.0 if spared else FLAWS[trait]
+    if "group" in candidate.traits and len(set(texts)) == 1 < len(texts) and aim.concept in ("title", "subject"):
+        form *= 0.5  # A heading over all the rows is the title of none.
     if aim.concept != "summary" and are_cut_short(texts):
         form *= 0.6
     return form * _text_form(aim, shape, texts, offer)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import mean
 
-from gleanwell.agents.choosing.ranking import ENOUGH, Fit, weigh
+from gleanwell.agents.choosing.ranking import ENOUGH, Fit, rank, weigh
 from gleanwell.agents.choosing.shaping import shapes
 from gleanwell.agents.choosing.signals import FLAWS, Aim
 from gleanwell.agents.mining.candidate import Candidate, Offer
@@ -16,6 +16,7 @@ from gleanwell.extraction.text import fold
 # These say only what sort of value it is. The words before them say what it is.
 _CLASSIFIERS = frozenset({"name", "title", "number", "id", "code", "count"})
 _GROUPED_BY = ("category", "region", "district", "county", "state", "country", "city", "department", "committee")
+_SOMEBODY = ("person", "company", "organisation")
 _UNIT = re.compile(r"\s*[(（\[].*")
 # So many of a column's values have to have a look, or differ from each other, for the column to.
 _MOST = 0.8
@@ -24,7 +25,19 @@ _GOOD_FORM = 0.85
 _BY_WORDS, _BY_LOOKS, _BY_PLACE = 2, 2, 1
 
 
-def nearest_kin(aim: Aim, offer: Offer, taken: list[Fit]) -> Fit | None:
+def in_second_sense(aim: Aim, offer: Offer, taken: list[Fit]) -> Fit | None:
+    if aim.wanted.label or not (sense := lexicon.second_sense(aim.wanted.words)):
+        return None
+    fits = rank(Aim(aim.wanted.model_copy(update={"words": sense}), aim.slight), offer)
+    best, *others = [fit for fit in fits if fit.score >= ENOUGH and _is_free(fit, taken)] or [None]
+    return None if best is None or any(other and best.is_rival(other) for other in others) else best
+
+
+def _is_free(fit: Fit, taken: list[Fit]) -> bool:
+    return not any(other.rule.source == fit.rule.source or fit.agreement(other) == 1 for other in taken)
+
+
+def nearest_kin(aim: Aim, offer: Offer, taken: list[Fit], asked_first: bool) -> Fit | None:
     """Its score is the least that is accepted, so that a later stage which names the field outright takes it over."""
     if aim.wanted.label or aim.kind == "url":
         return None
@@ -32,9 +45,13 @@ def nearest_kin(aim: Aim, offer: Offer, taken: list[Fit]) -> Fit | None:
     leading = _leading(offer)
     for label, candidate in (*_labelled(offer), *_group_headings(aim, offer)):
         for fit in _fits(aim, candidate, offer):
-            is_free = not any(other.rule.source == fit.rule.source or fit.agreement(other) == 1 for other in taken)
-            if is_free and (nearness := _nearness(aim, label, fit, candidate is leading)):
+            if _is_free(fit, taken) and (nearness := _nearness(aim, label, fit, candidate is leading, asked_first)):
                 found.setdefault(repr(fit.values), (nearness, fit))
+    for candidate in _unlabelled(offer) if not found else ():
+        is_name = asked_first and _is_unknown(aim) and "heading" in candidate.traits
+        for fit in _fits(aim, candidate, offer) if is_name or lexicon.looks(aim.concept) else ():
+            if _is_free(fit, taken) and not fit.gaps and (is_name or _has_the_looks(aim, fit)):
+                found.setdefault(repr(fit.values), (_BY_PLACE, fit))
     most = max((nearness for nearness, _ in found.values()), default=0)
     nearest = [fit for nearness, fit in found.values() if nearness == most]
     if len(nearest) != 1:
@@ -47,6 +64,13 @@ def _labelled(offer: Offer) -> Iterator[tuple[str, Candidate]]:
         label = next((name.text for name in candidate.names if name.origin in ("label", "key")), None)
         if label and not candidate.traits & {*FLAWS, "link", "image", "file_name"} and candidate.placement > 0.8:
             yield label, candidate
+
+
+def _unlabelled(offer: Offer) -> Iterator[Candidate]:
+    for candidate in offer.candidates if offer.rule else ():
+        is_plain = not candidate.traits & {*FLAWS, "link", "image", "file_name", "group"}
+        if is_plain and not any(name.origin in ("label", "key") for name in candidate.names) and candidate.is_sound:
+            yield candidate
 
 
 def _group_headings(aim: Aim, offer: Offer) -> Iterator[tuple[str, Candidate]]:
@@ -76,7 +100,7 @@ def _fits(aim: Aim, candidate: Candidate, offer: Offer) -> list[Fit]:
     return suits if suits and suits[0].undecided else suits[:1]
 
 
-def _nearness(aim: Aim, label: str, fit: Fit, is_leading: bool) -> int:
+def _nearness(aim: Aim, label: str, fit: Fit, is_leading: bool, asked_first: bool) -> int:
     label = _UNIT.sub("", label) or label
     said, its_head = terms(label), lexicon.head(label)
     if not said or _is_ruled_out(aim.terms, said):
@@ -84,24 +108,27 @@ def _nearness(aim: Aim, label: str, fit: Fit, is_leading: bool) -> int:
     by_words = _is_akin_in_words(aim, label, fit) or _is_short_for(aim.wanted.words, label)
     is_open = not lexicon.is_concept(its_head) or lexicon.is_slight(its_head, aim.slight) or aim.kind == "number"
     by_looks = (by_words or is_open or _akin(aim.concept, its_head)) and _has_the_looks(aim, fit)
-    by_place = is_leading and fit.kind == "text" and _is_the_rows_name(aim, said, fit)
+    by_place = is_leading and fit.kind == "text" and _is_the_rows_name(aim, said, fit, asked_first)
     return _BY_WORDS * by_words + _BY_LOOKS * by_looks + _BY_PLACE * by_place
 
 
 def _is_akin_in_words(aim: Aim, label: str, fit: Fit) -> bool:
     head, its_head, said = lexicon.head(aim.wanted.words), lexicon.head(label), terms(label)
     asked, offered = _narrowing(aim.terms, head, aim), _narrowing(said, its_head, aim)
+    if label.casefold().endswith(" by") and (aim.wanted.words.startswith("who ") or head in _SOMEBODY):
+        return fit.kind == "text"
     if head not in _CLASSIFIERS:
-        is_part = fit.kind == aim.kind == "number" and set(said) <= set(asked)
+        is_open = not any(lexicon.is_concept(term) or term.isdecimal() for term in set(said) - set(asked))
+        is_part = fit.kind == aim.kind == "number" and not set(said).isdisjoint(asked) and is_open
         return is_part or (_akin(head, its_head) and not _clash(asked, offered))
     if fit.kind != ("number" if head == "count" else "text"):
         return False
     if _related(tuple(set(aim.terms) - _CLASSIFIERS), said):
         return len(said) == 1 or _akin(head, its_head)
-    # A bare "ID" or "#" is the row's own, unless it only counts the rows.
+    # A bare "Name", "ID" or "#" is the row's own, unless it only counts the rows.
     is_own = not offered and not any(lexicon.is_name(term) or lexicon.is_identifier(term) for term in asked)
     is_serial = [str(value) for value in fit.values[:3]] == ["1", "2", "3"]
-    return lexicon.is_identifier(head) and _akin(head, its_head) and is_own and not is_serial
+    return head != "count" and _akin(head, its_head) and is_own and not is_serial
 
 
 def _is_short_for(words: str, label: str) -> bool:
@@ -146,11 +173,17 @@ def _clash(asked: Terms, offered: Terms) -> bool:
     )
 
 
-def _is_the_rows_name(aim: Aim, said: Terms, fit: Fit) -> bool:
+def _is_the_rows_name(aim: Aim, said: Terms, fit: Fit, asked_first: bool) -> bool:
     """Whether the field is "the drug name" or "the reservoir" of rows that are drugs or reservoirs."""
     asked = [term for term in aim.terms if term not in ("name", "title")]
     words = fold(re.sub(r"(?i)\b(?:name|title)\b|名[称字]?$", "", aim.wanted.words))
     in_values = words and mean(words in fold(str(value)) for value in fit.values) >= 0.5
     is_bare = all(lexicon.is_slight(term, aim.slight) or not lexicon.is_concept(term) for term in said)
     is_spoken_of = set(asked) <= aim.slight or not any(map(lexicon.is_name, asked))
-    return bool(in_values) or (lexicon.head(aim.wanted.words) in ("name", "title") and is_bare and is_spoken_of)
+    is_name = lexicon.head(aim.wanted.words) in ("name", "title") or (asked_first and _is_unknown(aim))
+    return bool(in_values) or (is_name and is_bare and is_spoken_of)
+
+
+def _is_unknown(aim: Aim) -> bool:
+    """People ask first for what a row is, and in a word of their own field, which no list of words can have."""
+    return aim.kind is None and not any(map(lexicon.is_concept, aim.terms))

@@ -14,7 +14,7 @@ from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.extraction.matching import same_value
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
-from gleanwell.schemas.rules import Css, Rule
+from gleanwell.schemas.rules import Cell, Css, Rule
 
 ENOUGH = 0.55
 """The least score at which a candidate is taken to be the field."""
@@ -70,6 +70,8 @@ class Fit:
             return False
         if other.candidate is self.candidate and (taught or self.kind != "number"):
             return False
+        if not taught and other.candidate.traits - self.candidate.traits >= {"unseen"} and _share_a_cell(self, other):
+            return False
         if not taught and holds(other.values, self.values) and self.kind in ("text", "long_text"):
             return False
         lists = [(a, b) for a, b in zip(self.values, other.values, strict=True) if a and isinstance(b, list)]
@@ -77,6 +79,11 @@ class Fit:
             return False
         overlap = any(a is not None and b is not None for a, b in zip(self.values, other.values, strict=True))
         return overlap and self.agreement(other) < (_TAUGHT_AGREEMENT if taught else _AGREEMENT)
+
+
+def _share_a_cell(one: Fit, other: Fit) -> bool:
+    first, second = one.rule.source, other.rule.source
+    return isinstance(first, Cell) and isinstance(second, Cell) and first.header == second.header
 
 
 def holds(wholes: list[Value], parts: list[Value]) -> bool:

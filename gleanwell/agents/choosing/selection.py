@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from gleanwell.agents.choosing.examples import Lesson
-from gleanwell.agents.choosing.kinship import nearest_kin
+from gleanwell.agents.choosing.kinship import in_second_sense, nearest_kin
 from gleanwell.agents.choosing.ranking import ENOUGH, SURE, TAUGHT, Fit, holds, rank, with_pick
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.guidance import Guidance
@@ -134,7 +134,8 @@ def _assign_kin(selection: Selection) -> None:
         name = aim.wanted.name
         if name in selection.missing and not (lesson and lesson.teaches(aim.wanted)):
             taken = [] if name in question.shared else list(selection.fits.values())
-            kin = nearest_kin(aim, selection.offer, taken)
+            first = not question.linked and aim in question.aims[:2]
+            kin = in_second_sense(aim, selection.offer, taken) or nearest_kin(aim, selection.offer, taken, first)
             for fit in question.guidance.steer(aim, selection.offer, [kin]) if kin else ():
                 selection.fits.setdefault(name, fit)
                 selection.ranked[name].insert(0, fit)

@@ -112,7 +112,7 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
     elif kind == "date" and not wanted.kind and _is_a_word_by_that_name(wanted, candidate, texts):
         yield Shape(rule, "text")
     elif kind == "date":
-        yield from dated(rule, texts, offer, with_time="time" in terms(wanted.words))
+        yield from dated(rule, texts, offer, with_time=_asks_for_the_time(wanted))
     elif concept in PATTERNS and kind != "list" and not wanted.unit:
         yield from _by_pattern(wanted, concept, rule, texts, offer)
     elif concept == "size" and len(candidate.seen) > 12 and re.search(FILE_SIZE, candidate.seen):
@@ -124,6 +124,10 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
         yield from _listed(rule, texts, offer, binding=kind == "list")
     else:
         yield from _plain(wanted, kind, rule, texts, offer)
+
+
+def _asks_for_the_time(wanted: Wanted) -> bool:
+    return "time" in terms(wanted.words) or bool(re.search(r"(?i)timestamp|datetime|[ _]at$", wanted.words))
 
 
 def _share(pattern: re.Pattern[str], texts: list[str]) -> float:

@@ -33,6 +33,8 @@ FLAWS: dict[Trait, float] = {"container": 0.7, "part": 0.88, "trimmed": 0.86, "t
 PROSE_LENGTH, LONGEST_NAME = 40, 120
 # A column that only its values speak for, and how many of them it takes.
 _BY_VALUES, _ENOUGH_VALUES = 0.62, 5
+# "The vacancy" or "the product" is what the source calls its title or name.
+_THE_ROWS_NAME = 0.85
 _QUANTITIES = frozenset({"number", "count", "total"})
 # Looking like an identifier is not enough by itself, but it is together with a name that is partly right.
 _LIKE_AN_ID = 0.5
@@ -109,6 +111,8 @@ def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
                     (*name.terms, concept) if implied and concept in set(wording) - set(name.terms) else name.terms
                 )
                 best = max(best, similarity(wording, offered, aim.slight))
+        if aim.concept == "title" and name.terms in (("title",), ("name",)) and not wanted.label:
+            best = max(best, _THE_ROWS_NAME)
         aim.namings[name, kind] = _TRUST[name.origin] * best
     return aim.namings[name, kind]
 
@@ -119,7 +123,8 @@ def may_speak_for_itself(aim: Aim, candidate: Candidate) -> bool:
 
 def _says(aim: Aim, text: str) -> bool:
     """Whether a value holds the field's own word, as "300 points" and "By Ann" do."""
-    return len(text) < LONGEST_NAME and not set(aim.terms).isdisjoint(terms(text))
+    is_words = len(text) < LONGEST_NAME and not re.fullmatch(r"\S*/\S*", text)
+    return is_words and not set(aim.terms).isdisjoint(terms(text))
 
 
 def _is_bare_quantity(candidate: Candidate) -> bool:
@@ -175,7 +180,9 @@ def role_signal(aim: Aim, candidate: Candidate, offer: Offer) -> float:
         role *= 1.2
     if not aim.narrowing or any(lexicon.closeness(one, other) for one in aim.narrowing for other in said):
         return role
-    called_otherwise = any(set(label) - {aim.concept, *aim.slight, *lexicon.things()} for label in labels)
+    called_otherwise = any(
+        set(label) - {aim.concept, "name", "title", *aim.slight, *lexicon.things()} for label in labels
+    )
     return role * (0.6 if called_otherwise else 0.95 if aim.kind == "date" else 0.85)
 
 

@@ -100,7 +100,8 @@ def texts_above(record: Record, anchors: set[Element | None]) -> list[Element]:
         layout.elements[max(layout.position[record.anchor] - 200, 0) : layout.position[record.anchor]]
     ):
         lineage = [element, *element.iterancestors()]
-        if not anchors.isdisjoint(lineage) or len(found) >= _TEXTS_BACK:
+        leaves_content = element in layout.framed and record.anchor not in layout.framed and bool(found)
+        if not anchors.isdisjoint(lineage) or len(found) >= _TEXTS_BACK or leaves_content:
             break
         in_header = any(e.tag == "tr" and len(e) > 1 and e not in around for e in lineage)
         is_leaf = element.tag in BLOCKS and not any(c.tag in BLOCKS and layout.length.get(c) for c in element)

@@ -7,7 +7,7 @@ from gleanwell.agents.mining.candidate import Candidate, Name
 from gleanwell.agents.mining.layout import Layout
 from gleanwell.extraction.labels import LABEL, LONGEST_LABEL, beside
 from gleanwell.extraction.parsing import Element
-from gleanwell.extraction.text import one_line
+from gleanwell.extraction.text import one_line, text_of
 from gleanwell.schemas.rules import Labelled, Rule
 
 
@@ -29,7 +29,11 @@ def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bo
             marked = (element.tail or "").lstrip()[:1] in (":", "：") or any(
                 w.tag in ("th", "dt", "label") for w in wrappers
             )
-            if text[-1] not in ":：" and element.tag not in ("a", "button", "h1", "li") and len(text.split()) <= 4:
+            if (
+                not re.search("[:：]", text)
+                and element.tag not in ("a", "button", "h1", "li")
+                and len(text.split()) <= 4
+            ):
                 yield element, text, marked
 
 
@@ -45,3 +49,6 @@ def labelled(scope: Element, layout: Layout) -> Iterator[tuple[Element, Candidat
         for link in [link for part in value.elements for link in part.iter("a")][:1]:
             source = Labelled(label=label, selector="a", attribute="href")
             yield element, Candidate(Rule(source=source), link.get("href", ""), list(names), {"link"}, sturdiness)
+            if text_of(link) != " ".join(value.lines):
+                rule = Rule(source=Labelled(label=label, selector="a"))
+                yield element, Candidate(rule, text_of(link), list(names), {"link_text", "part"}, sturdiness)

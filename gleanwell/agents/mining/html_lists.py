@@ -90,10 +90,7 @@ def record_candidates(
     pool = Pool()
     for record in _to_mine(members, telling):
         if record.cells is None:
-            heads = heads_over(record, members[0])
-            for element, candidate in candidates_in(record.element, _layout(record)):
-                if head := next((heads[e] for e in (element, *element.iterancestors()) if e in heads), None):
-                    candidate.names = [Name(head, "label"), *candidate.names]
+            for candidate in _box_candidates(record, members[0]):
                 pool.add(candidate)
         elif record.element.attrib:
             for candidate in own_readings(record.element, _layout(record)):
@@ -109,6 +106,17 @@ def record_candidates(
     for candidate in group_candidates(members):
         pool.add(candidate)
     return pool.all()
+
+
+def _box_candidates(record: Record, first: Record) -> Iterator[Candidate]:
+    """A column's heading names its main value, and only hints at the lesser ones beside that."""
+    heads, layout = heads_over(record, first), _layout(record)
+    for element, candidate in candidates_in(record.element, layout):
+        column = next((e for e in (element, *element.iterancestors()) if heads.get(e)), None)
+        if column is not None and isinstance(candidate.rule.source, Css):
+            is_main = element is column.find(".//a") or 2 * layout.length.get(element, 0) > layout.length.get(column, 0)
+            candidate.names = [Name(heads[column], "label" if is_main else "context"), *candidate.names]
+        yield candidate
 
 
 def _tables(page: Page, telling: Telling | None) -> Iterator[Offer]:

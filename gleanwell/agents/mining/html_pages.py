@@ -1,6 +1,7 @@
 """The offer of one record from each HTML page: headings, labelled values, meta tags, JSON-LD and the article."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Pool
 from gleanwell.agents.mining.data import leaves
@@ -8,6 +9,7 @@ from gleanwell.agents.mining.html_values import candidates_in
 from gleanwell.agents.mining.layout import Layout, layout_of, own_length
 from gleanwell.agents.mining.markup import BY_POSITION, BY_TAG, Selector, classes, names_of, own_selectors, sign, tag_of
 from gleanwell.extraction.article import paragraphs
+from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
@@ -24,6 +26,7 @@ _IN_FRAME, _IN_A_ROW, _FAR = 0.5, 0.75, 0.85
 _NEAR = 150
 # With this much prose, a box like the article's is another part of it.
 _PART = 80
+_BYLINE = 150
 
 
 def page_offer(pages: list[Page]) -> Offer:
@@ -149,6 +152,8 @@ def _articles(page: Page, heading: Element | None) -> Iterator[Candidate]:
     if best is None or not prose(best):
         return
     parts = [e for e in boxes if (e.tag, e.get("class")) == (best.tag, best.get("class")) and prose(e) > _PART]
+    if _are_posts(parts, page):
+        best, parts = parts[0], []
     for selector, sturdiness in own_selectors(best) if len(parts) > 1 else ():
         if set(parts) <= set(found := select(page.html, selector)) and layout.framed.isdisjoint(found):
             seen = "\n\n".join(paragraphs(best))
@@ -161,6 +166,13 @@ def _articles(page: Page, heading: Element | None) -> Iterator[Candidate]:
         yield Candidate(
             Rule(source=Article(selector=selector)), "\n\n".join(paragraphs(best)), names, {"article"}, sturdiness
         )
+
+
+def _are_posts(parts: list[Element], page: Page) -> bool:
+    """Boxes that each have a date of their own above them are a post and its replies, not the parts of one text."""
+    above = ([text_of(each) for each in islice(part.itersiblings(preceding=True), 3)] for part in parts)
+    dated = (any(len(text) < _BYLINE and next(mentions(text, page.now), None) for text in texts) for texts in above)
+    return len(parts) > 1 and all(dated)
 
 
 def _has_blocks(element: Element) -> bool:

@@ -160,7 +160,8 @@ def _attributes(element: Element, with_data: bool) -> Iterator[tuple[str, Trait,
     ):
         said = [text_of(element), element.get("title", ""), *(image.get("alt", "") for image in element.iter("img"))]
         named = [Name(text, "markup") for text in said if 0 < len(text) < 25 and not re.search(r"\d", text)]
-        yield "href", "link", named
+        is_download = element.get("download") is not None or sign("download").search(href)
+        yield "href", "link", named + [Name("download", "context")] * bool(is_download)
     if element.tag == "img":
         lazy = next((name for name in _LAZY_SOURCES if element.get(name)), None)
         if lazy or not sign("placeholder").search(element.get("src", "").rpartition("/")[2] or "blank"):

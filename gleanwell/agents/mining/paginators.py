@@ -12,7 +12,7 @@ from gleanwell.extraction import pagers
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
-from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.selecting import select, xpath
 from gleanwell.extraction.text import text_of
 from gleanwell.schemas.paging import (
     Action,
@@ -165,6 +165,9 @@ def browser_paging(page: Page, linked: bool = False, record: Element | None = No
     for control, _ in pagers.next_controls(page):
         if control.tag != "link" and (linked or not pagers.target_of(control, page)):
             yield ClickThrough(selector=browser_selector(control, page))
+    for control in pagers.numbered_controls(page, 2)[:1]:
+        if linked or not pagers.target_of(control, page):
+            yield from (ClickThrough(selector=each) for each in _after_current(control, page))
     more = [control for control in more_controls(page) if not pagers.target_of(control, page)]
     if 0 < len(more) <= 2:
         yield ClickThrough(selector=browser_selector(more[-1], page), appends=True)
@@ -172,6 +175,17 @@ def browser_paging(page: Page, linked: bool = False, record: Element | None = No
         yield Scroll()
         for box in [] if record is None else xpath(record, _SCROLLING_BOXES)[-2:]:
             yield Scroll(selector=browser_selector(box, page), virtual=True)
+
+
+def _after_current(second: Element, page: Page) -> Iterator[str]:
+    """In a pager of bare numbers, selectors for the one after that which is marked as current."""
+    for item, inner in ((second, ""), (second.getparent(), f" > {second.tag}")):
+        if item is not None and (first := item.getprevious()) is not None:
+            marks = [f".{name}" for name in set(first.get("class", "").split()) - set(item.get("class", "").split())]
+            options = (f"{mark} + {item.tag}{inner}" for mark in (*sorted(marks), "[aria-current]"))
+            yield from (
+                each for each in options if re.fullmatch(r"[\w .+>\[\]-]+", each) and second in select(page.html, each)
+            )
 
 
 def scripts_say(page: Page, name: str) -> bool:

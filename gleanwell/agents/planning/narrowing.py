@@ -9,6 +9,7 @@ from gleanwell.agents.choosing.shaping import then
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.html_groups import title_above
 from gleanwell.agents.mining.html_lists import Telling
+from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.planning import misses
 from gleanwell.agents.planning.constraints import ground, hidden_name, is_harmless, singles_out
 from gleanwell.agents.planning.entries import Entry
@@ -125,6 +126,7 @@ def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> 
         _drop_non_records(leg)
         _drop_pointers_into_results(leg)
         _drop_way_up(leg)
+        _drop_notes_among_files(leg)
 
 
 def _by_order_of_rows(name: str, fit: Fit, leg: Leg) -> Fit:
@@ -159,6 +161,14 @@ def _drop_way_up(leg: Leg) -> None:
             if isinstance(value := fit.values[0], str) and fit.values.count(value) == len(offer.pages):
                 leg.keep.append(HasText(field=name, any_of=[value], whole=True, negate=True))
                 return
+
+
+def _drop_notes_among_files(leg: Leg) -> None:
+    """A folder of files that are to be read may also hold a README or a list of checksums."""
+    links = [str(link) for link in leg.fits[leg.follow].values if link] if leg.follow else []
+    notes = [link for link in links if not is_file_url(link) and sign("folder_note").search(link)]
+    if leg.follow and notes and sum(map(is_file_url, links)) > len(links) / 2:
+        leg.keep.append(HasText(field=leg.follow, any_of=notes, whole=True, negate=True))
 
 
 def _drop_non_records(leg: Leg) -> None:

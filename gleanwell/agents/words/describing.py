@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from gleanwell.agents.addresses import without_urls
 from gleanwell.agents.words.field_list import GAP, NOTE, Span, field_spans
-from gleanwell.agents.words.lexicon import head, is_concept, similarity, simplified, terms, things
-from gleanwell.agents.words.meanings import MEANINGS
+from gleanwell.agents.words.lexicon import head, is_concept, is_known, similarity, simplified, terms, things
+from gleanwell.agents.words.meanings import MEANINGS, count_of
 from gleanwell.agents.words.patterns import grammar, groups, is_chinese, notes, phrases
 from gleanwell.schemas.filters import DateRange
 from gleanwell.schemas.requirement import Clause, Remark, Requirement, Wanted
@@ -47,6 +47,7 @@ def describe(description: str, urls: list[str]) -> Requirement:
     remarks = _remarks(_outside(text, spans, noted)) + [remark for note in unread for remark in _remarks(note)]
     if not (requirement.keywords or requirement.choices or any("?" in url or "search" in url for url in urls)):
         remarks = [r.model_copy(update={"limits": True}) if grammar("searches").search(r.text) else r for r in remarks]
+    remarks = [r.model_copy(update={"limits": False}) if _is_restated(r, requirement) else r for r in remarks]
     subject = grammar("subject").search(whole)
     listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
     return requirement.model_copy(
@@ -87,14 +88,19 @@ def _fields(
     for start, end in spans:
         words = NOTE.sub("", text[start:end]).strip(" \"'“”‘’「」-–*•")
         short = grammar("padding").sub("", words)
-        wanted = Wanted(name=column_name(short), words=short, also=[f"{short} {year}" for year in years])
+        doers = [f"{deed} by" for deed in re.findall(r"(?i)\bwho (\w+)", words)]
+        wanted = Wanted(name=column_name(short), words=short, also=[*doers, *(f"{short} {year}" for year in years)])
         if any(not blank or similarity(terms(blank), terms(words)) > 0.5 for blank in blanks):
             wanted = wanted.model_copy(update={"optional": True})
+        several = grammar("several").search(words)
         for marker in NOTE.findall(text[start:end]):
             change = _meaning_of_note(note := noted[ord(marker) - _FIRST_NOTE])
             unread += [note] * (change is None)
             wanted = wanted.model_copy(update=change)
-        fields.setdefault(wanted.name, wanted)
+            for name in list(fields)[-count_of(groups(several).get("count", "2")) :] if several else ():
+                fields[name] = fields[name].model_copy(update=change)
+        if not several:
+            fields.setdefault(wanted.name, wanted)
     return [_beside_a_title(each, fields.values()) for each in fields.values()], unread
 
 
@@ -117,13 +123,18 @@ def _meaning_of_note(note: str) -> dict[str, object] | None:
             change |= {"kind": "number", "unit": said["unit"]}
         elif name == "without":
             change["without"] = [said["part"]]
+        elif name == "called":
+            change |= {"name": column_name(said["name"]), "also": [said["name"]]}
         elif name != "filler":
             change[name] = True
     if not re.search(r"\w", rest):
         return change
-    if len(rest.split()) <= _MOST_ALIAS_WORDS and not grammar("limits").search(rest):
+    if grammar("limits").search(rest):
+        return None
+    if len(rest.split()) <= _MOST_ALIAS_WORDS:
         return change | {"also": [rest.strip()]}
-    return None
+    known = [word for word in rest.split() if is_known(word) and head(word) not in things()]
+    return change | {"also": known} if rest.startswith("the ") and known else None
 
 
 def _outside(text: str, spans: list[Span], noted: list[str]) -> str:
@@ -149,6 +160,13 @@ def _remarks(text: str) -> list[Remark]:
         limits = any(grammar("limits").search(part) and not grammar("chat").search(part) for part in parts)
         remarks.append(Remark(text=words, limits=limits, negates=limits and bool(grammar("negates").search(words))))
     return remarks
+
+
+def _is_restated(remark: Remark, requirement: Requirement) -> bool:
+    """A question such as "Which courses still have places?" is settled by a constraint on what it asks about."""
+    about = {term for constraint in requirement.constraints for term in terms(constraint.field)}
+    is_question = re.search(rf"{re.escape(remark.text)}\s*[?？]", requirement.description)
+    return bool(is_question) and not remark.negates and not about.isdisjoint(terms(remark.text))
 
 
 def _implied(text: str, fields: list[Wanted]) -> list[Wanted]:

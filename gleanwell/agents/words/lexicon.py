@@ -15,6 +15,8 @@ _TOKEN = re.compile(r"[\u3400-\u9fff]+|\d+|[#%]|mp[34]|[^\W\d_\u3400-\u9fff]+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ion|e)$")
 _LONGEST_CHINESE_WORD = 5
+# The time of one of these is a date and time, not a time of day.
+_MOMENTS = frozenset({"published", "modified", "closing", "created", "measured"})
 
 NEAR = 0.75
 """How much a related concept counts for, against the same one."""
@@ -156,13 +158,15 @@ def usual_dates(subject: frozenset[str]) -> frozenset[str]:
 def head(name: str) -> str:
     """The concept that says what the value is: `date` in "closing date", "date decided" and "date of issue"."""
     found = terms(re.split(r" (?:of|per|to|for|in) ", name)[0]) or terms(name)
-    if re.match(r"when |what (?:day|date)", name, re.IGNORECASE):
+    if re.match(r"when |what (?:day|date)|\w+ed[ _](?:at|on)$", name, re.IGNORECASE):
         return "date"
+    if deed := re.match(r"who (\w+)", name, re.IGNORECASE):
+        return _concepts().get(f"{deed[1].lower()}_by") or (found[-1] if found else "")
     if re.match(r"how many ", name, re.IGNORECASE) and not any(term in _DATA["concepts"] for term in found[1:]):
         return "count"
     if "year" in found and set(found) <= {"year", "published", "created", "birth", "start", "end"}:
         return "year"
-    if "date" in found or (found and found[-1] == "time" and {"published", "modified", "closing"} & set(found)):
+    if "date" in found or (found and found[-1] == "time" and not _MOMENTS.isdisjoint(found)):
         return "date"
     if found[-1:] == ("number",) and re.search(r"\b(?:number|no\.?) of\b", name, re.IGNORECASE):
         return "count"
@@ -235,3 +239,8 @@ def are_kin(one: str, other: str) -> bool:
 @cache
 def looks(concept: str) -> re.Pattern[str] | None:
     return re.compile(_DATA["looks"][concept], re.IGNORECASE) if concept in _DATA["looks"] else None
+
+
+def second_sense(name: str) -> str | None:
+    sense: str | None = _DATA["second_senses"].get(name.casefold().removesuffix("s"))
+    return sense

@@ -32,7 +32,7 @@ def _entry(table: str, text: str) -> Any:
     return next((key for key, pattern in _DATA[table].items() if re.match(pattern, text, re.IGNORECASE)), None)
 
 
-def _count(text: str) -> int:
+def count_of(text: str) -> int:
     if text[0].isdecimal():
         return int(text.replace(",", ""))
     if text.isascii():
@@ -84,7 +84,7 @@ def _dates(said: Groups, so_far: Requirement) -> Change:
 
 
 def _recent(said: Groups, so_far: Requirement) -> Change:
-    count, unit = _count(said.get("count", "1")), _entry("days", said["span"])
+    count, unit = count_of(said.get("count", "1")), _entry("days", said["span"])
     days = count * int(unit) if unit else -(-count // 24)
     ahead = said["way"].lower() in ("next", "coming", "未来")
     span = DateRange(field=said.get("field", ""), last_days=None if ahead else days, next_days=days if ahead else None)
@@ -99,7 +99,7 @@ def _period(said: Groups, so_far: Requirement) -> Change:
 def _threshold(said: Groups, so_far: Requirement) -> Change:
     measure = _entry("measures", said.get("verb") or said.get("relation", ""))
     field = said.get("field") or measure or said.get("unit") or said.get("money", "")
-    value = read_number(said["amount"], ToNumber())
+    value = count_of(said["amount"]) if said["amount"].isalpha() else read_number(said["amount"], ToNumber())
     if "upper" in said:
         upper = read_number(said["upper"], ToNumber())
         added = [Compare(field=field, relation=">=", value=value), Compare(field=field, relation="<=", value=upper)]
@@ -130,11 +130,16 @@ def _credential(said: Groups, so_far: Requirement) -> Change:
 
 def _schedule(said: Groups, _: Requirement) -> Change:
     every = said["every"].lower()
+    if "step" in said:
+        step, by_minute = count_of(said["step"]), every in ("minute", "分钟")
+        if not step or (60 if by_minute else 24) % step:
+            raise Refusal(f"A schedule cannot repeat evenly every {step} {every}s.", "Use `gleanwell schedule`.")
+        return {"schedule": f"*/{step} * * * *" if by_minute else f"0 */{step} * * *"}
     if every in ("hour", "hourly", "小时"):
         return {"schedule": "0 * * * *"}
     half = said.get("half", "").lower()
     late = half in ("p", "下午", "晚上") or (not half and every in ("evening", "night", "nightly"))
-    hour = _count(said["hour"]) if "hour" in said else _EVENING if late else _MORNING
+    hour = count_of(said["hour"]) if "hour" in said else _EVENING if late else _MORNING
     hour = hour % 12 + 12 if late else hour % 12 if half == "a" else hour
     minute = 30 if said.get("minute") == "半" else int(said.get("minute", 0))
     if hour > 23 or minute > 59:
@@ -157,9 +162,9 @@ MEANINGS: dict[str, Callable[[Groups, Requirement], Change]] = {
     "credential": _credential,
     "schedule": _schedule,
     "output": lambda said, _: {"output": said["format"].lower().replace("excel", "xlsx")},
-    "pages": lambda said, _: {"pages": _count(said["count"]) or None},
+    "pages": lambda said, _: {"pages": count_of(said["count"]) or None},
     "one page": lambda _, so_far: {"pages": so_far.pages or 1},
-    "rows": lambda said, _: {"rows": _count(said["count"]) or None},
+    "rows": lambda said, _: {"rows": count_of(said["count"]) or None},
     "recent": _recent,
     "period": _period,
     "dates": _dates,

@@ -3,16 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from gleanwell.extraction.decoding import real_encoding
 from gleanwell.extraction.matching import same_value
-from gleanwell.extraction.tables import Table
+from gleanwell.extraction.records import doubt_about
 from gleanwell.extraction.text import fold
 from gleanwell.quality.blame import misread
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
-from gleanwell.quality.inspection import Inspected, Specimen
+from gleanwell.quality.inspection import Specimen
 from gleanwell.quality.marks import marks_of
 from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
 from gleanwell.quality.sampling import spread
@@ -237,14 +236,7 @@ def table_in_doubt(evidence: Evidence) -> Iterator[Seen]:
     """Rows come from a file's table whose cells its reader does not vouch for."""
     for index, stage in evidence.stages:
         for page in evidence.inspector.pages(index) if isinstance(stage, FileStage) and stage.records else ():
-            tables = page.page.file.tables if page.records else []
-            if doubted := next((table for table in tables if table.doubt and _gave_records(table, page)), None):
-                message = f"A table that rows come from cannot be trusted: {doubted.doubt}."
+            if page.records and (doubt := doubt_about(page.page, getattr(stage, "records", None))):
+                message = f"A table that rows come from cannot be trusted: {doubt}."
                 yield Seen(message, "source", stage=index, page=page.page.url)
                 break
-
-
-def _gave_records(table: Table, page: Inspected) -> bool:
-    firsts = islice((row for row in table.rows if not row.total), 1)
-    cells = [dict(zip(map(fold, table.headers), row.cells, strict=False)) for row in firsts]
-    return any(record.cells in cells for record in page.records)
