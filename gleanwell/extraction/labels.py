@@ -11,14 +11,14 @@ from gleanwell.extraction.text import BLOCKS, HEADINGS, SILENT, is_unseen, lines
 
 LABEL = re.compile(
     r"(?:^|(?<=[\s|(（\[【〈《、；。])|(?<=\d[.．)）])(?=[\u4e00-\u9fff]))"
-    r"((?:[^\W\d][\w#./&'’()（）-]* ?){1,5}?)\s*(?:：|:(?!//))"
+    r"((?:[^\W\d][\w#./&'’()（）-]* ?){1,5}?(?:[(（][^()（）:：]{1,12}[)）])?)\s*(?:：|:(?!//))"
 )
 """A label and its colon inside a text."""
 LONGEST_LABEL = 40
 """A longer text is a sentence."""
 
 _NEXT_LABEL = re.compile(
-    r"\s+[\u4e00-\u9fff]{2,6}\s?[:：]|(?<=[a-z\d])\s[A-Z][a-z]{2,}(?: [a-z]+){0,2}:\s|\s[|·•]\s|\|"
+    r"\s+[\u4e00-\u9fff]{2,6}(?:（[^（）]{1,8}）)?\s?[:：]|(?<=[a-z\d])\s[A-Z][a-z]{2,}(?: [a-z]+){0,2}:\s|\s[|·•]\s|\|"
 )
 _COLONS = (":", "：")
 _LABEL_TAGS = frozenset({"th", "dt", "label"})

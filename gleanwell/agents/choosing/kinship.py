@@ -16,6 +16,7 @@ from gleanwell.extraction.text import fold
 # These say only what sort of value it is. The words before them say what it is.
 _CLASSIFIERS = frozenset({"name", "title", "number", "id", "code", "count"})
 _GROUPED_BY = ("category", "region", "district", "county", "state", "country", "city", "department", "committee")
+_ROW_NAMES = ("model", "role", "species", "school", "hospital", "station", "library", "park", "medicine", "vehicle")
 _SOMEBODY = ("person", "company", "organisation")
 _UNIT = re.compile(r"\s*[(（\[].*")
 # So many of a column's values have to have a look, or differ from each other, for the column to.
@@ -48,7 +49,7 @@ def nearest_kin(aim: Aim, offer: Offer, taken: list[Fit], asked_first: bool) -> 
             if _is_free(fit, taken) and (nearness := _nearness(aim, label, fit, candidate is leading, asked_first)):
                 found.setdefault(repr(fit.values), (nearness, fit))
     for candidate in _unlabelled(offer) if not found else ():
-        is_name = asked_first and _is_unknown(aim) and "heading" in candidate.traits
+        is_name = asked_first and (_is_unknown(aim) or aim.concept in _ROW_NAMES) and "heading" in candidate.traits
         for fit in _fits(aim, candidate, offer) if is_name or lexicon.looks(aim.concept) else ():
             if _is_free(fit, taken) and not fit.gaps and (is_name or _has_the_looks(aim, fit)):
                 found.setdefault(repr(fit.values), (_BY_PLACE, fit))
@@ -96,18 +97,21 @@ def _leading(offer: Offer) -> Candidate | None:
 
 def _fits(aim: Aim, candidate: Candidate, offer: Offer) -> list[Fit]:
     fits = [weigh(aim, candidate, shape, offer, 0.0) for shape in shapes(aim.wanted, candidate, offer)]
-    suits = [fit for fit in fits if aim.kind in (None, fit.kind, "long_text") and fit.signals["form"] >= _GOOD_FORM]
+    kinds = (None, "long_text", "number") if not aim.wanted.kind else ()
+    suits = [fit for fit in fits if aim.kind in (fit.kind, *kinds) and fit.signals["form"] >= _GOOD_FORM]
     return suits if suits and suits[0].undecided else suits[:1]
 
 
 def _nearness(aim: Aim, label: str, fit: Fit, is_leading: bool, asked_first: bool) -> int:
-    label = _UNIT.sub("", label) or label
+    label, is_percentage = _UNIT.sub("", label) or label, "%" in label
     said, its_head = terms(label), lexicon.head(label)
     if not said or _is_ruled_out(aim.terms, said):
         return 0
     by_words = _is_akin_in_words(aim, label, fit) or _is_short_for(aim.wanted.words, label)
     is_open = not lexicon.is_concept(its_head) or lexicon.is_slight(its_head, aim.slight) or aim.kind == "number"
-    by_looks = (by_words or is_open or _akin(aim.concept, its_head)) and _has_the_looks(aim, fit)
+    is_general = not set(aim.narrowing) - {aim.concept} or aim.kind == "number"
+    by_looks = (by_words or (is_general and (is_open or _akin(aim.concept, its_head)))) and _has_the_looks(aim, fit)
+    by_looks = by_looks or (aim.concept == "rate" and is_percentage)
     by_place = is_leading and fit.kind == "text" and _is_the_rows_name(aim, said, fit, asked_first)
     return _BY_WORDS * by_words + _BY_LOOKS * by_looks + _BY_PLACE * by_place
 
@@ -118,9 +122,11 @@ def _is_akin_in_words(aim: Aim, label: str, fit: Fit) -> bool:
     if label.casefold().endswith(" by") and (aim.wanted.words.startswith("who ") or head in _SOMEBODY):
         return fit.kind == "text"
     if head not in _CLASSIFIERS:
+        if fit.kind == "text" and aim.kind == "number":
+            return set(said) <= set(asked)
         is_open = not any(lexicon.is_concept(term) or term.isdecimal() for term in set(said) - set(asked))
-        is_part = fit.kind == aim.kind == "number" and not set(said).isdisjoint(asked) and is_open
-        return is_part or (_akin(head, its_head) and not _clash(asked, offered))
+        is_part = not set(said).isdisjoint(asked) and (set(said) <= set(asked) or (is_open and fit.kind == "number"))
+        return is_part or (_akin(head, its_head) and not _clash(aim, label, asked, offered))
     if fit.kind != ("number" if head == "count" else "text"):
         return False
     if _related(tuple(set(aim.terms) - _CLASSIFIERS), said):
@@ -134,13 +140,14 @@ def _is_akin_in_words(aim: Aim, label: str, fit: Fit) -> bool:
 def _is_short_for(words: str, label: str) -> bool:
     """One is the other with some of it left out: 最低月费 for 最低月收费, "DOB" for "date of birth", "Amt"."""
     short, long = sorted((fold(re.sub(r"\W", "", words)), fold(re.sub(r"\W", "", label))), key=len)
-    if not re.search(".*".join(map(re.escape, short)), long) or len(short) < 2:
+    if not re.search(".*".join(map(re.escape, short)), long) or not short:
         return False
     if not short.isascii():
-        return len(short) >= len(long) / 2 and short[-1] == long[-1]
+        return len(short) >= max(len(long) / 2, 2) and short[-1] == long[-1]
     initials = "".join(word[0] for word in max(words, label, key=len).casefold().split())
     is_contracted = short[0] == long[0] and not re.search("[aeiou]", short[1:]) and " " not in words + label
-    return short == initials or (is_contracted and len(short) > 2 and not lexicon.is_known(short))
+    is_cut = len(short) > 2 and long.startswith(short) and " " not in words + label and not lexicon.is_known(short)
+    return short == initials or is_cut or (is_contracted and len(short) > 2 and not lexicon.is_known(short))
 
 
 def _has_the_looks(aim: Aim, fit: Fit) -> bool:
@@ -163,14 +170,14 @@ def _akin(one: str, other: str) -> bool:
 
 
 def _related(these: Terms, those: Terms) -> bool:
-    return any(_akin(one, other) for one in these for other in those)
+    return any(_akin(one, other) or _is_short_for(one, other) for one in these for other in those)
 
 
-def _clash(asked: Terms, offered: Terms) -> bool:
-    """Both say which one they are, in words that we know to differ."""
-    return (
-        any(map(lexicon.is_concept, asked)) and any(map(lexicon.is_concept, offered)) and not _related(asked, offered)
-    )
+def _clash(aim: Aim, label: str, asked: Terms, offered: Terms) -> bool:
+    """Both say which one they are, and differently. Across languages, only words that we know can be seen to differ."""
+    if aim.wanted.words.isascii() != label.isascii():
+        asked, offered = (tuple(filter(lexicon.is_concept, words)) for words in (asked, offered))
+    return bool(asked and offered) and not _related(asked, offered)
 
 
 def _is_the_rows_name(aim: Aim, said: Terms, fit: Fit, asked_first: bool) -> bool:
@@ -186,4 +193,6 @@ def _is_the_rows_name(aim: Aim, said: Terms, fit: Fit, asked_first: bool) -> boo
 
 def _is_unknown(aim: Aim) -> bool:
     """People ask first for what a row is, and in a word of their own field, which no list of words can have."""
-    return aim.kind is None and not any(map(lexicon.is_concept, aim.terms))
+    words = aim.wanted.words
+    is_compound = not words.isascii() and 1 < len(words) < 4 and not all(map(lexicon.is_concept, aim.terms))
+    return aim.kind is None and len(words) > 1 and (is_compound or not any(map(lexicon.is_concept, aim.terms)))

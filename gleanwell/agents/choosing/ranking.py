@@ -68,6 +68,8 @@ class Fit:
         taught = self.score >= TAUGHT
         if other.score < self.score - (_TAUGHT_MARGIN if taught else _MARGIN):
             return False
+        if not taught and self.signals.get("name", 0) >= signals.EXACT > other.signals.get("name", 0) + _MARGIN:
+            return False
         if other.candidate is self.candidate and (taught or self.kind != "number"):
             return False
         if not taught and other.candidate.traits - self.candidate.traits >= {"unseen"} and _share_a_cell(self, other):

@@ -16,6 +16,8 @@ _THOROUGH = 400
 _PROMINENCE = 0.6
 # How much it counts that each example has a record of its own there.
 _EXAMPLES = 1.5
+# Records as prominent as this are all that their page has.
+_WHOLE_PAGE = 0.8
 # A part of a text has to score this share of the whole to stand in for it.
 _A_PART = 0.7
 
@@ -69,7 +71,17 @@ class Selection:
     def score(self) -> float:
         fitting = sum(min(fit.score, 1.0) + 0.5 * fit.signals.get("examples", 0) for fit in self.fits.values())
         taught = len(self.lesson.found) / len(self.question.examples) if self.lesson else 0.0
-        return fitting / max(len(self.ranked), 1) + _EXAMPLES * taught + _PROMINENCE * float(self.offer.prominence**0.5)
+        return (
+            fitting * (0.5 if self._are_scattered else 1) / max(len(self.ranked), 1)
+            + _EXAMPLES * taught
+            + _PROMINENCE * float(self.offer.prominence**0.5)
+        )
+
+    @property
+    def _are_scattered(self) -> bool:
+        """No record has two of the fields, so the records are the lines of the rows, and not the rows."""
+        own = [fit.values for fit in self.fits.values() if "group" not in fit.candidate.traits]
+        return len(own) > 1 and all(sum(value is not None for value in row) < 2 for row in zip(*own, strict=True))
 
     def rows(self, names: list[str]) -> list[tuple[str, ...]]:
         """Of all its records."""
@@ -102,6 +114,16 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
     pairs = [(name, fit) for name, fits in selection.ranked.items() for fit in fits if fit.score >= ENOUGH]
     implied = {aim.wanted.name for aim in selection.question.aims if aim.wanted.implied}
 
+    titles = {aim.wanted.name for aim in selection.question.aims if aim.concept == "title" and not aim.narrowing}
+
+    def is_title(name: str, fit: Fit) -> bool:
+        """A record's own headline is its title, even where its link's folder suggests another field."""
+        return (
+            name in titles
+            and fit is selection.ranked[name][0]
+            and bool(fit.candidate.traits & {"heading", "link_text"})
+        )
+
     def is_taken(name: str, fit: Fit) -> bool:
         others = [chosen for other, chosen in selection.fits.items() if other != name and other not in shared]
         by_name = fit.signals.get("name", 0) >= 0.9 or fit.score >= TAUGHT or name in shared
@@ -111,7 +133,7 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
             for c in others
         )
 
-    for name, fit in sorted(pairs, key=lambda pair: (pair[0] in implied, -pair[1].score)):
+    for name, fit in sorted(pairs, key=lambda pair: (pair[0] in implied, not is_title(*pair), -pair[1].score)):
         if name not in selection.fits and not is_taken(name, fit):
             selection.fits[name] = fit
     for name, chosen in list(selection.fits.items()):
@@ -125,10 +147,11 @@ def _assign(selection: Selection, shared: frozenset[str]) -> None:
 
 
 def _assign_kin(selection: Selection) -> None:
-    """Only where other fields, or the link that led here, show that these are the records meant."""
+    """Only where other fields, the page or the link that led here show that these are the records meant."""
     question, lesson = selection.question, selection.lesson
     named = sum(fit.signals["name"] >= ENOUGH or fit.score >= SURE for fit in selection.fits.values())
-    if question.picks is not None or not (question.linked or 2 * named >= len(selection.missing) > 0):
+    is_meant = question.linked or 2 * named >= len(selection.missing) or selection.offer.prominence >= _WHOLE_PAGE
+    if question.picks is not None or not is_meant or (selection.offer.rule is None and not (question.linked or named)):
         return
     for aim in question.aims:
         name = aim.wanted.name

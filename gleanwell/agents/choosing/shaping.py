@@ -228,7 +228,9 @@ def _numbered(wanted: Wanted, rule: Rule, texts: list[str], offer: Offer) -> Ite
         if head(wanted.words) in ("price", "amount", "salary", "value", "budget"):
             yield Shape(then(rule, Match(pattern=MONEY), step), "number")
         named = {*terms(wanted.words), *terms(wanted.unit or "")}
-        for word in {word for word in re.findall(r"\d\s?([^\W\d]{2,})", numeric[0]) if named & set(terms(word))}:
+        for word in {
+            word for word in re.findall(r"\d ?([^\W\d]{2,})\b(?! ?[:：(（])", numeric[0]) if named & set(terms(word))
+        }:
             pattern = rf"\d[\d,.]*(?=\s?{re.escape(word.removesuffix('s'))})"
             yield Shape(then(rule, Match(pattern=pattern), step), "number", (Name(word, "markup"),))
 

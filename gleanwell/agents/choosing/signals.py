@@ -17,6 +17,8 @@ from gleanwell.schemas.requirement import Wanted
 from gleanwell.schemas.rules import Cell, Css, Rule
 
 _TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.5}
+EXACT = 1.05
+"""The name signal of a label that is the field's own words."""
 # How surely each trait marks a record's title, and its own link.
 _TITLE: dict[Trait, float] = {
     "page_title": 1.0,
@@ -100,11 +102,16 @@ def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
     """A date or a link says by its kind what it is, so its name only has to say which one."""
     if (name, kind) not in aim.namings:
         wanted, concept = aim.wanted, lexicon.head(aim.wanted.words)
-        implied = kind in ("date", "url") or (kind == "number" and concept in ("count", "amount"))
+        unit = lexicon.measured_in(name.text)
+        implied = (
+            kind in ("date", "url")
+            or bool(unit and lexicon.closeness(unit, concept))
+            or (kind == "number" and concept in ("count", "amount"))
+        )
         texts = [wanted.label] if wanted.label else [wanted.words, *wanted.also, f"{wanted.words} {wanted.unit or ''}"]
         if aim.terms == ("date",) and not wanted.label and set(name.terms) - {"date"} <= aim.usual_dates:
             texts.append(name.text)
-        best = 1.05 * (fold(name.text) == fold(texts[0]))
+        best = EXACT * (_letters(name.text) == _letters(texts[0]) != "")
         for wording in dict.fromkeys(map(terms, texts)):
             if any(lexicon.closeness(one, other) for one in wording for other in name.terms):
                 offered = (
@@ -115,6 +122,10 @@ def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
             best = max(best, _THE_ROWS_NAME)
         aim.namings[name, kind] = _TRUST[name.origin] * best
     return aim.namings[name, kind]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^\w#%]|_", "", fold(name))
 
 
 def may_speak_for_itself(aim: Aim, candidate: Candidate) -> bool:

@@ -10,13 +10,14 @@ from gleanwell.agents.choosing.selection import Selection
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.agents.planning.sections import headlines
-from gleanwell.agents.words.lexicon import head, is_marked, similarity, simplified, terms, things
+from gleanwell.agents.words.lexicon import are_kin, head, is_marked, similarity, simplified, terms, things
 from gleanwell.agents.words.patterns import grammar, is_chinese
 from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind
+from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText
 from gleanwell.schemas.requirement import Remark, Wanted
 from gleanwell.schemas.rules import FileRecords, Match, Rule, TableRecords
@@ -38,10 +39,14 @@ def bind(constraint: Filter, aims: list[Aim]) -> tuple[Filter, Wanted | None]:
         return constraint, None
     if kind == "date":
         words = f"{words} date".strip() if "date" not in terms(words) else words
-    elif kind == "number" and not re.search(r"[^\W元]", words):
-        priced = [aim for aim in aims if aim.concept in ("price", "salary", "amount", "value")]
+    elif words == "%":
+        words = "percent"
+    elif kind == "number" and (not re.search(r"\w", words) or words == "price"):
+        priced = [aim for aim in aims if aim.kind == "number" and are_kin(aim.concept, "amount")]
         numeric = priced if words else [aim for aim in aims if aim.kind == "number"]
-        words = numeric[0].wanted.words if len(numeric) == 1 else "price" if words else "number"
+        if not words and len(numeric) != 1:
+            raise Refusal("The description does not say which value is compared.", "Write it as “with price over 5”.")
+        words = numeric[0].wanted.words if len(numeric) == 1 else "price"
     words = words or "title"
 
     def fitness(aim: Aim) -> float:
@@ -63,6 +68,16 @@ def bind(constraint: Filter, aims: list[Aim]) -> tuple[Filter, Wanted | None]:
         return constraint.model_copy(update={"field": best.wanted.name}), None
     name = hidden_name(words)
     return constraint.model_copy(update={"field": name}), Wanted(name=name, words=words, kind=kind)
+
+
+def in_years(condition: Filter, fit: Fit) -> list[Filter]:
+    """A range of dates, for a field that holds only the year."""
+    if not isinstance(condition, DateRange) or fit.kind != "number":
+        return [condition]
+    ends = {">=": condition.since, "<=": condition.until}
+    return [Compare(field=condition.field, relation=way, value=day.year) for way, day in ends.items() if day] or [
+        condition
+    ]
 
 
 def hidden_name(words: str) -> str:
@@ -97,7 +112,7 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
     found = []
     for candidate in offer.candidates:
         rule = _category_rule(candidate)
-        if rule is None or (not remark.limits and offer.rule is None):
+        if rule is None or (not remark.limits and offer.rule is None and not _is_labelled(candidate, selection)):
             continue
         values = offer.values(rule)
         distinct = {
@@ -108,7 +123,11 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         if len(distinct) < 2 and not remark.limits:
             continue
         heads = "group" in candidate.traits
-        if spoken := sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0], heads)):
+        spoken = sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0], heads))
+        spoken = spoken or _answers(remark, candidate, distinct)
+        # 合格 is in 不合格, and "Allowed" in "Not allowed".
+        spoken = [v for v in spoken if not any(v != other and fold(v) in fold(other) for other in spoken)]
+        if spoken and not (remark.negates and len(spoken) == len(distinct)):
             weight = (sum(map(len, spoken)), -values.count(None), bool(candidate.names), candidate.sturdiness)
             found.append((weight, spoken, Fit(candidate, rule, "text", values, 1.0, {"remark": 1.0})))
     if not found:
@@ -118,6 +137,21 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         return None
     name = next((name for name, other in selection.fits.items() if other.values == fit.values), hidden_name(spoken[0]))
     return Grounding(HasText(field=name, any_of=spoken, whole=True, negate=remark.negates), fit)
+
+
+def _is_labelled(candidate: Candidate, selection: Selection) -> bool:
+    return selection.question.linked and any(name.origin in ("label", "key") for name in candidate.names)
+
+
+def _answers(remark: Remark, candidate: Candidate, values: set[str]) -> list[str]:
+    """A remark that has the words of a yes-or-no column's label speaks of the rows that say yes."""
+    yes = sorted(value for value in values if grammar("yes").fullmatch(value))
+    if not yes or not all(grammar("no").fullmatch(value) for value in values.difference(yes)):
+        return []
+    labels = [
+        set(terms(re.sub(r"(?i)^(is|has)[ _]|是否", "", n.text))) for n in candidate.names if n.origin != "context"
+    ]
+    return yes if any(label and label <= set(terms(remark.text)) for label in labels) else []
 
 
 def _category_rule(candidate: Candidate) -> Rule | None:
@@ -160,9 +194,9 @@ def is_harmless(remark: Remark, selection: Selection, subject: str) -> bool:
     """A remark that only repeats what the page is about, or rules out rows of totals, takes no row away."""
     page, rule = selection.offer.pages[0], selection.offer.rule
     limit = grammar("limits").search(simplified(remark.text))
-    rest = grammar("lead").sub(
-        " ", grammar("zh_lead").sub(" ", grammar("limits").sub(" ", remark.text[limit.start() if limit else 0 :]))
-    )
+    # In Chinese, what is ruled out may stand before the word that rules it out.
+    start = limit.start() if limit and remark.text[limit.end() :].strip(" …") else 0
+    rest = grammar("lead").sub(" ", grammar("zh_lead").sub(" ", grammar("limits").sub(" ", remark.text[start:])))
     words = [
         w
         for w in re.findall(r"\w+", rest)
@@ -192,7 +226,7 @@ def _is_no_row(words: list[str]) -> bool:
 def singles_out(remark: Remark, selection: Selection) -> bool:
     """Whether a remark has a name, year or quotation that only some records mention, and the page's title does not."""
     offer = selection.whole
-    if offer.rule is None or remark.limits:
+    if len(offer.records) < 2 or remark.limits or (offer.rule is None and not selection.question.linked):
         return False
     named = re.findall(r"""["“「]([^"”」]+)["”」]|(?<=[a-z] )([A-Z][a-z]{2,})\b|(?<!\d)(20\d\d)(?!\d)""", remark.text)
     about = headlines(offer.pages[0]) + fold(offer.title)

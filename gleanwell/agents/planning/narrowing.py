@@ -107,7 +107,7 @@ def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> 
     """Once the chain is known: every remark that might limit the rows is placed, and no doubt is left open."""
     readers = [leg for leg in legs if leg.selection]
     for remark in remarks:
-        if first.selection and singles_out(remark, first.selection):
+        if any(singles_out(remark, leg.selection) for leg in readers if leg.selection):
             raise misses.not_understood(remark.text)
         placed = remark.limits and any(_place(leg, remark) for leg in readers if leg is not first)
         if (

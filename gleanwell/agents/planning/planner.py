@@ -135,7 +135,7 @@ class Planner:
         for condition in self.filters:
             holder = next(each for each in legs if condition.field in each.fits)
             narrowing.by_file_names(holder, condition)
-            holder.keep.append(condition)
+            holder.keep += constraints.in_years(condition, holder.fits[condition.field])
         return legs
 
     def _is_hopeless(self, option: Selection) -> bool:

@@ -6,9 +6,19 @@ from collections.abc import Iterable
 
 from gleanwell.agents.addresses import without_urls
 from gleanwell.agents.words.field_list import GAP, NOTE, Span, field_spans
-from gleanwell.agents.words.lexicon import head, is_concept, is_known, similarity, simplified, terms, things
+from gleanwell.agents.words.lexicon import (
+    head,
+    is_concept,
+    is_identifier,
+    is_known,
+    kind_of,
+    similarity,
+    simplified,
+    terms,
+    things,
+)
 from gleanwell.agents.words.meanings import MEANINGS, count_of
-from gleanwell.agents.words.patterns import grammar, groups, is_chinese, notes, phrases
+from gleanwell.agents.words.patterns import grammar, groups, notes, phrases
 from gleanwell.schemas.filters import DateRange
 from gleanwell.schemas.requirement import Clause, Remark, Requirement, Wanted
 
@@ -18,6 +28,7 @@ _CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（�
 _FIRST_NOTE = 0xE000
 # With one of these among the fields, the rows have their name.
 _NAMING = ("title", "name", "subject", "message")
+_TELLING = ("link", "file", "body", "description", "summary", "address", "company", "organisation")
 # Brackets with so few words give another name for the field, such as the site's own.
 _MOST_ALIAS_WORDS = 3
 
@@ -152,12 +163,13 @@ def _outside(text: str, spans: list[Span], noted: list[str]) -> str:
 
 def _remarks(text: str) -> list[Remark]:
     remarks = []
-    for clause in _CLAUSE_END.split(re.sub(rf"{GAP}(?:\s*(?:[,，、和及与]|and|plus|the|its)?\s*{GAP})+", GAP, text)):
+    for clause in _CLAUSE_END.split(re.sub(rf"{GAP}(?:\s*(?:[,，、和及与跟]|and|plus|the|its)?\s*{GAP})+", GAP, text)):
         words = " ".join(clause.replace(GAP, " … ").replace("⌂", " … ").split()).strip(" …")
         if not re.search(r"[^\W\d]", words):
             continue
         parts = [part.strip() for part in simplified(words).split("…")]
         limits = any(grammar("limits").search(part) and not grammar("chat").search(part) for part in parts)
+        limits = limits or bool(grammar("singles_out").search(words))
         remarks.append(Remark(text=words, limits=limits, negates=limits and bool(grammar("negates").search(words))))
     return remarks
 
@@ -170,11 +182,14 @@ def _is_restated(remark: Remark, requirement: Requirement) -> bool:
 
 
 def _implied(text: str, fields: list[Wanted]) -> list[Wanted]:
-    """In "each school with its area", the school is a column too."""
-    found = grammar("implied").search(text)
-    if not found or not fields or is_chinese(text) or any(head(field.words) in _NAMING for field in fields):
+    """In "each school with its area", the school is a column too. So it is where no field would tell the rows apart."""
+    heads = [head(field.words) for field in fields]
+    are_figures = all(kind_of(field.words) == "number" or field.kind == "number" for field in fields[:1])
+    are_bare = are_figures and not any(is_identifier(each) or each in _TELLING for each in heads)
+    found = grammar("implied").search(text) or (grammar("each").search(simplified(text)) if are_bare else None)
+    if not found or not fields or any(each in _NAMING for each in heads):
         return []
-    subject = groups(found)["subject"]
+    subject = groups(found, text)["subject"]
     taken = any(field.name == column_name(subject) for field in fields)
     return [] if taken else [Wanted(name=column_name(subject), words=subject, implied=True)]
 

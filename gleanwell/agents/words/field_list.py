@@ -11,7 +11,10 @@ GAP = "¦"
 NOTE = re.compile("[\ue000-\uf8ff]")
 """One private-use character stands for each note on a field."""
 
-_SENTENCE = re.compile(r"(?:[^\n.!?;:。！？；：—]|(?<=\bno)\.(?=,| [a-z])|\.(?=\w)|(?<=\d):(?=\d))+", re.IGNORECASE)
+_SENTENCE = re.compile(
+    r"(?:[^\n.!?;:。！？；：—]|(?<=\bno)\.(?=,| [a-z])|(?-i:(?<=\b[A-Z])\.(?= [a-z]))|\.(?=\w)|(?<=\d):(?=\d))+",
+    re.IGNORECASE,
+)
 _SEPARATOR = re.compile(
     r"(?:\s*(?:[,，、]|\b(?:and|plus|as well as|along with|together with)\b|\s[&+/]\s"
     r"|以及|还有|[和及与]|跟(?![踪进])))+\s*",
@@ -56,7 +59,13 @@ def _joined(text: str) -> str:
         return re.sub(r"\W", "_", found[0]) if is_name else found[0]
 
     listed = re.sub(r"\b[^\W\d]+(?:/[^\W\d]+){2,}", lambda found: found[0].replace("/", ","), text)
-    return grammar("one_name").sub(join, listed)
+    listed = re.sub(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])", "、", listed) if _is_spaced(listed) else listed
+    return grammar("one_name").sub(join, grammar("zh_whole").sub(lambda word: "字" * len(word[0]), listed))
+
+
+def _is_spaced(text: str) -> bool:
+    """Whether a Chinese list has spaces between its items."""
+    return "、" not in text and bool(re.search(r"[\u4e00-\u9fff] [\u4e00-\u9fff]{2,6} [\u4e00-\u9fff]", text))
 
 
 def _runs(text: str, sentence: Span) -> list[_Run]:
@@ -66,7 +75,7 @@ def _runs(text: str, sentence: Span) -> list[_Run]:
         if runs[-1].items and not joined:
             runs.append(_Run(sentence))
         if runs[-1].items:
-            item = _opening(text, start, end)
+            item = _opening(text, start, end) or _last_item(text, start, end, len(runs[-1].items))
             if item:
                 runs[-1].items.append(item)
                 if not text[item[1] : end].strip(_TRIM + GAP):
@@ -108,12 +117,19 @@ def _opening(text: str, start: int, end: int) -> Span | None:
     end = stops[0] if stops else end
     owned = re.search(r"['’]s ", text[start:end])
     start += owned.end() if owned and not _owns_a_field(text[start : start + owned.start()]) else 0
-    noun = grammar("verb_or_noun").match(text, start, end)
-    return (
-        None
-        if grammar("lead").search(re.sub(r"['’]s ", " ", text[noun.end() if noun else start : end]))
-        else _named(text, start, end)
-    )
+    # Within a name, "list" or "record" is a noun.
+    name = grammar("verb_or_noun").sub("", re.sub(r"['’]s ", " ", text[start:end]))
+    return None if grammar("lead").search(name) else _named(text, start, end)
+
+
+def _last_item(text: str, start: int, end: int, before: int) -> Span | None:
+    """What ends a list of fields after "and" is one of them, whatever small words it has. It must not go unnoticed."""
+    words = text[start:end]
+    follows = re.search(r"(?:\band|[、和及与])\s*$", text[:start])
+    if before < 2 or not follows or GAP in words or "⌂" in words or grammar("asks").search(words):
+        return None
+    start = _skip_articles(text, start, end)
+    return _named(text, start, end) if is_known(text[start:end].split(" ")[0]) else None
 
 
 def _closing(text: str, start: int, end: int) -> Span | None:
@@ -171,7 +187,7 @@ def _skip_articles(text: str, start: int, end: int) -> int:
 def _named(text: str, start: int, end: int) -> Span | None:
     name = NOTE.sub("", text[start:end]).strip(_TRIM)
     short = len(name) <= _MOST_CHARACTERS if is_chinese(name) else len(name.split()) <= _MOST_WORDS
-    return (start, end) if short and re.search(r"[^\W\d]", name) else None
+    return (start, end) if short and not name.endswith(" ones") and re.search(r"[^\W\d]", name) else None
 
 
 def _score(text: str, run: _Run) -> float:

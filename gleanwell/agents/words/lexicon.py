@@ -13,6 +13,10 @@ _DATA = tomllib.loads(files(__package__).joinpath("concepts.toml").read_text("ut
 _SIMPLIFIED = {ord(pair[0]): pair[1] for pair in _DATA["variants"].split()}
 _TOKEN = re.compile(r"[\u3400-\u9fff]+|\d+|[#%]|mp[34]|[^\W\d_\u3400-\u9fff]+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_UNIT = re.compile(
+    r"(?<=\S)(?: ?[(\[](?P<bracketed>[^()/]+)(?:/\w+)?[)\]]"
+    r"|[ _](?P<bare>gbp|usd|eur|cny|rmb|wan|yuan|[kcm]?m|kg|ha|m2|mins))$"
+)
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ion|e)$")
 _LONGEST_CHINESE_WORD = 5
 # The time of one of these is a date and time, not a time of day.
@@ -51,8 +55,8 @@ def _concepts() -> dict[str, str]:
 
 def _concept(word: str) -> str:
     table = _concepts()
-    singular = re.sub(r"ies$", "y", word).removesuffix("s")
-    return table.get(word) or table.get(singular) or table.get(word.removesuffix("es")) or _stem(word)
+    forms = (word, re.sub(r"ies$", "y", word), word.removesuffix("s"), word.removesuffix("es"))
+    return next((table[form] for form in forms if form in table), None) or _stem(word)
 
 
 def _chinese_words(run: str) -> list[str]:
@@ -73,10 +77,32 @@ def _idle(markup: bool = False) -> frozenset[str]:
     return frozenset((_DATA["idle"] + " " + (_DATA["markup"] if markup else "")).split())
 
 
+def _without_unit(name: str) -> tuple[str, str | None]:
+    """The name in folded form, and what its unit measures. "Salary min" has none: without brackets, few words are."""
+    text = simplified(_CAMEL.sub(" ", unicodedata.normalize("NFKC", name)).casefold())
+    found = _UNIT.search(text)
+    measure = _units().get(found["bracketed"] or found["bare"]) if found else None
+    return (text[: found.start()], measure) if found and measure else (text, None)
+
+
+@cache
+def _units() -> dict[str, str]:
+    return {unit: concept for concept, units in _DATA["units"].items() for unit in units.split()}
+
+
+def unit_of(word: str) -> str | None:
+    """What the word measures, if it is a unit."""
+    return _units().get(word.casefold())
+
+
+def measured_in(name: str) -> str | None:
+    return _without_unit(name)[1]
+
+
 @lru_cache(50_000)
 def terms(name: str, markup: bool = False) -> Terms:
     """The concepts of a name, in order. `markup` is for class names and ids."""
-    text = simplified(_CAMEL.sub(" ", unicodedata.normalize("NFKC", name)).casefold())
+    text, _ = _without_unit(name)
     words = [w for token in _TOKEN.findall(text) for w in (_chinese_words(token) if token >= "\u3400" else [token])]
     found: list[str] = []
     while words:
@@ -157,7 +183,7 @@ def usual_dates(subject: frozenset[str]) -> frozenset[str]:
 @lru_cache(5000)
 def head(name: str) -> str:
     """The concept that says what the value is: `date` in "closing date", "date decided" and "date of issue"."""
-    found = terms(re.split(r" (?:of|per|to|for|in) ", name)[0]) or terms(name)
+    found = terms(re.split(r"[ _](?:of|per|to|for|in)[ _]", name)[0]) or terms(name)
     if re.match(r"when |what (?:day|date)|\w+ed[ _](?:at|on)$", name, re.IGNORECASE):
         return "date"
     if deed := re.match(r"who (\w+)", name, re.IGNORECASE):
@@ -208,12 +234,21 @@ def similarity(wanted: Terms, offered: Terms, slight: frozenset[str] = frozenset
     met = _share(wanted, offered, slight)
     if not met or (is_marked(wanted) and not is_marked(offered)):
         return 0.0
+    is_partial = met < 1
     if is_marked(offered) and not is_marked(wanted):
         met *= _UNASKED
+    if _name_other_things(wanted, offered, slight):
+        met *= _OTHER_HEAD
     other_head = offered[-1] in _DATA["concepts"] and not is_slight(offered[-1], slight)
-    if other_head and met < 1 and not any(closeness(offered[-1], term) for term in wanted):
+    if other_head and is_partial and not any(closeness(offered[-1], term) for term in wanted):
         met *= _OTHER_HEAD
     return met * (1 - _SURPLUS_COST * (1 - _share(offered, wanted, slight)))
+
+
+def _name_other_things(wanted: Terms, offered: Terms, slight: frozenset[str]) -> bool:
+    """Both say whose value it is, in words that we know to differ: the count of teachers is not that of pupils."""
+    asked, said = ([t for t in name[:-1] if is_concept(t) and not is_slight(t, slight)] for name in (wanted, offered))
+    return bool(asked and said) and not any(closeness(one, other) for one in asked for other in offered)
 
 
 def is_slight(term: str, slight: frozenset[str]) -> bool:

@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
+from gleanwell.agents.words.lexicon import is_known, unit_of
 from gleanwell.extraction.cues import amounts
 from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.numbers import read_number
@@ -20,6 +21,8 @@ from gleanwell.schemas.rules import ToNumber
 
 _DATA = tomllib.loads(files(__package__).joinpath("amounts.toml").read_text("utf-8"))
 _QUOTED = re.compile(r"""["“「『‘']([^"”」』]+?)["”」』’'](?![a-z])""")
+_PART_OF_YEAR = re.compile(r"(\w+) (?:half|quarter)|\b[QH]([1-4])\b|([一二三四1-4])季度", re.IGNORECASE)
+_ORDINALS = ("first", "second", "third", "fourth")
 _DAY = timedelta(1)
 # The hours at which "every morning" and "every evening" run, when the description gives none.
 _MORNING, _EVENING = 7, 19
@@ -55,6 +58,8 @@ def _days(text: str, year: str = "") -> tuple[date, date]:
     """The first and last day of a year, a month or a day. `year` is that of the range's other end."""
     if not re.search(r"\d{4}", text):
         text = f"{text} {year}" if text.isascii() else f"{year}年{text}"
+    if part := _PART_OF_YEAR.search(text):
+        return _part_of_year(part, int(re.findall(r"\d{4}", text)[0]))
     if mention := next(mentions(text, datetime.now(UTC)), None):
         days = set(mention.readings.values())
         if len(days) > 1:
@@ -66,6 +71,15 @@ def _days(text: str, year: str = "") -> tuple[date, date]:
     if len(numbers) + len(named) > 2 or not 1 <= months[0] <= 12:
         raise Refusal(f"“{text}” is not a date.", "Write it as YYYY-MM-DD.")
     return date(numbers[0], months[0], 1), date(numbers[0], months[-1], calendar.monthrange(numbers[0], months[-1])[1])
+
+
+def _part_of_year(part: re.Match[str], year: int) -> tuple[date, date]:
+    months = 6 if re.search("half|^h", part[0], re.IGNORECASE) else 3
+    which = next(filter(None, part.groups())).lower()
+    number = 12 // months if which == "last" else _ORDINALS.index(which) + 1 if which in _ORDINALS else count_of(which)
+    if (last := number * months) > 12:
+        raise Refusal(f"“{part[0]}” is no part of a year.", "Write the dates as YYYY-MM-DD.")
+    return date(year, last - months + 1, 1), date(year, last, calendar.monthrange(year, last)[1])
 
 
 def date_range(said: Groups) -> DateRange:
@@ -98,7 +112,10 @@ def _period(said: Groups, so_far: Requirement) -> Change:
 
 def _threshold(said: Groups, so_far: Requirement) -> Change:
     measure = _entry("measures", said.get("verb") or said.get("relation", ""))
-    field = said.get("field") or measure or said.get("unit") or said.get("money", "")
+    unit = said.get("unit", "")
+    # In "shorter than 300 pages" the unit says what is compared, and in "under 5 km" it says what sort of thing is.
+    counted = unit if is_known(unit) and not unit_of(unit) and unit != "%" else ""
+    field = said.get("field") or counted or measure or unit_of(unit) or unit or said.get("money", "")
     value = count_of(said["amount"]) if said["amount"].isalpha() else read_number(said["amount"], ToNumber())
     if "upper" in said:
         upper = read_number(said["upper"], ToNumber())
