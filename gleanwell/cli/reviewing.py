@@ -68,6 +68,9 @@ def understood(version: Version) -> list[str]:
     }
     if account := version.account:
         by = " and ".join(account.evidence)
+        chosen = {name: contenders[0] for name, contenders in account.contenders.items() if contenders}
+        guesses = [f"{name} is read from {each.summary}" for name, each in chosen.items() if "kinship" in each.signals]
+        lines["Check"] = "; ".join(guesses)
         lines["Plan"] = f"{' → '.join(account.plan.chain)}, confidence {account.plan.confidence:.0%}, by {by}"
     return [f"{name:7} {text}" for name, text in lines.items() if text]
 

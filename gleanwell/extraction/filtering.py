@@ -23,6 +23,8 @@ def holds(condition: Filter, row: Row, today: date) -> bool:
             return isinstance(value, int | float) and bool(_RELATIONS[condition.relation](value, condition.value))
         case DateRange():
             since, until = window(condition, today)
+            if isinstance(value, int):  # A year.
+                return (since or date.min).year <= value <= (until or date.max).year
             return isinstance(value, str) and str(since or date.min) <= value[:10] <= str(until or date.max)
         case HasText():
             members = [] if value is None else value if isinstance(value, list) else [str(value)]

@@ -73,10 +73,15 @@ def records_of(pages: list[Page], rule: Records | None) -> list[Record]:
     return found
 
 
-def _with_siblings(start: Element, boundaries: set[Element]) -> Element:
-    """A heading of a higher rank starts a new group, so it ends the record too. A line between breaks stays whole."""
+def span_of(start: Element, starts: set[Element]) -> list[Element]:
+    """A record and its siblings up to the next. A heading of a higher rank starts a new group, so it ends one too."""
     higher = HEADINGS[: HEADINGS.index(start.tag)] if start.tag in HEADINGS else HEADINGS[:2]
-    after = list(takewhile(lambda e: e not in boundaries and e.tag not in higher, start.itersiblings()))
+    return [start, *takewhile(lambda e: e not in starts and e.tag not in higher, start.itersiblings())]
+
+
+def _with_siblings(start: Element, boundaries: set[Element]) -> Element:
+    """A line between breaks stays whole."""
+    _, *after = span_of(start, boundaries)
     holder = etree.Element("div")
     holder.extend(map(deepcopy, (start, *after)))
     if start.tag not in BLOCKS:

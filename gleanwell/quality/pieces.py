@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from gleanwell.extraction.labels import LONGEST_LABEL
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
@@ -13,7 +14,6 @@ from gleanwell.extraction.text import SILENT, fold, one_line
 # A record with more pieces than this is a whole long page, and its fields stand near the top.
 _MOST_PIECES = 1500
 _VALUE_ATTRIBUTES = ("href", "src", "datetime", "content", "title", "alt")
-_LONGEST_LABEL = 40
 LABEL_TAGS = ("th", "dt", "label")
 AFTER = "~"
 """In a place, what follows this is the label that the text stands after."""
@@ -51,7 +51,7 @@ def element_pieces(root: Element, page: Page) -> Iterator[Piece]:
         holder = node.getparent().getparent() if node.is_tail else node.getparent()
         if holder is not None and holder.tag not in SILENT and (text := one_line(node)):
             yield Piece(place_of(holder, root) + label, text, holder)
-            is_label = len(text) < _LONGEST_LABEL and (holder.tag in LABEL_TAGS or text.endswith((":", "：")))
+            is_label = len(text) < LONGEST_LABEL and (holder.tag in LABEL_TAGS or text.endswith((":", "：")))
             label = f"{AFTER}{fold(_DIGITS.sub('', text))}" if is_label else ""
     for element in root.iter():
         for name in map(str, element.keys() if isinstance(element.tag, str) else ()):

@@ -15,6 +15,10 @@ def read(text):
     return read_words(text.replace("URL", "https://example.org/a"))
 
 
+def between(field, since, until):
+    return DateRange(field=field, since=since, until=until)
+
+
 @pytest.mark.parametrize(
     ("text", "names"),
     [
@@ -25,6 +29,15 @@ def read(text):
         ("For each case on URL:\n- Docket number\n- Date filed", "docket_number date_filed"),
         ("From URL get each product with its price and pack size.", "product price pack_size"),
         ("把 URL 里的中标单位和中标金额提取出来，连同公告标题。", "中标单位 中标金额 公告标题"),
+        ("From URL: title, the author's name and the files it touched", "title author_name files"),
+        ("Case name, judge and date handed down from URL", "case_name judge date_handed_down"),
+        ("From URL record common name, habitat, Red List category", "common_name habitat red_list_category"),
+        ("Beach, E. coli count and date from URL", "beach e_coli_count date"),
+        ("From URL: street, who is doing the work (call it company) and date", "street company date"),
+        ("Each wine at URL along with the grape and price", "wine grape price"),
+        ("URL 导出运单号、目的地、每小时费率，再附上链接", "运单号 目的地 每小时费率 链接"),
+        ("URL 每支球队的进球数和失球数", "球队 进球数 失球数"),
+        ("URL 岗位 学历 截止日期", "岗位 学历 截止日期"),
         ("請把 URL 整理成表格：職稱、公司名稱、薪資", "職稱 公司名稱 薪資"),
     ],
 )
@@ -47,6 +60,13 @@ def test_columns_carry_the_users_words(text, names):
         ('click on "Vacancies"', {"section": "Vacancies"}),
         ('click on "Load more"', {"section": None}),
         ("from the 2019 sheet", {"section": "2019", "constraints": []}),
+        ("from the 2024-25 tab", {"section": "2024-25", "constraints": []}),
+        ("in the second quarter of 2026", {"constraints": [between("", date(2026, 4, 1), date(2026, 6, 30))]}),
+        ("2025年成交的", {"constraints": [between("成交", date(2025, 1, 1), date(2025, 12, 31))]}),
+        ("with 20+ home runs", {"constraints": [Compare(field="home runs", relation=">=", value=20)]}),
+        ("under 15 km", {"constraints": [Compare(field="length", relation="<", value=15)]}),
+        ("the two most recent pages", {"pages": 2}),
+        ("every 15 minutes", {"schedule": "*/15 * * * *"}),
         ("no totals", {"totals": False}),
         ("as an Excel file, every morning at 7", {"output": "xlsx", "schedule": "0 7 * * *"}),
     ],

@@ -23,6 +23,14 @@ LAYOUTS = {
     "revised</td></tr><tr><td><b>Title</b></td><td><b>Date</b></td><td><b>By</b></td><td><b>Cost</b></td></tr>"
     + each(f"<tr><td>{LINK}</td><td>{{date}}</td><td>{{author}}</td><td>{{cost}}</td></tr>")
     + "</table>",
+    "an ARIA grid": "<div role=grid><div role=row><b role=columnheader>Date</b><b role=columnheader>Title</b></div>"
+    + each(f"<div role=row><div role=gridcell>{{date}}</div><div role=gridcell>{LINK}</div></div>")
+    + "</div>",
+    "a lead item in a layout of its own": each(
+        f"<aside id=featured><article><h2>{LINK}</h2><abbr class=date>{{date}}</abbr><p>{{body}}</article></aside>",
+        NOTICES[:1],
+    )
+    + each("<div class=card><a href={link}><h3>{title}</h3></a><div class=when>{date}</div></div>", NOTICES[1:]),
     "a side box of other links": items()
     + "<aside>"
     + each("<p><a href=/x{link}>Read about {author}</a></p>")
@@ -221,3 +229,30 @@ def test_a_link_is_named_by_its_text_only_where_every_row_has_that_text(collect,
 def test_other_dates_of_the_page_settle_the_order(collect, site):
     site.routes["/"] = page(each(f"<p>{LINK} <i>03/02/2025</i></p>") + "<footer>Updated 12/25/2025</footer>")
     assert {row["date"] for row in collect("Title and date of every notice at URL/")} == {"2025-03-02"}
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<table><tr><th>Title<th>Author<th>Ward</table><div><table>{rows}</table></div>",
+        "<div class=head><p>Title<p>Author<p>Ward</div><div class=rows>{boxes}</div>",
+    ],
+)
+def test_a_header_may_stand_apart_from_its_rows(collect, site, layout):
+    rows, boxes = (
+        each("<tr><td>{title}<td>{author}<td>Ward {cost}"),
+        each("<div><p>{title}<p>{author}<p>Ward {cost}</div>"),
+    )
+    site.routes["/"] = page(layout.format(rows=rows, boxes=boxes))
+    assert collect("Title and author of every notice at URL/") == only("title", "author")
+
+
+def test_a_page_may_leave_out_its_body_tag(collect, site):
+    site.routes["/"] = f"<!doctype html><title>Notices</title><nav><a href=/>Home</a></nav><main>{items()}</main>"
+    assert collect("Title and date of every notice at URL/") == only("title", "date")
+
+
+def test_a_pager_that_cannot_be_followed_is_not_overlooked(collect, site):
+    site.routes["/log"] = page(items(NOTICES[:7]) + "<div class=navigate><a href=/log/a1f>-7</a></div>")
+    site.routes["/log/a1f"] = page(items(NOTICES[7:]))
+    assert "no way to the further pages" in collect("Title and date of every notice at URL/log", status=3)

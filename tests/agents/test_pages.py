@@ -61,3 +61,10 @@ def test_an_article_in_several_boxes_is_read_whole(collect, site):
     assert collect("Headline and body of this article: URL/a") == [
         {"headline": "Roads: what closes when", "body": whole}
     ]
+
+
+def test_replies_are_no_part_of_a_post(collect, site):
+    post = "<div class=post><p>By Ann on 3 May 2025</p><div class=post-content><p>{}</p></div></div>"
+    text, reply = " ".join([NOTICES[0]["body"]] * 2), " ".join([NOTICES[1]["body"]] * 3)
+    site.routes["/t"] = page(post.format(text) + post.format(reply), "Road works")
+    assert collect("The title and text of this post: URL/t") == [{"title": "Road works", "text": text}]

@@ -26,10 +26,15 @@ _GOOD_FORM = 0.85
 _BY_WORDS, _BY_LOOKS, _BY_PLACE = 2, 2, 1
 
 
-def in_second_sense(aim: Aim, offer: Offer, taken: list[Fit]) -> Fit | None:
-    if aim.wanted.label or not (sense := lexicon.second_sense(aim.wanted.words)):
+def in_second_sense(aim: Aim, offer: Offer, taken: list[Fit], only_filters: bool) -> Fit | None:
+    """A range of dates can also be tested on a year."""
+    sense, kind = lexicon.second_sense(aim.wanted.words), aim.wanted.kind
+    if only_filters and kind == "date":
+        sense, kind = aim.wanted.words.replace("date", "year"), None
+    if aim.wanted.label or not sense:
         return None
-    fits = rank(Aim(aim.wanted.model_copy(update={"words": sense}), aim.slight), offer)
+    fits = rank(Aim(aim.wanted.model_copy(update={"words": sense, "kind": kind}), aim.slight), offer)
+    fits = [fit for fit in fits if fit.signals["name"] >= ENOUGH]
     best, *others = [fit for fit in fits if fit.score >= ENOUGH and _is_free(fit, taken)] or [None]
     return None if best is None or any(other and best.is_rival(other) for other in others) else best
 
@@ -108,7 +113,7 @@ def _nearness(aim: Aim, label: str, fit: Fit, is_leading: bool, asked_first: boo
     if not said or _is_ruled_out(aim.terms, said):
         return 0
     by_words = _is_akin_in_words(aim, label, fit) or _is_short_for(aim.wanted.words, label)
-    is_open = not lexicon.is_concept(its_head) or lexicon.is_slight(its_head, aim.slight) or aim.kind == "number"
+    is_open = not lexicon.is_name(its_head) or lexicon.is_slight(its_head, aim.slight)
     is_general = not set(aim.narrowing) - {aim.concept} or aim.kind == "number"
     by_looks = (by_words or (is_general and (is_open or _akin(aim.concept, its_head)))) and _has_the_looks(aim, fit)
     by_looks = by_looks or (aim.concept == "rate" and is_percentage)

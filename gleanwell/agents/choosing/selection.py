@@ -156,9 +156,10 @@ def _assign_kin(selection: Selection) -> None:
     for aim in question.aims:
         name = aim.wanted.name
         if name in selection.missing and not (lesson and lesson.teaches(aim.wanted)):
-            taken = [] if name in question.shared else list(selection.fits.values())
-            first = not question.linked and aim in question.aims[:2]
-            kin = in_second_sense(aim, selection.offer, taken) or nearest_kin(aim, selection.offer, taken, first)
+            hidden, first = name in question.shared, not question.linked and aim in question.aims[:2]
+            taken = [] if hidden else list(selection.fits.values())
+            kin = in_second_sense(aim, selection.offer, taken, hidden)
+            kin = kin or nearest_kin(aim, selection.offer, taken, first and not hidden)
             for fit in question.guidance.steer(aim, selection.offer, [kin]) if kin else ():
                 selection.fits.setdefault(name, fit)
                 selection.ranked[name].insert(0, fit)

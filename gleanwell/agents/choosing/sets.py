@@ -5,14 +5,13 @@ import re
 from gleanwell.agents.choosing.ranking import TAUGHT
 from gleanwell.agents.choosing.selection import Question, Selection, select
 from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.html_sets import RICH
 from gleanwell.extraction.text import text_of
 
 # Sets are compared on so many records.
 _GLANCE = 24
 # A set with better bounds replaces the best one if it is no further behind than this, and about as prominent.
 _NEARLY_AS_GOOD, _NEARLY_AS_PROMINENT = 0.15, 0.6
-# With this many kinds of descendant, an element is a record by its build alone.
-_RICH = 4
 # A set with this much more of its rows incomplete is finer than the records, not fuller.
 _MORE_GAPS = 0.1
 
@@ -45,7 +44,7 @@ def _adds_twins(other: Selection, best: Selection) -> bool:
     if not 0 < len(extra) == len(other.whole.records) - len(known) <= 2 * len(best.whole.pages) or None in known:
         return False
     usual = {element.tag for element in best.whole.records[0].element.iter()}
-    return len(usual) > _RICH and all(len(usual & {e.tag for e in twin.iter()}) >= 0.8 * len(usual) for twin in extra)
+    return len(usual) > RICH and all(len(usual & {e.tag for e in twin.iter()}) >= 0.8 * len(usual) for twin in extra)
 
 
 def _compared(other: Selection, best: Selection) -> list[str]:
@@ -77,7 +76,7 @@ def is_fuller(other: Selection, best: Selection) -> bool:
     typed = any(other.fits[name].kind in ("date", "number") for name in names)
     return typed or all(
         record.anchor is not None
-        and (not inside.isdisjoint(record.anchor.iterancestors()) or len({e.tag for e in record.anchor.iter()}) > _RICH)
+        and (not inside.isdisjoint(record.anchor.iterancestors()) or len({e.tag for e in record.anchor.iter()}) > RICH)
         for record in extra
     )
 

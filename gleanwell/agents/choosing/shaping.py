@@ -107,6 +107,8 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
     elif kind == "url" or (kind is None and _may_be_link(concept, candidate) and _are_urls(candidate, texts)):
         if _are_urls(candidate, texts):
             yield Shape(_url(rule), "url")
+        elif not wanted.kind and concept == "image" and _is_called(wanted, candidate) and _are_numbers(texts):
+            yield from _plain(wanted, None, rule, texts, offer)
     elif "link" in candidate.traits or "image" in candidate.traits:
         return
     elif kind == "date" and not wanted.kind and _is_a_word_by_that_name(wanted, candidate, texts):
@@ -139,12 +141,17 @@ def _may_be_link(concept: str, candidate: Candidate) -> bool:
     return concept in _LINKED or not (is_concept(concept) or candidate.traits & {"link_text", "image"})
 
 
-def _shows_file_names(link: Candidate, offer: Offer) -> bool:
-    """Then "file" is the name that the page shows, unless the link leads to that very file."""
+def link_texts(link: Candidate, offer: Offer) -> list[str]:
+    """What a link says in each record. Nothing for an address that is not a link's."""
     source = link.rule.source
     if not isinstance(source, Css | Cell) or source.attribute != "href":
-        return False
-    names = texts_of(Rule(source=source.model_copy(update={"attribute": None})), offer)
+        return []
+    return texts_of(Rule(source=source.model_copy(update={"attribute": None})), offer)
+
+
+def _shows_file_names(link: Candidate, offer: Offer) -> bool:
+    """Then "file" is the name that the page shows, unless the link leads to that very file."""
+    names = link_texts(link, offer)
     is_file = [bool(re.fullmatch(r"\S+\.[a-z]\w{0,3}", name)) and not link.seen.endswith(name) for name in names]
     return bool(names) and all(is_file)
 
@@ -153,10 +160,13 @@ def _are_urls(candidate: Candidate, texts: list[str]) -> bool:
     return bool(candidate.traits & {"link", "image"}) or _share(_URL, texts) >= _MOST
 
 
+def _is_called(wanted: Wanted, candidate: Candidate) -> bool:
+    return any(n.origin in ("label", "key") and fold(n.text) == fold(wanted.words) for n in candidate.names)
+
+
 def _is_a_word_by_that_name(wanted: Wanted, candidate: Candidate, texts: list[str]) -> bool:
     """A column headed Day may hold Monday."""
-    is_named = any(name.origin == "label" and fold(name.text) == fold(wanted.words) for name in candidate.names)
-    return is_named and len(set(texts)) > 1 and not any(re.search(r"\d", text) for text in texts)
+    return _is_called(wanted, candidate) and len(set(texts)) > 1 and not any(re.search(r"\d", text) for text in texts)
 
 
 def cleaned(candidate: Candidate, offer: Offer) -> Rule:

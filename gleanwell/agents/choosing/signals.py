@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import mean
 
-from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER
+from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER, link_texts
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Origin, Trait
 from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.words import lexicon
@@ -14,7 +14,6 @@ from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.requirement import Wanted
-from gleanwell.schemas.rules import Cell, Css, Rule
 
 _TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.5}
 EXACT = 1.05
@@ -86,11 +85,7 @@ class Aim:
 
 def true_names(candidate: Candidate, offer: Offer) -> list[Name]:
     """A link is named by its text only if it has that text in every record: the last link is not always Minutes."""
-    source = candidate.rule.source
-    if "link" not in candidate.traits or not isinstance(source, Css | Cell) or source.attribute != "href":
-        return candidate.names
-    texts = offer.values(Rule(source=source.model_copy(update={"attribute": None})))
-    said = [set(terms(str(text), True)) for text in set(map(str, filter(None, texts)))]
+    said = [set(terms(text, True)) for text in set(link_texts(candidate, offer))]
     return [n for n in candidate.names if n.origin != "markup" or len({set(n.terms) <= words for words in said}) < 2]
 
 

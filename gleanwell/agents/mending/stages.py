@@ -7,6 +7,7 @@ from gleanwell.agents.mending.fields import Mender
 from gleanwell.agents.mending.records import other_sets
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.totals import total_rule
+from gleanwell.agents.planning.assembling import with_needed_headers
 from gleanwell.agents.planning.entries import Entry
 from gleanwell.agents.planning.paging import Pager as PagerChoice
 from gleanwell.agents.probe import Probe
@@ -16,7 +17,7 @@ from gleanwell.extraction.records import Record, records_of
 from gleanwell.schemas.config import Pager, ReadingStage
 from gleanwell.schemas.documents import Request
 from gleanwell.schemas.errors import Refusal
-from gleanwell.schemas.rules import Cell, FileRecords, Records, Rule, TableRecords
+from gleanwell.schemas.rules import FileRecords, Records, Rule, TableRecords
 
 Ranked = dict[str, list[Fit]]
 
@@ -64,11 +65,8 @@ def mend_paging(
 def _with_records(stage: ReadingStage, offer: Offer, fields: dict[str, Rule]) -> ReadingStage:
     rule, changes = offer.rule, dict[str, object](fields=fields)
     if isinstance(rule, TableRecords | FileRecords):
-        used = {each.source.header for each in fields.values() if isinstance(each.source, Cell)}
         kept = {"totals": getattr(getattr(stage, "records", None), "totals", False)}
-        loose = rule.model_copy(update={"headers": [header for header in rule.headers if header in used]})
-        same = loose.headers and len(records_of(offer.pages, loose)) == len(offer.records)
-        rule = (loose if same else rule).model_copy(update=kept)
+        rule = with_needed_headers(rule, fields.values(), offer.pages[0]).model_copy(update=kept)
     if isinstance(stage, Pager) and stage.total and read(stage.total, Record(offer.pages[0])).value is None:
         changes["total"] = total_rule(offer, stage.paginator is not None)
     return stage.model_copy(update=changes | {"records": rule})

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import islice
 from statistics import mean
 
 from gleanwell.agents.mining.layout import Layout, layout_of
 from gleanwell.agents.mining.markup import BY_POSITION, BY_TAG, classes, own_selectors, tag_of
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.records import span_of
 from gleanwell.extraction.selecting import select
-from gleanwell.extraction.text import HEADINGS
 from gleanwell.schemas.rules import CssRecords
 
 _NEVER_RECORDS = frozenset("html body br img input option tbody thead path i em sup small button label source".split())
@@ -21,8 +21,8 @@ _MARKERS = ("a", "th", "h2", "h3", "h4", "img", "time", "td[colspan]", "b", "str
 _FULL_RECORD = 250
 # What is left of the prominence of records that lie in the site's frame.
 _IN_FRAME = 0.15
-# Records with this many kinds of descendant are told apart by them; plainer ones by where they stand.
-_RICH = 4
+RICH = 4
+"""Records with this many kinds of descendant are told apart by them; plainer ones by where they stand."""
 # Records that share this much of their build are fully alike. The rest is badges and missing fields.
 _SAME_BUILD = 0.7
 _INLINE = frozenset("b i u em strong span font br sup sub mark small wbr".split())
@@ -64,7 +64,7 @@ def _distinct(sets: list[ElementSet], layout: Layout) -> list[ElementSet]:
     same: dict[tuple[object, ...], list[ElementSet]] = defaultdict(list)
     for found in sets[:_MOST_SETS]:
         members = set(found.elements)
-        spans = [_span(e, members) if found.rule.siblings else [e] for e in found.elements]
+        spans = [span_of(e, members) if found.rule.siblings else [e] for e in found.elements]
         texts = [layout.length.get(e, 0) + found.rule.siblings * _trailing(e, members, layout) for e in found.elements]
         links = [link for span in (spans[0], spans[-1]) for part in span for link in part.iter("a", "img")]
         same[*texts, *links].append(found)
@@ -72,10 +72,6 @@ def _distinct(sets: list[ElementSet], layout: Layout) -> list[ElementSet]:
         replace(max(twins, key=lambda each: (not each.rule.siblings, each.sturdiness)), prominence=twins[0].prominence)
         for twins in same.values()
     ]
-
-
-def _span(start: Element, members: set[Element]) -> list[Element]:
-    return [start, *takewhile(lambda e: e not in members and e.tag not in HEADINGS[:2], start.itersiblings())]
 
 
 def _groups(layout: Layout, least: int) -> Iterator[tuple[str, float, list[Element]]]:
@@ -141,7 +137,7 @@ def _variants(selector: str, elements: list[Element], layout: Layout) -> Iterato
 
 def _trailing(start: Element, members: set[Element], layout: Layout) -> int:
     """The length of the text between a member and the next."""
-    span = _span(start, members)
+    span = span_of(start, members)
     return sum(layout.length.get(e, 0) for e in span[1:]) + sum(len((e.tail or "").strip()) for e in span)
 
 
@@ -169,7 +165,7 @@ def _alike(elements: list[Element]) -> float:
     places = [tuple(ancestor.tag for ancestor in element.iterancestors()) for element in sample]
     place = Counter(places).most_common(1)[0][0]
     shares = [
-        len(build & usual) / len(build | usual) * (len(usual) >= 2 * _RICH or where == place)
+        len(build & usual) / len(build | usual) * (len(usual) >= 2 * RICH or where == place)
         for build, where in zip(builds, places, strict=True)
     ]
     return sum(min(share / _SAME_BUILD, 1.0) for share in shares) / len(shares)

@@ -1,5 +1,6 @@
 """Legs → a config: the filled templates, the columns, the row key and where a run may go."""
 
+from collections.abc import Iterable
 from urllib.parse import parse_qsl, urlsplit
 
 from gleanwell.agents.choosing.ranking import Fit
@@ -7,10 +8,11 @@ from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.planning.legs import IDENTIFIER, LINK, Leg, identifier, is_unique, own_link
 from gleanwell.agents.words.lexicon import is_identifier
+from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records
 from gleanwell.schemas.config import Access, Column, Config, Stage
 from gleanwell.schemas.requirement import Requirement
-from gleanwell.schemas.rules import Cell, FileRecords, TableRecords
+from gleanwell.schemas.rules import Cell, FileRecords, Records, Rule, TableRecords
 from gleanwell.templates.filling import fill
 
 
@@ -44,21 +46,19 @@ def _urls(fit: Fit) -> list[str]:
 
 def _stage(leg: Leg) -> Stage:
     rule = leg.slots.records
-    if isinstance(rule, TableRecords | FileRecords):
-        rule = rule.model_copy(update={"headers": _needed_headers(leg, rule.headers)})
     fields = {name: fit.rule for name, fit in leg.fits.items()}
+    if isinstance(rule, TableRecords | FileRecords) and leg.selection:
+        rule = with_needed_headers(rule, fields.values(), leg.selection.offer.pages[0])
     filled = {"records": rule, "fields": fields, "keep": leg.keep, "follow": leg.follow}
     return fill(leg.collector, leg.slots.model_copy(update=filled))
 
 
-def _needed_headers(leg: Leg, headers: list[str]) -> list[str]:
+def with_needed_headers(rule: TableRecords | FileRecords, fields: Iterable[Rule], page: Page) -> Records:
     """Only the columns that are read, so that the others may change, unless they tell this table from another."""
-    assert leg.selection is not None and leg.slots.records is not None
-    used = list(dict.fromkeys(f.rule.source.header for f in leg.fits.values() if isinstance(f.rule.source, Cell)))
-    used = [header for header in used if header in headers]
-    loose, page = leg.slots.records.model_copy(update={"headers": used}), leg.selection.offer.pages[0]
-    same = len(records(page, loose)) == len(records(page, leg.slots.records))
-    return used if used and (same or (len(used) > 1 and page.format == "html")) else headers
+    read = dict.fromkeys(field.source.header for field in fields if isinstance(field.source, Cell))
+    loose = rule.model_copy(update={"headers": [header for header in read if header in rule.headers]})
+    same = len(records(page, loose)) == len(records(page, rule))
+    return loose if loose.headers and (same or (len(loose.headers) > 1 and page.format == "html")) else rule
 
 
 def _key_of(leg: Leg, last: bool, guidance: Guidance) -> list[str]:

@@ -54,6 +54,8 @@ def encoding_of(pages: list[Page]) -> str | None:
 class Chain:
     def __init__(self, probe: Probe, judge: Judge, may_open: bool | None) -> None:
         self.probe, self.judge, self.may_open = probe, judge, may_open
+        self.thorough = False
+        """A remark is still to be placed, by a value that a few pages may not show."""
 
     def options(
         self,
@@ -138,7 +140,7 @@ class Chain:
         question = replace(asked, aims=[*missing, *doubtful, *also], many=False, linked=True, spare=spare, picks=None)
         question = replace(question, examples=found or asked.examples, whole_examples=not found)
         failure: Refusal | None = None
-        for count in _SAMPLES if missing else _SAMPLES[:1]:
+        for count in _SAMPLES[1:] if self.thorough else _SAMPLES if missing else _SAMPLES[:1]:
             urls = _sample(leg, link, count)
             results = self.probe.attempts(urls)
             pages = [result for result in results if isinstance(result, Page)]

@@ -70,16 +70,6 @@ def bind(constraint: Filter, aims: list[Aim]) -> tuple[Filter, Wanted | None]:
     return constraint.model_copy(update={"field": name}), Wanted(name=name, words=words, kind=kind)
 
 
-def in_years(condition: Filter, fit: Fit) -> list[Filter]:
-    """A range of dates, for a field that holds only the year."""
-    if not isinstance(condition, DateRange) or fit.kind != "number":
-        return [condition]
-    ends = {">=": condition.since, "<=": condition.until}
-    return [Compare(field=condition.field, relation=way, value=day.year) for way, day in ends.items() if day] or [
-        condition
-    ]
-
-
 def hidden_name(words: str) -> str:
     return "filter_" + re.sub(r"\W+", "_", words.casefold()).strip("_")
 
@@ -109,6 +99,9 @@ class Grounding:
 def ground(remark: Remark, selection: Selection) -> Grounding | None:
     """A remark that holds one of a column's own values speaks of that column."""
     offer, said = selection.offer, simplified(remark.text)
+    labels = {
+        fold(name.text).rstrip(":?") for each in offer.candidates for name in each.names if name.origin == "label"
+    }
     found = []
     for candidate in offer.candidates:
         rule = _category_rule(candidate)
@@ -120,7 +113,7 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         }
         if len(distinct) > max(_CATEGORY * len(values), 3) and not remark.negates:
             continue
-        if len(distinct) < 2 and not remark.limits:
+        if len(distinct) < 2 and (not remark.limits or {fold(value).rstrip(":?") for value in distinct} <= labels):
             continue
         heads = "group" in candidate.traits
         spoken = sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0], heads))
@@ -167,9 +160,8 @@ def _speaks_of(remark: Remark, said: str, value: str, page: Page, heads: bool) -
     if len("".join(words).encode()) < 3 or not terms(value):
         return False
     edge = "" if is_chinese(value) else r"\b"
-    found = re.search(
-        edge + r"\W*".join(map(re.escape, re.findall(r"\w+", simplified(value)))) + f"s?{edge}", said, re.IGNORECASE
-    )
+    spelt = re.sub("y$", "(?:y|ie)", r"\W*".join(map(re.escape, re.findall(r"\w+", simplified(value)))))
+    found = re.search(f"{edge}{spelt}s?{edge}", said, re.IGNORECASE)
     if not found or set(terms(value)) <= things() or grammar("asks").fullmatch(value):
         return False
     if remark.limits:

@@ -107,14 +107,11 @@ def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> 
     """Once the chain is known: every remark that might limit the rows is placed, and no doubt is left open."""
     readers = [leg for leg in legs if leg.selection]
     for remark in remarks:
-        if any(singles_out(remark, leg.selection) for leg in readers if leg.selection):
-            raise misses.not_understood(remark.text)
-        placed = remark.limits and any(_place(leg, remark) for leg in readers if leg is not first)
-        if (
-            remark.limits
-            and not placed
-            and not any(is_harmless(remark, leg.selection, subject) for leg in readers if leg.selection)
-        ):
+        if any(_place(leg, remark) for leg in readers if leg is not first):
+            continue
+        read = [leg.selection for leg in readers if leg.selection]
+        is_open = remark.limits and not any(is_harmless(remark, selection, subject) for selection in read)
+        if is_open or any(singles_out(remark, selection) for selection in read):
             raise misses.not_understood(remark.text)
     for leg in readers:
         assert leg.selection is not None

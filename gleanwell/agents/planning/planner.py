@@ -23,6 +23,7 @@ from gleanwell.agents.planning.sections import whole_list
 from gleanwell.agents.planning.ways import entries
 from gleanwell.agents.probe import Probe
 from gleanwell.agents.words.lexicon import terms
+from gleanwell.agents.words.patterns import grammar
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record, records
@@ -130,12 +131,13 @@ class Planner:
             return legs
         *browser, leg = self._first_legs(paging, selection)
         open_remarks = narrowing.narrow(leg, entry.section, self.requirement.remarks)
+        self.chain.thorough = any(remark.limits or grammar("qualifies").search(remark.text) for remark in open_remarks)
         legs = [*browser, *self.chain.complete(leg)]
         narrowing.settle(legs, leg, open_remarks, self.requirement.subject)
         for condition in self.filters:
             holder = next(each for each in legs if condition.field in each.fits)
             narrowing.by_file_names(holder, condition)
-            holder.keep += constraints.in_years(condition, holder.fits[condition.field])
+            holder.keep.append(condition)
         return legs
 
     def _is_hopeless(self, option: Selection) -> bool:

@@ -198,7 +198,7 @@ def _mentioned(remarks: list[Remark], fields: list[Wanted]) -> list[Wanted]:
     """A field's word that stands apart from the list, as in "titles of the posts, with dates", may be one too."""
     found = (groups(each)["words"] for r in remarks if not r.negates for each in grammar("mentions").finditer(r.text))
     taken = {term for field in fields for term in terms(field.words)}
-    fresh = [w for w in found if is_concept(head(w)) and head(w) not in taken | things() | {"file", "count"}]
+    fresh = [w for w in found if is_concept(head(w)) and head(w) not in taken | things() | {"file", "count", "pages"}]
     return list({column_name(w): Wanted(name=column_name(w), words=w, implied=bool(fields)) for w in fresh}.values())
 
 

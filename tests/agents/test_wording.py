@@ -1,0 +1,103 @@
+"""Fields and conditions that a description words otherwise than the page does."""
+
+import json
+from itertools import pairwise
+
+import pytest
+
+from tests.agents.pages import NOTICES, PLACES, each, only, page, table
+
+FIRMS = [
+    {"firm": f"{place} Works Ltd", "address": f"{n + 2} Mill Lane, {place}", "cover": 1000 * (n + 1), "lot": f"{n + 7}"}
+    for n, place in enumerate(PLACES)
+]
+
+
+def columns(**headers):
+    return page(table(headers.values(), [[firm[name] for name in headers] for firm in FIRMS]))
+
+
+@pytest.mark.parametrize(
+    ("words", "column", "header"),
+    [
+        ("lot number", "lot", "Lot"),
+        ("address", "address", "Premises visited"),
+        ("amount", "cover", "Subsidy (£)"),
+        ("cover", "cover", "Insurance"),
+        ("elevation", "cover", "Elev (m)"),
+        ("最低月费", "cover", "最低月收费（元）"),
+    ],
+)
+def test_a_field_is_its_nearest_kin(collect, site, words, column, header):
+    site.routes["/"] = columns(firm="Name", **{column: header})
+    rows = collect(f"From URL/ take: name, {words}" if words.isascii() else f"URL/ 要名称、{words}")
+    assert [list(row.values()) for row in rows] == [[firm["firm"], firm[column]] for firm in FIRMS]
+
+
+@pytest.mark.parametrize(
+    ("words", "header"),
+    [("annual fee", "Monthly fee"), ("teacher count", "Pupil count"), ("fax number", "Phone"), ("author", "Proposal")],
+)
+def test_another_thing_of_the_same_sort_is_not_kin(collect, site, words, header):
+    site.routes["/"] = columns(firm="Name", cover=header)
+    assert f"Found no “{words}”" in collect(f"From URL/ take: name, {words}", status=3)
+
+
+def test_a_guess_is_pointed_out(gleanwell, site):
+    site.routes["/"] = columns(firm="Name", lot="Lot")
+    said = gleanwell("collect", f"Name and lot number from {site.base}/", "--rate", 500)
+    assert "lot_number is read from cell Lot" in " ".join(said.err.split())
+
+
+def test_a_label_may_end_in_a_unit(collect, site):
+    card = "<div class=card><h3>{title}</h3><p><b>Days: </b>12</p><p><b>Cost (£): </b>{cost}</p></div>"
+    site.routes["/"] = page(each(card))
+    assert collect("Title and cost of every notice at URL/") == only("title", "cost")
+
+
+@pytest.mark.parametrize(
+    ("description", "header", "values"),
+    [
+        ("Which firms on URL/ are taking new clients? Name and address.", "Taking new clients", ("Yes", "No")),
+        ("请把 URL/ 中不合格的挑出来：名称、地址", "结果", ("不合格", "合格")),
+        ("Just the nurseries from URL/ with name and address", "Trade", ("Nursery", "Dairy")),
+        ("Name and address of the firms founded before 1950 at URL/", "Year founded", (1949, 1950)),
+    ],
+)
+def test_a_remark_becomes_a_condition(collect, site, description, header, values):
+    rows = [(firm["firm"], firm["address"], values[n % 2]) for n, firm in enumerate(FIRMS)]
+    site.routes["/"] = page(table(["Name", "Address", header], rows))
+    assert [tuple(row.values()) for row in collect(description)] == [row[:2] for row in rows[::2]]
+
+
+def test_a_figure_that_was_not_understood_is_not_set_aside(collect, site):
+    site.routes["/api"] = json.dumps(FIRMS)
+    assert "might limit the rows" in collect("Firm and cover from URL/api , with cover around the 5000 mark", status=3)
+
+
+def test_a_named_section_holds_although_the_next_one_is_linked_as_next(collect, site):
+    def listing(title, rows, head=""):
+        body = each("<article><h2><a href={link}>{title}</a></h2><time>{date}</time></article>", rows)
+        return page(body, title).replace("</head>", f"{head}</head>")
+
+    site.routes = {
+        "/": page("<a href=/roads/>Roads</a> <a href=/parks/>Parks</a>", "Home"),
+        "/roads/": listing("Roads", NOTICES[:6], "<link rel=next href=/parks/>"),
+        "/parks/": listing("Parks", NOTICES[6:]),
+    }
+    assert collect("Title and date of the posts filed under Roads at URL/") == only("title", "date", rows=NOTICES[:6])
+
+
+def test_months_files_are_dated_by_their_names_and_a_readme_is_none_of_them(collect, site):
+    months = ["2025-11", "2025-12", "2026-01", "2026-02"]
+    listed = [(f"<a href=paid_{m}.csv>paid_{m}.csv</a>", f"{after}-09") for m, after in pairwise(months)]
+    site.routes["/"] = page(
+        table(["Name", "Last modified"], [*listed, ("<a href=README.txt>README.txt</a>", "2026-01-01")])
+    )
+    site.routes["/README.txt"] = "One file a month."
+    for month in months:
+        site.routes[f"/paid_{month}.csv"] = "Supplier,Amount\n" + "".join(
+            f"{p} {month},{n}\n" for n, p in enumerate(PLACES)
+        )
+    rows = collect("Supplier and amount from the files at URL/ for November to December 2025")
+    assert [row["supplier"] for row in rows] == [f"{place} {month}" for month in months[:2] for place in PLACES]
