@@ -1,7 +1,7 @@
 """The controls that lead to the next page of an HTML list."""
 
 import re
-from urllib.parse import urldefrag, urlencode, urlsplit
+from urllib.parse import parse_qsl, urldefrag, urlencode, urlsplit
 
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.forms import action_of, default_values
@@ -15,6 +15,7 @@ _POSTBACK = re.compile(r"""(?:__doPostBack\(|PostBackOptions\()\\?['"]([^'"\\]*)
 _TRIM = " <>‹›«»→←⟩❯▶►()[]【】.…-|"
 _DISABLED = re.compile(r"disabled", re.IGNORECASE)
 _NEXT_CLASS = re.compile(r"(?:^|[\s_-])next(?:$|[\s_-]|page)", re.IGNORECASE)
+_ARROW = re.compile(r"(?<!double-)(?:chevron|angle|arrow|caret)-right(?!-double)", re.IGNORECASE)
 _NOT_A_PAGER = re.compile(r"carousel|slide|swiper|slick|calendar|datepicker|gallery", re.IGNORECASE)
 _CALENDAR = "ancestor-or-self::table[1][count(.//tr[count(td) = 7]) > 2][not(.//table)]"
 # A pager's numbers share an ancestor at most this far up.
@@ -42,6 +43,7 @@ def next_label(control: Element) -> str | None:
     names = names_of(control)
     worded = next((name for name in names if cue("next").fullmatch(name)), None)
     classed = _has_next_class(control) and not any(re.search(r"\w", name) for name in names[:1])
+    classed = classed or (not names and _is_an_arrow(control))
     arrow = bool(names and cue("next_arrow").fullmatch(names[0])) and _is_among_numbers(control)
     if "next" in control.get("rel", "").split():
         return "next"
@@ -81,6 +83,15 @@ def numbered_link(page: Page, number: int) -> str | None:
     return next((url for control in numbered_controls(page, number) if (url := target_of(control, page))), None)
 
 
+def link_to_page(page: Page, number: int) -> str | None:
+    """A link whose address is that of the list's own page with this number, whatever the link says."""
+    numbered = re.compile(rf"\bpaged?(?:_?(?:no|num))?[/=_-]?{number}(?!\d)", re.IGNORECASE)
+    urls = (page.absolute(href) for href in xpath(page.html, "//a/@href[contains(., $n)]", n=str(number)))
+    own = dict(parse_qsl(urlsplit(page.url).query)).items()
+    alike = (url for url in urls if url and numbered.search(url) and resembles(url, page.url))
+    return next((url for url in alike if len(dict(parse_qsl(urlsplit(url).query)).items() - own) <= 1), None)
+
+
 def numbered_controls(page: Page, number: int) -> list[Element]:
     """The pager's controls for a page number. At the end of a block of numbers, that is an ellipsis."""
     found = xpath(page.html, "//*[self::a or self::button][contains(., $n)]", n=str(number))
@@ -109,9 +120,11 @@ def postback(page: Page, label: str | None, number: int) -> Request | None:
             pressed = {control.get("name", ""): control.get("value", "")}
         else:
             continue
-        if forms and forms[0].get("method", "").lower() == "post":
-            body = urlencode(default_values(forms[0]) | pressed).encode()
-            return Request(action_of(forms[0], page), "POST", body, "application/x-www-form-urlencoded")
+        for form in forms[:1]:
+            query, action = urlencode(default_values(form) | pressed), action_of(form, page)
+            if form.get("method", "").lower() == "post":
+                return Request(action, "POST", query.encode(), "application/x-www-form-urlencoded")
+            return Request(f"{urldefrag(action).url.partition('?')[0]}?{query}")
     return None
 
 
@@ -125,6 +138,13 @@ def _labelled(page: Page, label: str) -> list[Element]:
     return [
         c for c in page.html.iter("a", "button", "input") if wanted in map(fold, names_of(c)) and not is_disabled(c)
     ]
+
+
+def _is_an_arrow(control: Element) -> bool:
+    """A link with nothing but the icon of an arrow, in a box that is named as a pager."""
+    icons = " ".join(xpath(control, ".//@class")) if control.get("href") else ""
+    boxes = xpath(control, f"ancestor::*[position() <= {_PAGER_DEPTH}]/@class") if _ARROW.search(icons) else []
+    return any(cue("pager").search(box) for box in boxes)
 
 
 def _has_next_class(control: Element) -> bool:

@@ -114,7 +114,9 @@ def _nearness(aim: Aim, label: str, fit: Fit, is_leading: bool, asked_first: boo
         return 0
     by_words = _is_akin_in_words(aim, label, fit) or _is_short_for(aim.wanted.words, label)
     is_open = not lexicon.is_name(its_head) or lexicon.is_slight(its_head, aim.slight)
-    is_general = not set(aim.narrowing) - {aim.concept} or aim.kind == "number"
+    is_general = (
+        not set(aim.narrowing) - {aim.concept} or aim.kind == "number" or aim.wanted.words.isascii() != label.isascii()
+    )
     by_looks = (by_words or (is_general and (is_open or _akin(aim.concept, its_head)))) and _has_the_looks(aim, fit)
     by_looks = by_looks or (aim.concept == "rate" and is_percentage)
     by_place = is_leading and fit.kind == "text" and _is_the_rows_name(aim, said, fit, asked_first)

@@ -18,6 +18,7 @@ _PROMINENCE = 0.6
 _EXAMPLES = 1.5
 # Records as prominent as this are all that their page has.
 _WHOLE_PAGE = 0.8
+_LOOSE_BODY = 0.2
 # A part of a text has to score this share of the whole to stand in for it.
 _A_PART = 0.7
 
@@ -69,13 +70,20 @@ class Selection:
 
     @property
     def score(self) -> float:
-        fitting = sum(min(fit.score, 1.0) + 0.5 * fit.signals.get("examples", 0) for fit in self.fits.values())
+        fitting = sum(
+            min(fit.score, self._most_for(fit)) + 0.5 * fit.signals.get("examples", 0) for fit in self.fits.values()
+        )
         taught = len(self.lesson.found) / len(self.question.examples) if self.lesson else 0.0
         return (
             fitting * (0.5 if self._are_scattered else 1) / max(len(self.ranked), 1)
             + _EXAMPLES * taught
             + _PROMINENCE * float(self.offer.prominence**0.5)
         )
+
+    def _most_for(self, fit: Fit) -> float:
+        """Any box with enough text in it can pass for a body, so that says little about where a list's records end."""
+        is_loose = fit.kind == "long_text" and self.offer.rule is not None and fit.signals["name"] < ENOUGH
+        return _LOOSE_BODY if is_loose and fit.score < TAUGHT else 1.0
 
     @property
     def _are_scattered(self) -> bool:

@@ -102,7 +102,9 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
     kind = wanted.kind or kind_of(wanted.words)
     if concept == "email" or (concept == "phone" and "link" in candidate.traits):
         yield Shape(then(rule, Match(pattern=PATTERNS[concept])), "text")
-    elif kind is None and concept == "file" and _shows_file_names(candidate, offer):
+    elif (
+        kind is None and concept == "file" and (_shows_file_names(candidate, offer) or _shows_titles(candidate, offer))
+    ):
         return
     elif kind == "url" or (kind is None and _may_be_link(concept, candidate) and _are_urls(candidate, texts)):
         if _are_urls(candidate, texts):
@@ -154,6 +156,16 @@ def _shows_file_names(link: Candidate, offer: Offer) -> bool:
     names = link_texts(link, offer)
     is_file = [bool(re.fullmatch(r"\S+\.[a-z]\w{0,3}", name)) and not link.seen.endswith(name) for name in names]
     return bool(names) and all(is_file)
+
+
+def _shows_titles(link: Candidate, offer: Offer) -> bool:
+    """Then "the document" is the title that the page shows, and not "Download" or "PDF"."""
+    source = link.rule.source
+    in_cell = isinstance(source, Cell) and source.attribute == "href"
+    texts = texts_of(Rule(source=Cell(header=source.header)), offer) if isinstance(source, Cell) and in_cell else []
+    return len({re.sub(r"\d", "", text) for text in texts if " " in text or not text.isascii()}) > max(
+        len(texts) / 2, 2
+    )
 
 
 def _are_urls(candidate: Candidate, texts: list[str]) -> bool:
@@ -292,7 +304,8 @@ def _listed(rule: Rule, texts: list[str], offer: Offer, binding: bool) -> Iterat
             return
     rule = _unlabelled(rule, texts).rule
     parts = [part for text in texts_of(rule, offer) for part in re.split(_SEPARATORS, text)]
-    if binding or (len(parts) > len(texts) and max(len(part.split()) for part in parts) <= 3):
+    is_divided = any(re.search(r"[,;，、；|/\n]", text) for text in texts)
+    if binding or (is_divided and len(parts) > len(texts) and max(len(part.split()) for part in parts) <= 3):
         yield Shape(then(rule, Split(pattern=_SEPARATORS)), "list")
     else:
         yield Shape(rule, "text")

@@ -99,7 +99,7 @@ def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
         wanted, concept = aim.wanted, lexicon.head(aim.wanted.words)
         unit = lexicon.measured_in(name.text)
         implied = (
-            kind in ("date", "url")
+            (kind in ("date", "url") and (aim.kind is not None or lexicon.is_concept(concept)))
             or bool(unit and lexicon.closeness(unit, concept))
             or (kind == "number" and concept in ("count", "amount"))
         )

@@ -45,7 +45,11 @@ def page_offer(pages: list[Page]) -> Offer:
                 and not (labelled or candidate.traits & {"link", "unseen", "tooltip"})
             ):
                 candidate.traits.add("page_title")
-            if element is heading and "trimmed" in candidate.traits and fold(candidate.seen) == _shared_title(page):
+            if (
+                element is heading
+                and "trimmed" in candidate.traits
+                and _is_the_bare_title(candidate.seen, element, page)
+            ):
                 candidate.traits ^= {"trimmed", "bare_title"}
             pool.add(candidate)
         mined += len(layout.elements)
@@ -79,6 +83,13 @@ def main_heading(page: Page) -> Element | None:
         return None
     parts = [child for child in best if layout.length.get(child, 0) > layout.length[best] / 2]
     return next((part for part in parts if fold(text_of(part)) in said and fold(text_of(best)) not in said), best)
+
+
+def _is_the_bare_title(text: str, heading: Element, page: Page) -> bool:
+    """The page gives it for sharing, or starts its <title> with it and leaves out the heading's small print."""
+    title = fold("".join(map(text_of, select(page.html, "head title")[:1])))
+    opens = heading.find("small") is not None and title.startswith(fold(text)) and fold(text_of(heading)) not in title
+    return opens or fold(text) == _shared_title(page)
 
 
 def _shared_title(page: Page) -> str:

@@ -183,6 +183,8 @@ def _is_grouping(outer: ElementSet, inner: ElementSet, layout: Layout) -> bool:
     if len(inner.elements) < 1.5 * len(outer.elements) or inner.prominence < 0.6 * outer.prominence:
         return False
     members = set(outer.elements)
-    holders = Counter(next((a for a in e.iterancestors() if a in members), None) for e in inner.elements)
+    spans = (span_of(start, members) if outer.rule.siblings else [start] for start in outer.elements)
+    starts = {part: span[0] for span in spans for part in span}
+    holders = Counter(next((starts[a] for a in (e, *e.iterancestors()) if a in starts), None) for e in inner.elements)
     linked = sum(bool(layout.linked.get(e)) for e in inner.elements) > 0.8 * len(inner.elements)
     return linked and holders.pop(None, 0) < len(inner.elements) / 5 and len(set(holders.values())) > 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -63,6 +64,8 @@ def _from_pager(page: Page) -> Iterator[Paginator]:
     yield from (NextLink(label=label) for label in links if label not in astray)
     if second:
         yield NumberedLinks()
+    elif url := pagers.link_to_page(page, 2):
+        yield from islice(numbered_like(url, page.url), 1)
     yield from (Postback(label=label) for label in (*labels, None) if pagers.postback(page, label, 2))
     if any(re.search(r"[./?]", value) for value in xpath(page.html, _NEXT_OPTION)):
         yield NextUrl(rule=Rule(source=XPath(path=_NEXT_OPTION), steps=[ToUrl()]))
@@ -146,7 +149,7 @@ def second_page(page: Page) -> str | None:
 def pager_links(page: Page) -> list[str]:
     """The links to other parts of the page's own list, in a box that is named as a pager."""
     boxes = xpath(page.html, "//*[@class][a or */a]") if page.format == "html" else []
-    links = [link for box in boxes if sign("pager").search(box.get("class")) for link in box.iter("a")]
+    links = [link for box in boxes if cue("pager").search(box.get("class")) for link in box.iter("a")]
     urls = (pagers.target_of(link, page) for link in reversed(links))
     return list(dict.fromkeys(url for url in urls if url and url.startswith(page.url.partition("?")[0])))
 

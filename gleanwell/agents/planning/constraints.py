@@ -10,7 +10,7 @@ from gleanwell.agents.choosing.selection import Selection
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.agents.planning.sections import headlines
-from gleanwell.agents.words.lexicon import are_kin, head, is_marked, similarity, simplified, terms, things
+from gleanwell.agents.words.lexicon import are_kin, head, is_marked, measured_as, similarity, simplified, terms, things
 from gleanwell.agents.words.patterns import grammar, is_chinese
 from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.page import Page
@@ -47,6 +47,8 @@ def bind(constraint: Filter, aims: list[Aim]) -> tuple[Filter, Wanted | None]:
         if not words and len(numeric) != 1:
             raise Refusal("The description does not say which value is compared.", "Write it as “with price over 5”.")
         words = numeric[0].wanted.words if len(numeric) == 1 else "price"
+    elif kind == "number" and len(alike := [aim for aim in aims if aim.concept in measured_as(words)]) == 1:
+        return constraint.model_copy(update={"field": alike[0].wanted.name}), None
     words = words or "title"
 
     def fitness(aim: Aim) -> float:

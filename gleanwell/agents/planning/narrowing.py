@@ -148,16 +148,16 @@ def _drop_pointers_into_results(leg: Leg) -> None:
 
 
 def _drop_way_up(leg: Leg) -> None:
-    """A directory listing starts with a link to the folder above."""
+    """A directory listing starts with a link to the folder above, at most after a line of headings."""
     assert leg.selection is not None
     offer = leg.selection.offer
-    first = offer.records[0]
-    links = xpath(first.node, "descendant-or-self::a/@href") if first.node is not None else []
-    if links and {first.page.absolute(link) for link in links} == {urljoin(first.page.url, "..")}:
-        for name, fit in leg.fits.items():
-            if isinstance(value := fit.values[0], str) and fit.values.count(value) == len(offer.pages):
-                leg.keep.append(HasText(field=name, any_of=[value], whole=True, negate=True))
-                return
+    for n, record in enumerate(offer.records[:2]):
+        links = xpath(record.node, "descendant-or-self::a/@href") if record.node is not None else []
+        if links and {record.page.absolute(link) for link in links} == {urljoin(record.page.url, "..")}:
+            for name, fit in leg.fits.items():
+                if isinstance(value := fit.values[n], str) and fit.values.count(value) == len(offer.pages):
+                    leg.keep.append(HasText(field=name, any_of=[value], whole=True, negate=True))
+                    return
 
 
 def _drop_notes_among_files(leg: Leg) -> None:

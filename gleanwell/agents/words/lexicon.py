@@ -279,3 +279,7 @@ def looks(concept: str) -> re.Pattern[str] | None:
 def second_sense(name: str) -> str | None:
     sense: str | None = _DATA["second_senses"].get(name.casefold().removesuffix("s"))
     return sense
+
+
+def measured_as(concept: str) -> list[str]:
+    return [concept, *_DATA["measured_as"].get(concept, "").split()]
