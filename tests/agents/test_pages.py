@@ -68,3 +68,10 @@ def test_replies_are_no_part_of_a_post(collect, site):
     text, reply = " ".join([NOTICES[0]["body"]] * 2), " ".join([NOTICES[1]["body"]] * 3)
     site.routes["/t"] = page(post.format(text) + post.format(reply), "Road works")
     assert collect("The title and text of this post: URL/t") == [{"title": "Road works", "text": text}]
+
+
+def test_small_print_in_a_heading_is_no_part_of_the_title(collect, site):
+    for row in SOME:
+        shown = page(each("<p>Author: {author}</p>", [row]), row["title"])
+        site.routes[row["link"]] = shown.replace("</h1>", " <small>revision 4</small></h1>")
+    assert collect(f"Title and author of these: {URLS}") == only("title", "author", rows=SOME)

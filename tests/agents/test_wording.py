@@ -101,3 +101,20 @@ def test_months_files_are_dated_by_their_names_and_a_readme_is_none_of_them(coll
         )
     rows = collect("Supplier and amount from the files at URL/ for November to December 2025")
     assert [row["supplier"] for row in rows] == [f"{place} {month}" for month in months[:2] for place in PLACES]
+
+
+def test_a_document_is_its_title_where_the_column_shows_one(collect, site):
+    rows = [(f"<a href=/d/{n}.pdf>{row['title']}</a>", row["date"]) for n, row in enumerate(NOTICES)]
+    site.routes["/"] = page(table(["Document", "Date"], rows))
+    assert [row["document"] for row in collect("Document and date from URL/")] == [row["title"] for row in NOTICES]
+
+
+def test_a_name_with_and_in_it_is_no_list(collect, site):
+    goods = ["Fruit and veg", "Cheese", "Hats and gloves"] * 4
+    site.routes["/"] = page(table(["Stall", "Goods"], zip(PLACES, goods, strict=False)))
+    assert [row["goods"] for row in collect("Stall and goods from URL/")] == goods
+
+
+def test_a_condition_finds_its_field_by_its_unit(collect, site):
+    site.routes["/"] = page(table(["Hill", "Height (m)"], [(place, 100 * n) for n, place in enumerate(PLACES)]))
+    assert [row["hill"] for row in collect("Hill and height from URL/ , only those over 1000 metres")] == PLACES[11:]

@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from tests.shop import add_task
-from tests.sites import Reply, Site
+from tests.sites import Reply, Site, redirect
 from tests.terminal import ended, started
 
 CAPS = {resource.RLIMIT_DATA: 2**30, resource.RLIMIT_CPU: 20}
@@ -56,6 +56,7 @@ HTML = {"type": "detail", "fields": {"x": TEXT}}
 CASES = {
     "declared size": (HTML, lambda: Reply("x", headers={"Content-Length": 2**40}), "larger than the limit of 200 MB"),
     "gzip": (HTML, gzip_bomb, "larger than the limit of 200 MB"),
+    "redirects": (HTML, lambda: redirect("/"), "redirects more than 20 times"),
     "html depth": (HTML, lambda: "<div>" * 100_000 + "<p>x", "nests its elements"),
     "json depth": (JSON, lambda: "[" * 100_000 + "]" * 100_000, "nested too deeply"),
     "xml depth": (XML, lambda: "<i>" * 100_000 + "</i>" * 100_000, "depth"),

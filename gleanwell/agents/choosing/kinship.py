@@ -35,8 +35,8 @@ def in_second_sense(aim: Aim, offer: Offer, taken: list[Fit], only_filters: bool
         return None
     fits = rank(Aim(aim.wanted.model_copy(update={"words": sense, "kind": kind}), aim.slight), offer)
     fits = [fit for fit in fits if fit.signals["name"] >= ENOUGH]
-    best, *others = [fit for fit in fits if fit.score >= ENOUGH and _is_free(fit, taken)] or [None]
-    return None if best is None or any(other and best.is_rival(other) for other in others) else best
+    free = [fit for fit in fits if fit.score >= ENOUGH and _is_free(fit, taken)]
+    return free[0] if free and not any(map(free[0].is_rival, free[1:])) else None
 
 
 def _is_free(fit: Fit, taken: list[Fit]) -> bool:
