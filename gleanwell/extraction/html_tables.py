@@ -38,8 +38,7 @@ class HtmlTable:
 
 
 def read_table(table: Element) -> HtmlTable:
-    elements = xpath(table, "./tr | ./*/tr | ./*/form/tr" if table.tag == "table" else ".//*[@role = 'row']")
-    elements = [*_header_apart(table, elements), *elements]
+    elements = [*_header_apart(table, own := _rows_of(table)), *own]
     lines = _spread(elements)
     texts = {cell: text_of(cell) for line in lines for cell in line if cell is not None}
     words = [["" if cell is None else texts[cell] for cell in line] for line in lines]
@@ -57,6 +56,24 @@ def read_table(table: Element) -> HtmlTable:
         cells = {header: cell for header, cell in zip(headers, line, strict=False) if cell is not None}
         rows.append(HtmlRow(element, cells if group is None else cells | {GROUP: group}, _is_total(element, said)))
     return HtmlTable(headers, rows)
+
+
+def read_across(table: Element) -> HtmlTable:
+    """A table that lies on its side, as one that compares products does. Each row stands at the top of its column."""
+    lines = [line for line in _spread(_rows_of(table)) if len(set(line)) > 1]
+    headers = _headers([["" if line[0] is None else text_of(line[0]) for line in lines]], len(lines))
+    rows = []
+    for column in range(1, max(map(len, lines), default=0)):
+        pairs = ((header, line[column]) for header, line in zip(headers, lines, strict=True) if column < len(line))
+        if cells := {header: cell for header, cell in pairs if cell is not None}:
+            top = next(iter(cells.values()))
+            rows.append(HtmlRow(top, cells, bool(cue("total").fullmatch(text_of(top)))))
+    return HtmlTable(headers, rows)
+
+
+def _rows_of(table: Element) -> list[Element]:
+    rows: list[Element] = xpath(table, "./tr | ./*/tr | ./*/form/tr" if table.tag == "table" else ".//*[@role = 'row']")
+    return rows
 
 
 def _header_apart(table: Element, rows: list[Element]) -> list[Element]:

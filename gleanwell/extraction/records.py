@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from gleanwell.extraction.html_tables import read_table
+from gleanwell.extraction.html_tables import read_across, read_table
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
 from gleanwell.extraction.selecting import json_at, select, xpath
@@ -119,7 +119,7 @@ def _has(headers: list[str], needed: list[str]) -> bool:
 
 def _table_records(page: Page, rule: TableRecords) -> list[Record]:
     found = []
-    for table in map(read_table, select(page.html, rule.selector)):
+    for table in map(read_across if rule.across else read_table, select(page.html, rule.selector)):
         if _has(table.headers, rule.headers):
             folded = {header: fold(header) for header in table.headers}
             found += [

@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import deepcopy
 from statistics import median
+
+from lxml import etree
 
 from gleanwell.extraction.adverts import says_advert
 from gleanwell.extraction.cues import cue
@@ -42,13 +45,15 @@ def count_outside(page: Inspected) -> int:
 def passed_over(page: Inspected) -> list[Specimen]:
     """The elements that stand among the records and say the same kinds of thing, but are not records."""
     rule = page.stage.records if isinstance(page.stage, Pager) else None
-    if not isinstance(rule, CssRecords) or rule.siblings or not page.records:
+    if not isinstance(rule, CssRecords) or not page.records:
         return []
     specimens = page.specimens
+    steady = [name for name in page.stage.fields if all(each.reading(name).value is not None for each in specimens)]
+    if rule.siblings:
+        return [twin for each in specimens for twin in _swallowed(each, specimens, steady)]
     forms = _common_forms(specimens)
     lengths = [len(text_of(each.record.element)) for each in specimens]
     pieces = median(sum(not piece.is_attribute for piece in each.pieces) for each in specimens)
-    steady = [name for name in page.stage.fields if all(each.reading(name).value is not None for each in specimens)]
     found = []
     for element in _strangers([record.element for record in page.records]):
         stranger = Specimen(Record(page.page, element, element), page.stage)
@@ -59,6 +64,21 @@ def passed_over(page: Inspected) -> list[Specimen]:
         if (same_forms and pieces > 1) or (len(steady) > 1 and _reads_alike(stranger, specimens, steady)):
             found.append(stranger)
     return found
+
+
+def _swallowed(specimen: Specimen, specimens: list[Specimen], names: list[str]) -> Iterator[Specimen]:
+    """The later parts of a record that would be records too, if they had the class of its first part."""
+    first, *later = specimen.record.extent
+    for part in later if len(names) > 1 else ():
+        if part.tag == first.tag:
+            holder = etree.Element("div")
+            holder.append(copy := deepcopy(part))
+            copy.set("class", first.get("class", ""))
+            twin = Specimen(Record(specimen.record.page, holder, part), specimen.stage)
+            differs = any(twin.reading(name).value != specimen.reading(name).value for name in names)
+            is_typed = any(is_telling(written_form(twin, name)) for name in names)
+            if differs and is_typed and _reads_alike(twin, specimens, names):
+                yield twin
 
 
 def _common_forms(specimens: list[Specimen]) -> set[str]:

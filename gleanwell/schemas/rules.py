@@ -35,6 +35,8 @@ class TableRecords(Model):
     """Only tables that have all these columns."""
     totals: bool = False
     """Keep rows of totals."""
+    across: bool = False
+    """The table lies on its side: its first column has the headers, and each further column is a record."""
 
 
 class JsonRecords(Model):

@@ -256,3 +256,18 @@ def test_a_pager_that_cannot_be_followed_is_not_overlooked(collect, site):
     site.routes["/log"] = page(items(NOTICES[:7]) + "<div class=navigate><a href=/log/a1f>-7</a></div>")
     site.routes["/log/a1f"] = page(items(NOTICES[7:]))
     assert "no way to the further pages" in collect("Title and date of every notice at URL/log", status=3)
+
+
+def test_a_table_that_lies_on_its_side(collect, site):
+    plans = [
+        {"plan": f"{place} Plus", "price": 5 + 3 * n, "storage": f"{n + 1}0 GB"} for n, place in enumerate(PLACES[:4])
+    ]
+    lines = [["Price", *(f"£{p['price']}" for p in plans)], ["Storage", *(p["storage"] for p in plans)]]
+    site.routes["/"] = page(table(["Plan", *(p["plan"] for p in plans)], [*lines, ["Support", *["By mail"] * 4]]))
+    assert collect("Plan, price and storage from URL/") == plans
+
+
+def test_a_header_may_have_another_form_of_the_fields_word(collect, site):
+    rows = [f"<tr class={'ab'[n % 2]}><td>{row['date']}<td>{LINK.format(**row)}" for n, row in enumerate(NOTICES)]
+    site.routes["/"] = page(f"<table><tr><th>File Date<th>Title{''.join(rows)}</table>")
+    assert [row["filing_date"] for row in collect("Title and filing date at URL/")] == [r["date"] for r in NOTICES]

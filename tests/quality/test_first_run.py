@@ -154,6 +154,14 @@ def test_a_notice_in_an_unknown_layout_blocks(council):
     assert "hollow_rows" in found(council.describe("detail").run(listing(ITEMS) | {"/notice/25": other}))
 
 
+@pytest.mark.parametrize(("start", "blocking"), [("tr", set()), ("tr.stripe", {"records_passed_over"})])
+def test_a_record_that_spans_rows_does_not_swallow_the_next(council, start, blocking):
+    cells = ["".join(f"<td class={name}>{item[name]}" for name in NAMES) for item in ITEMS]
+    rows = "".join(f"<tr class={'plain' if n % 2 else 'stripe'}>{row}" for n, row in enumerate(cells))
+    first = {"records": css(start) | {"siblings": True}, "paginator": None, "fields": fields(lambda n: css(f".{n}"))}
+    assert found(council.describe("list", first=first).run({"/list": page(f"<table>{rows}</table>")})) == blocking
+
+
 def test_the_menu_is_not_rows(council):
     first = {"records": css("nav a"), "paginator": None, "pages": 1} | with_field("title", {"source": css(":scope")})
     assert "navigation_rows" in found(council.describe("list", first=first).run(listing(ITEMS)))

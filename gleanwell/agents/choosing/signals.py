@@ -18,6 +18,7 @@ from gleanwell.schemas.requirement import Wanted
 _TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.5}
 EXACT = 1.05
 """The name signal of a label that is the field's own words."""
+_SAME_STEMS = 0.9
 # How surely each trait marks a record's title, and its own link.
 _TITLE: dict[Trait, float] = {
     "page_title": 1.0,
@@ -107,6 +108,8 @@ def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
         if aim.terms == ("date",) and not wanted.label and set(name.terms) - {"date"} <= aim.usual_dates:
             texts.append(name.text)
         best = EXACT * (_letters(name.text) == _letters(texts[0]) != "")
+        if len(stems := lexicon.stems(texts[0])) > 1 and stems == lexicon.stems(name.text):
+            best = max(best, _SAME_STEMS)
         for wording in dict.fromkeys(map(terms, texts)):
             if any(lexicon.closeness(one, other) for one in wording for other in name.terms):
                 offered = (

@@ -1,7 +1,9 @@
 """Offers of many records from an HTML page: its tables and its repeated elements."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from statistics import mean
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Pool, spread
 from gleanwell.agents.mining.html_groups import group_candidates, heads_over, title_above
@@ -9,11 +11,12 @@ from gleanwell.agents.mining.html_leads import with_leads
 from gleanwell.agents.mining.html_sets import ElementSet, prominence_of, repeated_sets
 from gleanwell.agents.mining.html_values import candidates_in, own_readings
 from gleanwell.agents.mining.layout import Layout, layout_of
-from gleanwell.extraction.html_tables import GRID, GROUP, read_table
+from gleanwell.extraction.html_tables import GRID, GROUP, read_across, read_table
+from gleanwell.extraction.labels import LONGEST_LABEL
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record, records
-from gleanwell.extraction.selecting import select
+from gleanwell.extraction.selecting import select, xpath
 from gleanwell.extraction.tables import is_named
 from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.rules import Cell, Css, Labelled, Rule, TableRecords
@@ -30,6 +33,7 @@ _MOST_SEARCHED = 60
 _FAINT = 0.1
 # A table with a header row is meant as data.
 _TABLE_BONUS = 1.3
+_SMALL_TABLES = "//table[not(.//table)][count(.//tr) > 2][count(.//tr) < 60]"
 
 Telling = Callable[[list[Record]], list[Record]]
 """Picks out the records of a set that have to be mined, such as those that hold the user's examples."""
@@ -53,7 +57,7 @@ def list_offers(page: Page, telling: Telling | None = None, least: int = 2) -> l
         if members := records(page, found.rule):
             candidates = record_candidates(members, telling)
             offers.append(Offer(found.rule, members, candidates, found.prominence, title_above(members)))
-    return offers
+    return [*offers, *_tables_across(page)]
 
 
 def _is_table_again(found: ElementSet, rows: set[Element | None]) -> bool:
@@ -132,6 +136,30 @@ def _tables(page: Page, telling: Telling | None) -> Iterator[Offer]:
         if members := records(page, rule):
             prominence = min(1.0, _TABLE_BONUS * prominence_of(rows, layout_of(page.html)))
             yield Offer(rule, members, record_candidates(members, telling, headers), prominence, title_above(members))
+
+
+def _tables_across(page: Page) -> Iterator[Offer]:
+    """Only where the values of a line are of one sort, and those of a column are not."""
+    for element in xpath(page.html, _SMALL_TABLES):
+        table = read_across(element)
+        if len(table.rows) < 2 or not all(0 < len(header) <= LONGEST_LABEL for header in table.headers):
+            continue
+        columns = [[_sort_of(row.cells.get(header)) for header in table.headers[1:]] for row in table.rows]
+        if _sameness(list(zip(*columns, strict=True))) > _sameness(columns):
+            rule = TableRecords(headers=[header for header in table.headers if is_named(header)], across=True)
+            members = records(page, rule)
+            candidates = [c for c in record_candidates(members, None, table.headers) if "group" not in c.traits]
+            prominence = min(1.0, _TABLE_BONUS * prominence_of(xpath(element, ".//tr"), layout_of(page.html)))
+            yield Offer(rule, members, candidates, prominence, title_above(members))
+
+
+def _sort_of(cell: Element | None) -> str:
+    text = "" if cell is None else text_of(cell)
+    return re.sub(r"[\d.,]+", "9", text) if re.search(r"\d", text) else ""
+
+
+def _sameness(lines: Sequence[Sequence[str]]) -> float:
+    return mean(len(set(line)) == 1 for line in lines)
 
 
 def _cell_candidates(record: Record, header: str) -> Iterator[Candidate]:

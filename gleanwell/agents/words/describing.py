@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from gleanwell.agents.addresses import without_urls
-from gleanwell.agents.words.field_list import GAP, NOTE, Span, field_spans
+from gleanwell.agents.words.field_list import GAP, NOTE, Span, field_spans, with_commas
 from gleanwell.agents.words.lexicon import (
     head,
     is_concept,
@@ -50,7 +50,7 @@ def describe(description: str, urls: list[str]) -> Requirement:
             clauses = [*requirement.clauses, Clause(text=words.replace("⌂", "URL").strip(), role=role)]
             requirement = requirement.model_copy(update=change | {"clauses": clauses})
             text = f"{text[: found.start()]}{said.get('keep', '')}{GAP}{text[found.end() :]}"
-    text, noted = _take_notes(text)
+    text, noted = _take_notes(text if "," in text else with_commas(text))
     spans = field_spans(text)
     spoken = [*requirement.constraints, requirement.subject_dates]
     years = [year for each in spoken if isinstance(each, DateRange) and (year := each.year)]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from gleanwell.agents.words.lexicon import head, is_known, is_name, simplified, things
+from gleanwell.agents.words.lexicon import head, is_known, is_modifier, is_name, simplified, things
 from gleanwell.agents.words.patterns import grammar, groups, is_chinese
 
 GAP = "¦"
@@ -25,6 +25,11 @@ _ARTICLE = re.compile(
 )
 _LIST_OF = re.compile(r"list of (?=\w+s\b(?! (?:at|on|in)\b))", re.IGNORECASE)
 _QUANTITY = re.compile(r"\b(?:number|no\.?|count|amount|type) $", re.IGNORECASE)
+_TERSE = re.compile(
+    r"(?:^|[:—⌂>] ?)(?:(?:get|grab|scrape|need|want) )?(?P<list>[a-z]+(?: [a-z]+){2,}?)"
+    r"(?= (?:from|of|for|at|on|pl[sz]|please)\b| ?[⌂.]|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _TRIM = " \t\"'“”‘’「」-–*•"
 # Longer runs of words are clauses, not the names of fields.
 _MOST_WORDS, _MOST_CHARACTERS = 6, 14
@@ -48,6 +53,19 @@ def field_spans(text: str) -> list[Span]:
     best = max(scored, key=lambda pair: pair[0])[1]
     likely = [run for run in runs if _score(folded, run) > 0 or _is_an_afterthought(folded, run)]
     return [item for run in likely if run is best or _adds_to(folded, run, best) for item in run.items]
+
+
+def with_commas(text: str) -> str:
+    """A terse list has only spaces between its fields: "title date author from …". Each has to be known to us."""
+    for found in _TERSE.finditer(text):
+        names, words = [""], found["list"].split()
+        for word, following in zip(words, [*words[1:], ""], strict=True):
+            names[-1] += f" {word}"
+            if following and not is_modifier(word, following):
+                names.append("")
+        if len(names) > 2 and all(map(is_known, names)):
+            return text[: found.start("list")] + ",".join(names).lstrip() + text[found.end("list") :]
+    return text
 
 
 def _joined(text: str) -> str:

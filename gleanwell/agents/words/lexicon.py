@@ -47,6 +47,11 @@ def _stem(word: str) -> str:
     return _SUFFIX.sub("", re.sub(r"(?<=\w[^siu\W])s$", "", word))
 
 
+def stems(name: str) -> frozenset[str]:
+    """The same for "filing date" and "File Date", whatever each word is taken to mean."""
+    return frozenset(_stem(word) for word in _TOKEN.findall(name.casefold()) if word not in _idle())
+
+
 @cache
 def _concepts() -> dict[str, str]:
     table = {word: concept for concept, words in _DATA["concepts"].items() for word in words.split()}
@@ -171,6 +176,14 @@ def is_plural(name: str) -> bool:
 
 def is_marked(wanted: Terms) -> bool:
     return not set(wanted).isdisjoint(_DATA["marked"]["concepts"].split())
+
+
+def is_modifier(word: str, following: str) -> bool:
+    """Whether two words that stand side by side are one name: "closing date", "post title", "phone number"."""
+    both, own = terms(f"{word} {following}"), terms(word)
+    if len(both) == 1 or is_marked(own) or not is_known(word) or set(own) <= things() | _MOMENTS | {"start"}:
+        return True
+    return terms(following) in (("name",), ("number",), ("code",)) and kind_of(word) is None and own != ("title",)
 
 
 def usual_dates(subject: frozenset[str]) -> frozenset[str]:
