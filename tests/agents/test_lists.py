@@ -271,3 +271,41 @@ def test_a_header_may_have_another_form_of_the_fields_word(collect, site):
     rows = [f"<tr class={'ab'[n % 2]}><td>{row['date']}<td>{LINK.format(**row)}" for n, row in enumerate(NOTICES)]
     site.routes["/"] = page(f"<table><tr><th>File Date<th>Title{''.join(rows)}</table>")
     assert [row["filing_date"] for row in collect("Title and filing date at URL/")] == [r["date"] for r in NOTICES]
+
+
+@pytest.mark.parametrize(
+    "side",
+    [
+        "<div><b>Most read</b><ul class=notices>{}</ul></div>",
+        "<div><b>At the counter</b><ul class=notices>{}</ul></div>",
+    ],
+)
+def test_a_side_list_in_the_same_markup_is_not_rows(collect, site, side):
+    help_pages = each("<li><a href=/help/{cost}.html>How to ask {author}</a> <span>{date}</span></li>", NOTICES[:3])
+    site.routes["/"] = f"<title>Notices</title><div>{side.format(help_pages)}<div><h1>Notices</h1>{items()}</div></div>"
+    assert collect("Title and date of every notice at URL/") == only("title", "date")
+
+
+@pytest.mark.parametrize("clause", ["(not the closed ones)", "in the “Open notices” table (not the closed ones)"])
+def test_rows_are_told_apart_by_one_word_of_their_heading(collect, site, clause):
+    tables = [
+        table(["Title", "Date"], [r.values() for r in only("title", "date", rows=rows)])
+        for rows in (NOTICES[:8], NOTICES[8:])
+    ]
+    site.routes["/"] = page("<h2>Open notices</h2>{}<h2>Closed notices</h2>{}".format(*tables))
+    assert collect(f"Title and date from URL/ {clause}") == only("title", "date", rows=NOTICES[:8])
+
+
+@pytest.mark.parametrize("other", ["", "<a href=/costs.pdf>PDF</a>"])
+def test_the_one_file_that_a_page_links_to_has_the_rows(collect, site, other):
+    site.routes["/"] = page(f"<p>{other} <a href=/costs.csv>CSV</a></p>")
+    site.routes["/costs.csv"] = "Title,Cost\n" + each("{title},{cost}\n")
+    assert collect("Title and cost of each notice in the file linked from URL/") == only("title", "cost")
+
+
+def test_a_sentence_over_the_list_names_no_author_and_a_dates_link_is_not_the_rows(collect, site):
+    cells = [(LINK.format(**r), f"<a href=/day?d={r['date']}>on {r['date']} at 11:00:00 AM</a>") for r in NOTICES]
+    site.routes |= details() | {"/": page("<p>Lists all notices by date.</p>" + table(["Summary", "Created"], cells))}
+    assert [row["author"] for row in collect("Summary and author of each notice at URL/")] == [
+        r["author"] for r in NOTICES
+    ]

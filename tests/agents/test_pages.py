@@ -75,3 +75,9 @@ def test_small_print_in_a_heading_is_no_part_of_the_title(collect, site):
         shown = page(each("<p>Author: {author}</p>", [row]), row["title"])
         site.routes[row["link"]] = shown.replace("</h1>", " <small>revision 4</small></h1>")
     assert collect(f"Title and author of these: {URLS}") == only("title", "author", rows=SOME)
+
+
+def test_a_plain_text_message_is_read_without_its_headers(collect, site):
+    text = " ".join(row["body"] for row in SOME)
+    site.routes["/m"] = page(f"[Previous][Next]<ul><li>From: Ann Reed<li>To: all</ul><pre>{text}</pre>", "Road works")
+    assert collect("The title and text of this post: URL/m") == [{"title": "Road works", "text": text}]

@@ -118,3 +118,13 @@ def test_a_name_with_and_in_it_is_no_list(collect, site):
 def test_a_condition_finds_its_field_by_its_unit(collect, site):
     site.routes["/"] = page(table(["Hill", "Height (m)"], [(place, 100 * n) for n, place in enumerate(PLACES)]))
     assert [row["hill"] for row in collect("Hill and height from URL/ , only those over 1000 metres")] == PLACES[11:]
+
+
+def test_a_column_with_the_fields_very_name_is_taken_whatever_it_holds(collect, site):
+    site.routes["/"] = page(table(["Position", "Runner"], enumerate(PLACES, 1)))
+    assert [row["position"] for row in collect("Position and runner from URL/")] == list(range(1, 15))
+
+
+def test_a_unit_asked_for_in_chinese(collect, site):
+    site.routes["/"] = page(table(["项目", "金额"], [(place, f"{n}.5万元") for n, place in enumerate(PLACES)]))
+    assert [row["金额"] for row in collect("采集 URL/ 的项目、金额（按万元计）")] == [n + 0.5 for n in range(14)]

@@ -162,6 +162,12 @@ def test_a_record_that_spans_rows_does_not_swallow_the_next(council, start, bloc
     assert found(council.describe("list", first=first).run({"/list": page(f"<table>{rows}</table>")})) == blocking
 
 
+def test_a_row_with_no_value_at_all_blocks_although_every_column_may_be_blank(council):
+    columns = [{"name": name, "kind": "text", "optional": True} for name in ("author", "ward")]
+    routes = listing(ITEMS) | {f"/notice/{n}": page("<p>How to find us</p>") for n in range(3)}
+    assert "hollow_rows" in found(council.describe("detail", columns=columns).run(routes))
+
+
 def test_the_menu_is_not_rows(council):
     first = {"records": css("nav a"), "paginator": None, "pages": 1} | with_field("title", {"source": css(":scope")})
     assert "navigation_rows" in found(council.describe("list", first=first).run(listing(ITEMS)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import sqrt
 from statistics import mean
 
-from gleanwell.agents.choosing.shaping import PATTERNS, Shape
+from gleanwell.agents.choosing.shaping import PATTERNS, Shape, is_called
 from gleanwell.agents.choosing.signals import FLAWS, LONGEST_NAME, PROSE_LENGTH, Aim
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.agents.words import lexicon
@@ -32,7 +32,7 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
         return 0.0
     if shape.kind == "date" != aim.kind and (aim.concept == "title" or lexicon.is_name(aim.concept)):
         return 0.3
-    if shape.kind == "number" != aim.kind and aim.concept == "title":
+    if shape.kind == "number" != aim.kind and aim.concept == "title" and not is_called(aim.wanted, candidate):
         return 0.3
     if shape.kind in ("date", "number") or aim.concept in PATTERNS:
         return _typed_form(candidate, shape, pairs)
@@ -44,6 +44,8 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
         form *= 1.2 if trait == "trimmed" and aim.wanted.without else 1.0 if spared else FLAWS[trait]
     if "group" in candidate.traits and len(set(texts)) == 1 < len(texts) and aim.concept in ("title", "subject"):
         form *= 0.5  # A heading over all the rows is the title of none.
+    if "tooltip" in candidate.traits and len(set(texts)) == 1 < len(texts) - 1:
+        form *= 0.5  # It says what a click does.
     if aim.concept != "summary" and are_cut_short(texts):
         form *= 0.6
     return form * _text_form(aim, shape, texts, offer)

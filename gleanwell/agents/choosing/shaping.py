@@ -109,7 +109,7 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
     elif kind == "url" or (kind is None and _may_be_link(concept, candidate) and _are_urls(candidate, texts)):
         if _are_urls(candidate, texts):
             yield Shape(_url(rule), "url")
-        elif not wanted.kind and concept == "image" and _is_called(wanted, candidate) and _are_numbers(texts):
+        elif not wanted.kind and concept == "image" and is_called(wanted, candidate) and _are_numbers(texts):
             yield from _plain(wanted, None, rule, texts, offer)
     elif "link" in candidate.traits or "image" in candidate.traits:
         return
@@ -172,13 +172,13 @@ def _are_urls(candidate: Candidate, texts: list[str]) -> bool:
     return bool(candidate.traits & {"link", "image"}) or _share(_URL, texts) >= _MOST
 
 
-def _is_called(wanted: Wanted, candidate: Candidate) -> bool:
+def is_called(wanted: Wanted, candidate: Candidate) -> bool:
     return any(n.origin in ("label", "key") and fold(n.text) == fold(wanted.words) for n in candidate.names)
 
 
 def _is_a_word_by_that_name(wanted: Wanted, candidate: Candidate, texts: list[str]) -> bool:
     """A column headed Day may hold Monday."""
-    return _is_called(wanted, candidate) and len(set(texts)) > 1 and not any(re.search(r"\d", text) for text in texts)
+    return is_called(wanted, candidate) and len(set(texts)) > 1 and not any(re.search(r"\d", text) for text in texts)
 
 
 def cleaned(candidate: Candidate, offer: Offer) -> Rule:
@@ -340,11 +340,17 @@ def _plain(wanted: Wanted, kind: Kind | None, rule: Rule, texts: list[str], offe
         yield from dated(rule, texts, offer)
     elif any(not isinstance(value, str | None) for value in values):
         yield Shape(then(rule, Join()), "text")
-    elif head(wanted.words) in ("author", "user") and all(len(t) < 120 and re.search(_BY, t) for t in texts):
+    elif head(wanted.words) in ("author", "user") and _are_bylines(texts):
         yield Shape(then(rule, Match(pattern=_BY)), kind or "text", (Name("by", "markup"),))
     else:
         shape = _unlabelled(rule, texts, wanted)
         yield Shape(shape.rule, kind or "text", shape.names)
+
+
+def _are_bylines(texts: list[str]) -> bool:
+    """ "Sorted by date." is a sentence that stands over all the rows."""
+    is_sentence = len(set(texts)) == 1 and bool(re.search(r"\bby [a-z ]+\.$", texts[0]))
+    return not is_sentence and all(len(text) < 120 and re.search(_BY, text) for text in texts)
 
 
 def _are_numbers(texts: list[str]) -> bool:

@@ -1,13 +1,11 @@
 """The lead items of a list: the one or two that a page sets apart, above the rest and in a layout of their own."""
 
-import re
 from dataclasses import replace
-from urllib.parse import urlsplit
 
 from gleanwell.agents.mining.html_pages import unique_selectors
 from gleanwell.agents.mining.html_sets import ElementSet
 from gleanwell.agents.mining.layout import layout_of
-from gleanwell.agents.mining.markup import sign
+from gleanwell.agents.mining.markup import link_form, sign
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import select, xpath
@@ -24,14 +22,14 @@ def with_leads(found: ElementSet, page: Page) -> ElementSet | None:
         return None
     links = [{page.absolute(a.get("href", "")) for a in element.iter("a")} - {None} for element in found.elements]
     known = set().union(*links)
-    own = [{_form(str(url)) for url in urls if sum(url in other for other in links) == 1} for urls in links[:12]]
+    own = [{link_form(str(url)) for url in urls if sum(url in other for other in links) == 1} for urls in links[:12]]
     forms, around = set.intersection(*own), set(first.iterancestors())
     boxes = {
         _box(link, around): None
         for link in xpath(page.html, _HEADLINE_LINKS)
         if layout.position.get(link, len(layout.elements)) < layout.position[first]
         and (url := page.absolute(link.get("href"))) not in (None, page.url, *known)
-        and _form(str(url)) in forms
+        and link_form(str(url)) in forms
     }
     shortest = min(layout.length[element] for element in found.elements)
     leads = [box for box in boxes if layout.length[box] >= shortest and not _is_furniture(box)]
@@ -41,13 +39,6 @@ def with_leads(found: ElementSet, page: Page) -> ElementSet | None:
     if 0 < len(leads) <= _MOST_LEADS and members == [*leads, *found.elements]:
         return replace(found, rule=rule, elements=members)
     return None
-
-
-def _form(url: str) -> str:
-    """The folders and the file type, with every number alike."""
-    parts = urlsplit(url)
-    folder, _, name = re.sub(r"\d+", "9", parts.path.rstrip("/")).rpartition("/")
-    return f"{parts.netloc}{folder}/{name.partition('.')[2]}?{re.sub('=[^&]*', '', parts.query)}"
 
 
 def _box(link: Element, around: set[Element]) -> Element:

@@ -9,6 +9,7 @@ from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Pool, spre
 from gleanwell.agents.mining.html_groups import group_candidates, heads_over, title_above
 from gleanwell.agents.mining.html_leads import with_leads
 from gleanwell.agents.mining.html_sets import ElementSet, prominence_of, repeated_sets
+from gleanwell.agents.mining.html_sides import without_side_lists
 from gleanwell.agents.mining.html_values import candidates_in, own_readings
 from gleanwell.agents.mining.layout import Layout, layout_of
 from gleanwell.extraction.html_tables import GRID, GROUP, read_across, read_table
@@ -52,6 +53,7 @@ def list_offers(page: Page, telling: Telling | None = None, least: int = 2) -> l
         most = max((*told.values(), *(len(telling(offer.records)) for offer in offers)), default=0)
         holding = [found for found, count in told.items() if count == most > 0][:_MOST_SETS]
         chosen = holding if most > 1 else list(dict.fromkeys([*chosen, *holding]))
+    chosen = [without_side_lists(found, page) for found in chosen]
     chosen += [fuller for found in chosen[:_LED_SETS] if (fuller := with_leads(found, page))]
     for found in chosen:
         if members := records(page, found.rule):

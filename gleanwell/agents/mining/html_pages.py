@@ -172,6 +172,8 @@ def _articles(page: Page, heading: Element | None) -> Iterator[Candidate]:
             return
     if len(parts) > 1 and best.tag == "section" and len({part.getparent() for part in parts}) == 1:
         best = next(best.iterancestors())
+    if len(plain := best.findall("pre")) == 1 and best.find("p") is None and 2 * layout.plain(plain[0]) > prose(best):
+        best = plain[0]
     for selector, sturdiness in unique_selectors(best, page.html):
         names = [Name(name.text, "context") for name in names_of(best)]
         yield Candidate(

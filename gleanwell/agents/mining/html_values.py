@@ -29,6 +29,7 @@ _EMPHASIS = ("b", "strong", "dt", "th")
 _LONGEST_VALUE, _LONGEST_BOX = 3000, 1200
 # In bytes, so that a few Chinese characters count as much as a few words.
 _SHORTEST_TITLE = 16
+_MOMENT = re.compile(r"(?=.*\d:\d\d)(?:[\d\W]|\b[^\W\d]{1,3}\b)+")
 _MOST_LINES = 6
 # A calendar leaf sets day, month and year side by side with no space between them.
 _LONGEST_DATE = 22
@@ -225,7 +226,8 @@ def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
     if tags & set(HEADINGS) or (element.tag == "a" and next(element.iter(*HEADINGS), None) is not None):
         traits.add("heading")
     if "a" in tags:
-        traits |= {"link_text", "titled"} if len(text_of(element).encode()) >= _SHORTEST_TITLE else {"link_text"}
+        is_title = len(text_of(element).encode()) >= _SHORTEST_TITLE and not _MOMENT.fullmatch(text_of(element))
+        traits |= {"link_text", "titled"} if is_title else {"link_text"}
     if tags & set(_EMPHASIS):
         traits.add("emphasis")
     if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:

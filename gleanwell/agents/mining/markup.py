@@ -89,6 +89,13 @@ def link_marks(href: str) -> list[str]:
     return [*re.findall(r"\.[a-zA-Z]\w{2,3}$", parts.path), *folders[-2:], *script, *keys[:1]]
 
 
+def link_form(url: str) -> str:
+    """The folders and the file type, with every number alike."""
+    parts = urlsplit(url)
+    folder, _, name = re.sub(r"\d+", "9", parts.path.rstrip("/")).rpartition("/")
+    return f"{parts.netloc}{folder}/{name.partition('.')[2]}?{re.sub('=[^&]*', '', parts.query)}"
+
+
 def names_of(element: Element) -> list[Name]:
     if not element.attrib:
         return []
@@ -111,9 +118,16 @@ def is_frame(element: Element) -> bool:
         return True
     if element.tag in ("header", "footer"):
         return not any(ancestor.tag in ("article", "main", "section", "li") for ancestor in element.iterancestors())
-    if element.tag in ("html", "body", "main", "article") or not element.attrib:
+    if element.tag in ("html", "body", "main", "article"):
         return False
-    return _says_frame(f"{element.get('class', '')} {element.get('id', '')}")
+    if element.attrib and _says_frame(f"{element.get('class', '')} {element.get('id', '')}"):
+        return True
+    return len(element) == 2 and element.tag in ("div", "section") and _is_a_side_heading(element[0])
+
+
+def _is_a_side_heading(element: Element) -> bool:
+    text = next((text for text in map(str, element.itertext()) if text.strip()), "") if element.tag != "h1" else ""
+    return len(element) < 3 and bool(sign("side_heading").fullmatch(text.strip()))
 
 
 @lru_cache(20_000)

@@ -112,7 +112,7 @@ class Chain:
             return selection.offer.pages[0].format == "html" or fit.score < SURE
         if fit.gaps and isinstance(fit.rule.source, Labelled) and _are_excerpts(selection.offer):
             return True
-        if fit.score < _FAINT and not fit.signals["role"]:
+        if (fit.score < _FAINT and not fit.signals["role"]) or (_is_over_all(fit) and fit.score < TAUGHT):
             return True
         unnamed = bool(aim.narrowing) and fit.signals["name"] < 0.5 and aim.kind != "url"
         return fit.score < TAUGHT and (unnamed or aim.wanted.name in selection.rivals)
@@ -230,6 +230,10 @@ def _names(aims: list[Aim]) -> list[str]:
     return [aim.wanted.name for aim in aims]
 
 
+def _is_over_all(fit: Fit) -> bool:
+    return "group" in fit.candidate.traits and len(set(map(str, fit.values))) == 1
+
+
 def _is_weak(fit: Fit | None) -> bool:
     return fit is not None and (fit.score < SURE or fit.gaps > 0) and fit.kind != "url"
 
@@ -238,6 +242,8 @@ def _is_better(later: Fit, parent: Leg, name: str) -> bool:
     earlier = parent.fits.get(name)
     assert parent.selection is not None
     if earlier is None or later.kind == "long_text" or are_cut_short(earlier.values):
+        return True
+    if _is_over_all(earlier) and later.signals["name"] >= SURE:
         return True
     if earlier.gaps and later.signals["name"] >= max(earlier.signals["name"], SURE):
         return True

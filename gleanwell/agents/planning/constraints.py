@@ -8,14 +8,15 @@ from gleanwell.agents.choosing.examples import shown_in
 from gleanwell.agents.choosing.ranking import ENOUGH, Fit
 from gleanwell.agents.choosing.selection import Selection
 from gleanwell.agents.choosing.signals import Aim
-from gleanwell.agents.mining.candidate import Candidate, Offer
+from gleanwell.agents.mining.candidate import Candidate, Offer, spread
+from gleanwell.agents.mining.html_groups import title_above
 from gleanwell.agents.planning.sections import headlines
 from gleanwell.agents.words.lexicon import are_kin, head, is_marked, measured_as, similarity, simplified, terms, things
 from gleanwell.agents.words.patterns import grammar, is_chinese
 from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records
-from gleanwell.extraction.text import fold
+from gleanwell.extraction.text import HEADINGS, fold, text_of
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText
@@ -26,6 +27,8 @@ from gleanwell.schemas.rules import FileRecords, Match, Rule, TableRecords
 _CATEGORY = 0.5
 _LONGEST_CATEGORY = 40
 _NEARLY_ALL = 0.8
+# The headings above so many records are looked at.
+_HEADED = 200
 _EXTENSION = r"\.(\w{3,4})(?:$|[?#])"
 
 
@@ -115,11 +118,13 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         }
         if len(distinct) > max(_CATEGORY * len(values), 3) and not remark.negates:
             continue
+        if not distinct:
+            continue
         if len(distinct) < 2 and (not remark.limits or {fold(value).rstrip(":?") for value in distinct} <= labels):
             continue
         heads = "group" in candidate.traits
         spoken = sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0], heads))
-        spoken = spoken or _answers(remark, candidate, distinct)
+        spoken = spoken or _answers(remark, candidate, distinct) or (_told_apart(remark, distinct) if heads else [])
         # 合格 is in 不合格, and "Allowed" in "Not allowed".
         spoken = [v for v in spoken if not any(v != other and fold(v) in fold(other) for other in spoken)]
         if spoken and not (remark.negates and len(spoken) == len(distinct)):
@@ -147,6 +152,14 @@ def _answers(remark: Remark, candidate: Candidate, values: set[str]) -> list[str
         set(terms(re.sub(r"(?i)^(is|has)[ _]|是否", "", n.text))) for n in candidate.names if n.origin != "context"
     ]
     return yes if any(label and label <= set(terms(remark.text)) for label in labels) else []
+
+
+def _told_apart(remark: Remark, headings: set[str]) -> list[str]:
+    """Of "Open tenders" and "Closed tenders", "the closed ones" are the second."""
+    words = {heading: set(re.findall(r"\w+", heading.casefold())) for heading in headings}
+    shared, said = set.intersection(*words.values()), set(re.findall(r"\w+", remark.text.casefold()))
+    is_about_rows = remark.limits or "ones" in said
+    return sorted(h for h in headings if is_about_rows and shared and set() < words[h] - shared <= said)
 
 
 def _category_rule(candidate: Candidate) -> Rule | None:
@@ -199,6 +212,8 @@ def is_harmless(remark: Remark, selection: Selection, subject: str) -> bool:
     if remark.negates:
         if not grammar("those").search(remark.text) and _is_no_row(words):
             return True
+        if words and _head_another_part(words, selection.whole):
+            return True
         if not isinstance(rule, FileRecords | TableRecords) or not words:
             return False
         with_totals = Offer(rule, records(page, rule.model_copy(update={"totals": True})), selection.offer.candidates)
@@ -209,6 +224,19 @@ def is_harmless(remark: Remark, selection: Selection, subject: str) -> bool:
         return any(fold(word) in fold(total) for word in words for total in totals)
     about = headlines(page) + fold(selection.offer.title)
     return all(fold(word).removesuffix("s") in about for word in words)
+
+
+def _head_another_part(words: list[str], offer: Offer) -> bool:
+    """The words are in the heading of a part of the page that has none of the records."""
+    page, stems = offer.pages[0], [fold(word).removesuffix("s") for word in words]
+    if page.format == "file":
+        others, own = [f"{table.name} {table.title}" for table in page.file.tables], [offer.title or " ".join(words)]
+    else:
+        others = [text_of(heading) for heading in page.html.iter(*HEADINGS, "caption")] if page.format == "html" else []
+        own = [title_above([record]) for record in spread(offer.records, _HEADED) if record.anchor is not None]
+    is_said = [all(stem in fold(heading) for stem in stems) for heading in (*own, *others)]
+    is_shown = any(shown_in({"": word}, record) for record in offer.records for word in words)
+    return any(is_said) and not any(is_said[: len(own)]) and not is_shown
 
 
 def _is_no_row(words: list[str]) -> bool:

@@ -16,7 +16,7 @@ from gleanwell.agents.planning.entries import Entry
 from gleanwell.agents.planning.legs import Leg
 from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.planning.paging import gists
-from gleanwell.agents.planning.sections import headlines, is_file_url
+from gleanwell.agents.planning.sections import FORMATS, headlines, is_file_url
 from gleanwell.extraction.records import records
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import fold
@@ -124,6 +124,7 @@ def settle(legs: list[Leg], first: Leg, remarks: list[Remark], subject: str) -> 
         _drop_pointers_into_results(leg)
         _drop_way_up(leg)
         _drop_notes_among_files(leg)
+        _drop_other_formats(leg)
 
 
 def _by_order_of_rows(name: str, fit: Fit, leg: Leg) -> Fit:
@@ -166,6 +167,15 @@ def _drop_notes_among_files(leg: Leg) -> None:
     notes = [link for link in links if not is_file_url(link) and sign("folder_note").search(link)]
     if leg.follow and notes and sum(map(is_file_url, links)) > len(links) / 2:
         leg.keep.append(HasText(field=leg.follow, any_of=notes, whole=True, negate=True))
+
+
+def _drop_other_formats(leg: Leg) -> None:
+    """The same table may be offered in several formats, and is read in one."""
+    links = [link for link in leg.fits[leg.follow].values if isinstance(link, str)] if leg.follow else []
+    stems = {each: {link.removesuffix(each) for link in links if link.endswith(each)} for each in FORMATS}
+    for n, extension in enumerate(FORMATS):
+        if leg.follow and stems[extension] and stems[extension] <= set().union(*map(stems.__getitem__, FORMATS[:n])):
+            leg.keep.append(HasText(field=leg.follow, any_of=[extension], negate=True))
 
 
 def _drop_non_records(leg: Leg) -> None:

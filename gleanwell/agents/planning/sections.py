@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import urljoin, urlsplit
 
 from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.layout import layout_of
 from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.mining.paginators import browser_paging, stated_paginators
 from gleanwell.agents.probe import Probe
@@ -20,6 +21,8 @@ from gleanwell.schemas.requirement import Requirement
 _MENU_PAGES = 6
 _HEADING = "//*[self::h1 or self::h2 or self::h3 or self::h4 or self::caption][starts-with(normalize-space(), $name)]"
 _FILE = re.compile(r"\.(?:pdf|xlsx?|csv|ods)(?:$|\?)", re.IGNORECASE)
+FORMATS = (".xlsx", ".csv", ".ods", ".pdf")
+"""The surest to read first."""
 
 
 def is_file_url(url: str) -> bool:
@@ -142,7 +145,20 @@ def linked_sources(probe: Probe, page: Page, requirement: Requirement) -> Iterat
         (url, "the page shows it in a frame") for url in frames if urlsplit(url).netloc == urlsplit(page.url).netloc
     ]
     found += [(url, f"the site links to “{text}”") for url, text in spoken_of(page, requirement)[:2]]
+    found += [(url, "it is the one file that the page links to") for url in _only_file(page)]
     yield from ((url, reason) for url, reason in found[:4] if probe.maybe(url))
+
+
+def _only_file(page: Page) -> list[str]:
+    """It may be offered in several formats."""
+    framed = layout_of(page.html).framed
+    urls = {url for a in page.html.iter("a") if a not in framed and (url := target_of(a, page)) and is_file_url(url)}
+    is_one = len({_FILE.sub("", url) for url in urls}) == 1
+    return (
+        sorted(urls, key=lambda url: (url.endswith(".pdf"), [each not in url for each in FORMATS], url))[:1]
+        if is_one
+        else []
+    )
 
 
 def api_documents(page: Page) -> list[str]:

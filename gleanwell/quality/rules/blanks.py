@@ -84,6 +84,7 @@ def link_missing(evidence: Evidence) -> Iterator[Seen]:
 @rule("completeness")
 def hollow_rows(evidence: Evidence) -> Iterator[Seen]:
     """A record that lacks most of its fields is something else, or is in a layout that the config does not know."""
+    every = [column.name for column in evidence.config.columns]
     for index, _ in evidence.stages:
         columns = [each for each in evidence.tally.columns.values() if each.stage == index]
         needed = [each.column.name for each in columns if not each.column.optional]
@@ -91,8 +92,11 @@ def hollow_rows(evidence: Evidence) -> Iterator[Seen]:
         hollow = [
             (row, specimen)
             for row, specimen in evidence.inspector.behind(suspects.values(), index)
-            if sum(row.values.get(name) is None for name in needed) > max(len(needed) / 2, 1)
-            and specimen.record.cells is None
+            if specimen.record.cells is None
+            and (
+                sum(row.values.get(name) is None for name in needed) > max(len(needed) / 2, 1)
+                or (len(every) > 1 and all(row.values.get(name) is None for name in every))
+            )
         ]
         if hollow:
             share = len(hollow) / len(evidence.rows)
