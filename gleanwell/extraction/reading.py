@@ -101,7 +101,7 @@ def _apply_to_text(
         case StripMarkup():
             return "\n\n".join(lines_of(parse_html(f"<div>{text}</div>")))
         case FileName():
-            return unquote(text.partition("?")[0].rstrip("/").rpartition("/")[2])
+            return unquote(text.partition("#")[0].partition("?")[0].rstrip("/").rpartition("/")[2])
         case ToUrl():
             return page.absolute(step.template.replace("{value}", quote(text, safe="")) if step.template else text)
         case ToDate():

@@ -37,6 +37,7 @@ def between(field, since, until):
         ("Each wine at URL along with the grape and price", "wine grape price"),
         ("URL 导出运单号、目的地、每小时费率，再附上链接", "运单号 目的地 每小时费率 链接"),
         ("URL 每支球队的进球数和失球数", "球队 进球数 失球数"),
+        ("It runs over two pages. Vessel and berth from URL", "vessel berth"),
         ("title date author from URL", "title date author"),
         ("URL - job title closing date salary phone number", "job_title closing_date salary phone_number"),
         ("URL 岗位 学历 截止日期", "岗位 学历 截止日期"),

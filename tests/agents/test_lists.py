@@ -309,3 +309,31 @@ def test_a_sentence_over_the_list_names_no_author_and_a_dates_link_is_not_the_ro
     assert [row["author"] for row in collect("Summary and author of each notice at URL/")] == [
         r["author"] for r in NOTICES
     ]
+
+
+def test_a_files_columns_go_before_what_the_list_says_of_the_file(collect, site):
+    listed = [f"<li><a href=/{n}.csv><b class=name>{n}.csv</b> <i class=date>2026-03-0{n}</i></a>" for n in (1, 2)]
+    site.routes["/"] = page(f"<ul>{''.join(listed)}</ul>")
+    for n, part in enumerate((NOTICES[:7], NOTICES[7:]), 1):
+        site.routes[f"/{n}.csv"] = "date,author,cost,link\n" + each("{date},{author},{cost},{link}\n", part)
+    assert collect("Stack all the files at URL/ : date, cost") == only("date", "cost")
+
+
+def test_a_download_link_is_not_the_link_to_the_page_that_has_it(collect, site):
+    site.routes["/"] = page("".join(f"<a href=/{place}/>{place}</a><br>" for place in PLACES))
+    files = [{"file_name": f"{p}-{n}.zip", "download_url": f"/f/{p}-{n}.zip"} for p in PLACES for n in (1, 2, 3)]
+    for place in PLACES:
+        own = [file for file in files if place in file["file_name"]]
+        site.routes[f"/{place}/"] = page(each("<a href={download_url}>{file_name}</a><br>", own), place)
+    assert collect("Open every package at URL/ and give me file name and download url") == files
+
+
+def test_a_footers_date_makes_no_rows_of_its_links(collect, site):
+    foot = (
+        "<div>"
+        + each("<a href={link}>{title}</a> ", NOTICES[:3])
+        + "<p>© Ashby Council. Last changed on 1 May 2026.</div>"
+    )
+    site.routes |= {row["link"]: page(f"<p>Welcome</p>{foot}", row["title"]) for row in NOTICES}
+    site.routes["/"] = page(f"<p>Our news pages are being rebuilt.</p>{foot}", "News")
+    assert "Found no" in collect("Headline and date of all the press releases at URL/", status=3)

@@ -11,6 +11,7 @@ PARTS = [NOTICES[:5], NOTICES[5:10], NOTICES[10:]]
 ONWARDS = {
     "an icon": '<div class=pagination><a href="/?from={n}"><i class="bi bi-chevron-right"></i></a></div>',
     "an address": '<p><a href="/?page={n}">Back in time</a></p>',
+    "its place and number": '<p><a href="/?from={n}">Dig deeper</a></p>',
     "a button": "<form action=/><button name=from value={n}>Next</button></form>",
 }
 

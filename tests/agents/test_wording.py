@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.agents.pages import NOTICES, PLACES, each, only, page, table
+from tests.agents.pages import NOTICES, PLACES, details, each, items, only, page, table
 
 FIRMS = [
     {"firm": f"{place} Works Ltd", "address": f"{n + 2} Mill Lane, {place}", "cover": 1000 * (n + 1), "lot": f"{n + 7}"}
@@ -128,3 +128,27 @@ def test_a_column_with_the_fields_very_name_is_taken_whatever_it_holds(collect, 
 def test_a_unit_asked_for_in_chinese(collect, site):
     site.routes["/"] = page(table(["项目", "金额"], [(place, f"{n}.5万元") for n, place in enumerate(PLACES)]))
     assert [row["金额"] for row in collect("采集 URL/ 的项目、金额（按万元计）")] == [n + 0.5 for n in range(14)]
+
+
+def test_a_job_title_is_the_heading_of_the_job(collect, site):
+    about = "<h2>About the role</h2><p>Join a friendly team, and ask us anything that you like.</p><p>Cost: {cost}"
+    site.routes |= details(about) | {"/": page(each("<div class=job><h3>{title}</h3><a href={link}>View</a></div>"))}
+    rows = collect("Job title and cost of each opening at URL/")
+    assert rows == [{"job_title": row["title"], "cost": row["cost"]} for row in NOTICES]
+
+
+def test_an_amount_due_is_no_date(collect, site):
+    site.routes["/"] = page(table(["Owner", "Amount Due"], [(r["author"], f"${r['cost']:,.2f}") for r in NOTICES]))
+    assert [row["amount_due"] for row in collect("Owner and amount due from URL/")] == [r["cost"] for r in NOTICES]
+
+
+@pytest.mark.parametrize("clause", ["\nFilter: status is paid", ". Status should be paid."])
+def test_a_condition_needs_no_only(collect, site, clause):
+    site.routes["/api"] = json.dumps([firm | {"status": ("paid", "open")[n % 2]} for n, firm in enumerate(FIRMS)])
+    assert collect(f"Firm and address from URL/api {clause}") == only("firm", "address", rows=FIRMS[::2])
+
+
+def test_a_remark_on_the_front_page_is_no_limit_to_it(collect, site):
+    site.routes["/"] = page(items(NOTICES[:7]) + "<a href=/?page=2>Next</a>")
+    site.routes["/?page=2"] = page(items(NOTICES[7:]))
+    assert len(collect("Title and date of every post at URL/ (the front page only shows the opening)")) == len(NOTICES)

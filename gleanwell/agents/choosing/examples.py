@@ -25,6 +25,7 @@ _MOST_HOLDERS = 6
 _LONG_TEXT = 200
 _FEW_CANDIDATES = 300
 _COUNT = re.compile(r"(?:/Date\()?\d{5,}\S*")
+_SLUG = re.compile(r"[a-z\d]+(?:_[a-z\d]+)+")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?")
 
 
@@ -175,6 +176,8 @@ class Lesson:
                 return 0.0
             if wanted.kind == "url":
                 return 1.0 if _folder(str(value)) in map(_folder, shown) else 0.8
+            if wanted.kind == "text" and _SLUG.fullmatch(str(value)) and not any(map(_SLUG.fullmatch, shown)):
+                return 0.6
             if wanted.kind != "text" or outline(str(value)) in map(outline, shown):
                 return 1.0
             return 0.85 if len(str(value)) <= 3 * longest else 0.6

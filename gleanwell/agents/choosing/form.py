@@ -6,7 +6,7 @@ from math import sqrt
 from statistics import mean
 
 from gleanwell.agents.choosing.shaping import PATTERNS, Shape, is_called
-from gleanwell.agents.choosing.signals import FLAWS, LONGEST_NAME, PROSE_LENGTH, Aim
+from gleanwell.agents.choosing.signals import FLAWS, LONGEST_NAME, PROSE_LENGTH, Aim, name_signal
 from gleanwell.agents.mining.candidate import Candidate, Offer
 from gleanwell.agents.words import lexicon
 from gleanwell.agents.words.lexicon import terms
@@ -28,6 +28,8 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
         return 0.0
     if shape.kind == "url":
         return 1.0
+    if offer.rule is None and _is_boilerplate(aim, candidate, [raw for raw, _ in pairs]):
+        return 0.3
     if "file_name" in candidate.traits and aim.concept != "file_name":
         return 0.0
     if shape.kind == "date" != aim.kind and (aim.concept == "title" or lexicon.is_name(aim.concept)):
@@ -49,6 +51,12 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
     if aim.concept != "summary" and are_cut_short(texts):
         form *= 0.6
     return form * _text_form(aim, shape, texts, offer)
+
+
+def _is_boilerplate(aim: Aim, candidate: Candidate, texts: list[str]) -> bool:
+    """A sentence that every page has is about the site, unless the field's own label stands beside it."""
+    is_same = len(set(texts)) == 1 and len(texts) > 2
+    return is_same and len(texts[0]) > PROSE_LENGTH and name_signal(aim, candidate.names, aim.kind) < 0.8
 
 
 def are_cut_short(values: Sequence[Value]) -> bool:

@@ -77,7 +77,7 @@ class Fit:
         if not taught and holds(other.values, self.values) and self.kind in ("text", "long_text"):
             return False
         lists = [(a, b) for a, b in zip(self.values, other.values, strict=True) if a and isinstance(b, list)]
-        if lists and all(fold(member) in fold(str(whole)) for whole, members in lists for member in members):
+        if lists and all(fold(each.lstrip("#")) in fold(str(whole)) for whole, members in lists for each in members):
             return False
         overlap = any(a is not None and b is not None for a, b in zip(self.values, other.values, strict=True))
         return overlap and self.agreement(other) < (_TAUGHT_AGREEMENT if taught else _AGREEMENT)

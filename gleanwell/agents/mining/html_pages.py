@@ -176,9 +176,8 @@ def _articles(page: Page, heading: Element | None) -> Iterator[Candidate]:
         best = plain[0]
     for selector, sturdiness in unique_selectors(best, page.html):
         names = [Name(name.text, "context") for name in names_of(best)]
-        yield Candidate(
-            Rule(source=Article(selector=selector)), "\n\n".join(paragraphs(best)), names, {"article"}, sturdiness
-        )
+        rule, placement = Rule(source=Article(selector=selector)), _IN_FRAME if best in layout.footer else 1.0
+        yield Candidate(rule, "\n\n".join(paragraphs(best)), names, {"article"}, sturdiness, placement)
 
 
 def _are_posts(parts: list[Element], page: Page) -> bool:

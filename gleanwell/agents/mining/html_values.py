@@ -128,8 +128,8 @@ def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Cand
             more if attribute.startswith("data-") and trait == "unseen" else [*names, *more],
             {trait, *kept},
         )
-        if trait == "link" and re.search(r"\.\w{2,4}$", value):
-            yield Candidate(Rule(source=source, steps=[FileName()]), value.rpartition("/")[2], [], {"file_name"})
+        if trait == "link" and (named := re.search(r"([^/]*\.\w{2,4})(?:$|#)", value)):
+            yield Candidate(Rule(source=source, steps=[FileName()]), named[1], [], {"file_name"})
 
 
 def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layout) -> Iterator[Candidate]:

@@ -4,12 +4,15 @@ from functools import lru_cache
 
 from lxml import etree
 
-from gleanwell.agents.mining.markup import is_frame
+from gleanwell.agents.mining.markup import is_frame, sign
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.text import SILENT
 
 # A box that holds most of the page's own text is the content, whatever it is called.
 _MOST_FOR_A_FRAME = 0.6
+# A footer is looked for among so many elements at the end, and has none of these tags.
+_LAST, _LONGEST_FOOTER = 12, 300
+_CONTENT = ("h1", "h2", "table", "article")
 
 
 class Layout:
@@ -30,11 +33,23 @@ class Layout:
             inner = sum(self.linked.get(child, 0) for child in element)
             self.linked[element] = self.length[element] if element.tag == "a" else inner
         self.framed: set[Element] = set()
+        footer = self._footer() if root.tag == "html" else None
+        self.footer = set() if footer is None else set(footer.iter())
         for element in self.elements:
             small = self.plain(element) <= _MOST_FOR_A_FRAME * self.plain(root)
-            if element.getparent() in self.framed or (small and is_frame(element)):
+            if element.getparent() in self.framed or (small and is_frame(element)) or element is footer:
                 self.framed.add(element)
         self.content_length = sum(own_length(element) for element in self.elements if element not in self.framed)
+
+    def _footer(self) -> Element | None:
+        """The small box around a copyright notice that ends the page, whatever it is called."""
+        last = [element for element in self.elements[-_LAST:] if own_length(element)]
+        notice = next((each for each in last if sign("copyright").search(each.text or "")), None)
+        if notice is None or self.length[notice] > _LONGEST_FOOTER:
+            return None
+        parent = notice.getparent()
+        is_small = parent is not None and self.length[parent] <= _LONGEST_FOOTER and parent.tag != "body"
+        return parent if is_small and parent is not None and not any(True for _ in parent.iter(*_CONTENT)) else notice
 
     def plain(self, element: Element) -> int:
         """The length of the text that is not a link."""

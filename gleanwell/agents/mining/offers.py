@@ -3,6 +3,7 @@
 from gleanwell.agents.mining.candidate import Offer, Pool
 from gleanwell.agents.mining.data import embedded_offers, json_document_offer, json_offers, xml_offers
 from gleanwell.agents.mining.files import file_offer, table_offers
+from gleanwell.agents.mining.html_groups import group_candidates
 from gleanwell.agents.mining.html_lists import Telling, list_offers, record_candidates
 from gleanwell.agents.mining.html_pages import page_offer
 from gleanwell.extraction.page import Page
@@ -44,7 +45,9 @@ def widened(offer: Offer, more: list[Record]) -> Offer:
     if more and offer.rule is None:
         return one_from_each(list(dict.fromkeys([offer.pages[0], *(r.page for r in more), *offer.pages]))) or wider
     if more and more[0].anchor is not None and more[0].page.format == "html":
-        found = record_candidates(more)
+        # What stands above the further records may be the earlier ones.
+        every = [record for page in wider.pages for record in records(page, offer.rule)]
+        found = [*(c for c in record_candidates(more) if "group" not in c.traits), *group_candidates(every)]
     else:
         pages = list(dict.fromkeys(record.page for record in more))
         found = [c for page in pages[-1:] for o in many_from([page]) if o.rule == offer.rule for c in o.candidates]

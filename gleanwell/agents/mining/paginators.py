@@ -13,6 +13,7 @@ from gleanwell.extraction import pagers
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import select, xpath
 from gleanwell.extraction.text import text_of
 from gleanwell.schemas.paging import (
@@ -125,6 +126,22 @@ def guessed_paginators(page: Page) -> Iterator[Paginator]:
     yield from (Offset(param=key) for key in keys if sign("offset_param").fullmatch(key))
     yield from (PageNumber(param=key) for key in keys if sign("page_param").fullmatch(key))
     yield from _GUESSES
+
+
+def onward_link(page: Page, found: list[Record]) -> Iterator[Paginator]:
+    """Whatever it says, the one link after the records to the page's own address with a first or second number."""
+    last = found[-1].anchor if found and page.format == "html" else None
+    onward = {
+        url: names[0]
+        for link in ([] if last is None else xpath(last, "following::a[@href]"))
+        if (url := pagers.target_of(link, page))
+        and pagers.resembles(url, page.url)
+        and (names := pagers.names_of(link))
+    }
+    for url, label in onward.items() if len(onward) == 1 else ():
+        added = re.findall(r"\d+", url.removeprefix(page.url.rstrip("/").removesuffix(".html")))
+        if added in (["1"], ["2"], [str(len(found))]) and not re.search(r"\d", label):
+            yield NextLink(label=label)
 
 
 def numbered_like(second_url: str, first_url: str) -> Iterator[PageNumber]:

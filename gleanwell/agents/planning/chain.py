@@ -8,14 +8,15 @@ from gleanwell.agents.choosing.examples import holders_of
 from gleanwell.agents.choosing.form import are_cut_short
 from gleanwell.agents.choosing.ranking import ENOUGH, SURE, TAUGHT, Fit
 from gleanwell.agents.choosing.selection import Question, Selection, select
-from gleanwell.agents.choosing.signals import Aim
+from gleanwell.agents.choosing.signals import EXACT, Aim
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.html_lists import Telling
+from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.mining.offers import many_from, one_from_each
 from gleanwell.agents.planning import misses
 from gleanwell.agents.planning.behind import link_behind, shown_rows
 from gleanwell.agents.planning.entries import has_scripts, is_shell
-from gleanwell.agents.planning.judging import Judge
+from gleanwell.agents.planning.judging import Judge, lists_files
 from gleanwell.agents.planning.legs import ATTACHMENT, LINK, Leg, file_link, own_link
 from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.planning.sections import is_file_url
@@ -26,7 +27,7 @@ from gleanwell.extraction.text import text_of
 from gleanwell.schemas.config import CollectorType
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import HasText
-from gleanwell.schemas.rules import Labelled
+from gleanwell.schemas.rules import Cell, Labelled
 from gleanwell.templates.filling import Slots
 
 # Linked pages are read in two goes: a few, and more if a field has not turned up. Rendering is slower.
@@ -36,6 +37,8 @@ _MOST_STAGES = 3
 _CLEARLY_BETTER = 0.1
 # A field that a list has only by a faintly fitting name may be named outright on each item's page.
 _FAINT = 0.7
+# Values that resemble the examples less than this may be better on each item's page.
+_ALIKE = 0.9
 
 
 def collector_for(selection: Selection) -> CollectorType:
@@ -68,8 +71,10 @@ class Chain:
         telling = partial(holders_of, question.examples) if question.examples else None
         wants_whole = not question.many or pages[0].format == "file"
         whole = one_from_each(pages) if wants_whole else None
-        if whole and question.many is False and pages[0].format == "html" and not select(question, whole).missing:
-            return self.judge.decide(question, [], whole)
+        if whole and question.many is False and pages[0].format == "html":
+            page = select(question, whole)
+            if not page.missing and not lists_files(page):
+                return self.judge.decide(question, [], whole)
         sets = keep(many_from(pages, telling or within, least))
         return self.judge.decide(question, sets, whole or (None if sets else one_from_each(pages)))
 
@@ -134,7 +139,9 @@ class Chain:
         lesson, asked = leg.selection.lesson, leg.selection.question
         found = [example for example, _ in lesson.found] if lesson else []
         also = [
-            aim for aim in asked.aims if aim not in (*missing, *doubtful) and _is_weak(leg.fits.get(aim.wanted.name))
+            aim
+            for aim in asked.aims
+            if aim not in (*missing, *doubtful) and _is_weak(aim, leg.fits.get(aim.wanted.name), link)
         ]
         spare = frozenset(_names([*doubtful, *also]))
         question = replace(asked, aims=[*missing, *doubtful, *also], many=False, linked=True, spare=spare, picks=None)
@@ -185,8 +192,9 @@ class Chain:
         )
         selection.follow = options[0].follow
         for name in question.spare & selection.fits.keys():
-            unsure = selection.offer.rule is not None and selection.fits[name].signals["name"] < SURE
-            if unsure or not _is_better(selection.fits[name], parent, name):
+            fit = selection.fits[name]
+            unsure = selection.offer.rule is not None and fit.signals["name"] < SURE and fit.kind != "url"
+            if unsure or not _is_better(fit, parent, name):
                 del selection.fits[name]
         if not selection.fits and not selection.missing:
             return []
@@ -234,14 +242,36 @@ def _is_over_all(fit: Fit) -> bool:
     return "group" in fit.candidate.traits and len(set(map(str, fit.values))) == 1
 
 
-def _is_weak(fit: Fit | None) -> bool:
-    return fit is not None and (fit.score < SURE or fit.gaps > 0) and fit.kind != "url"
+def _is_weak(aim: Aim, fit: Fit | None, link: Fit) -> bool:
+    """What a list of files calls a name or a date is less likely to be meant than a column of that name inside."""
+    if fit is None:
+        return False
+    to_files = any(is_file_url(str(url)) for url in link.values)
+    if fit.kind == "url":
+        is_for_a_file = not {"file", "pdf"}.isdisjoint(aim.narrowing)
+        return is_for_a_file and fit.values == link.values and not to_files and fit.score < TAUGHT
+    is_unlike = fit.signals.get("examples", 1) < _ALIKE
+    return fit.score < SURE or fit.gaps > 0 or is_unlike or (to_files and not _is_exact(fit) and fit.score < TAUGHT)
+
+
+def _are_downloads(fit: Fit) -> bool:
+    return all(sign("download").search(str(url)) for url in fit.values if url)
+
+
+def _is_exact(fit: Fit) -> bool:
+    return fit.signals.get("name", 0) >= EXACT
 
 
 def _is_better(later: Fit, parent: Leg, name: str) -> bool:
     earlier = parent.fits.get(name)
     assert parent.selection is not None
     if earlier is None or later.kind == "long_text" or are_cut_short(earlier.values):
+        return True
+    if later.kind == "url" == earlier.kind and _are_downloads(later) and not _are_downloads(earlier):
+        return True
+    if later.signals.get("examples", 0) > earlier.signals.get("examples", 1) + (1 - _ALIKE):
+        return True
+    if isinstance(later.rule.source, Cell) and _is_exact(later) and not _is_exact(earlier) and earlier.score < TAUGHT:
         return True
     if _is_over_all(earlier) and later.signals["name"] >= SURE:
         return True

@@ -123,7 +123,8 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         if len(distinct) < 2 and (not remark.limits or {fold(value).rstrip(":?") for value in distinct} <= labels):
             continue
         heads = "group" in candidate.traits
-        spoken = sorted(value for value in distinct if _speaks_of(remark, said, value, offer.pages[0], heads))
+        meant = remark.model_copy(update={"limits": True}) if _equates(remark, candidate) else remark
+        spoken = sorted(value for value in distinct if _speaks_of(meant, said, value, offer.pages[0], heads))
         spoken = spoken or _answers(remark, candidate, distinct) or (_told_apart(remark, distinct) if heads else [])
         # 合格 is in 不合格, and "Allowed" in "Not allowed".
         spoken = [v for v in spoken if not any(v != other and fold(v) in fold(other) for other in spoken)]
@@ -137,6 +138,13 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         return None
     name = next((name for name, other in selection.fits.items() if other.values == fit.values), hidden_name(spoken[0]))
     return Grounding(HasText(field=name, any_of=spoken, whole=True, negate=remark.negates), fit)
+
+
+def _equates(remark: Remark, candidate: Candidate) -> bool:
+    """ "Status is paid" needs no "only"."""
+    found = grammar("equates").search(simplified(remark.text))
+    said = set(terms(remark.text[: found.start()] if found else ""))
+    return any(name.origin in ("label", "key") and set() < set(name.terms) <= said for name in candidate.names)
 
 
 def _is_labelled(candidate: Candidate, selection: Selection) -> bool:

@@ -51,7 +51,11 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
     first = page.offer.pages[0]
     if first.format != "html":
         nested = any("[]" in getattr(fit.rule.source, "path", "") for fit in page.fits.values())
-        return len(listed.fits) >= len(page.fits) and (many is not False or nested or bool(page.missing))
+        is_column = any(
+            fit.kind in ("date", "number") and name in page.fits and page.fits[name].kind == "text"
+            for name, fit in listed.fits.items()
+        )
+        return len(listed.fits) >= len(page.fits) and (many is not False or nested or is_column or bool(page.missing))
     if page.lesson and len(set(page.lesson.records)) > 1 and not page.missing and not many:
         return False  # Each example is a page of its own.
     any_page_has = {aim.wanted.name for aim in page.question.aims if aim.concept in ("title", "link", "image")}
@@ -65,6 +69,8 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
         return False
     dominant = listed.offer.prominence >= _DOMINANT
     labelled = not listed.missing and all(fit.score >= SURE for fit in listed.fits.values())
+    if lists_files(page) and dominant and not listed.missing and not listed.rivals:
+        return True
     if many is False:
         return bool(page.missing) and labelled and dominant
     if _is_an_item(first, page.offer, listed.offer):
@@ -81,6 +87,11 @@ def _is_a_list(page: Selection, listed: Selection, many: bool | None) -> bool:
     paired = len(listed.fits) > 1 and not listed.missing
     alone = len(page.offer.records) == 1
     return (inside and paired) or (not own and (dominant or (alone and paired))) or (dominant and inside and alone)
+
+
+def lists_files(page: Selection) -> bool:
+    """Asked for a file's name, the page has several that are as likely."""
+    return any("file_name" in fits[0].candidate.traits for fits in page.rivals.values())
 
 
 def _is_only_once(listed: Selection, name: str) -> bool:

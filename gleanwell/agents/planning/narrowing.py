@@ -181,6 +181,10 @@ def _drop_other_formats(leg: Leg) -> None:
 def _drop_non_records(leg: Leg) -> None:
     """A heading, a spacer or an advert among the records has none of their fields, or only a stray text."""
     assert leg.selection is not None
+    columns = {aim.wanted.name for aim in leg.selection.question.aims}
+    if leg.follow and leg.fits[leg.follow].gaps and columns.isdisjoint(leg.fits) and leg.selection.offer.rule:
+        leg.keep.append(Present(field=leg.follow))
+        return
     own = {name: fit for name, fit in leg.fits.items() if "group" not in fit.candidate.traits}
     if leg.selection.offer.rule is None or not own:
         return

@@ -99,6 +99,7 @@ class Pager:
         call = self.entry.call
         sent = {name: str(value) for name, value in ((call and (call.form or call.body)) or {}).items()}
         yield from paginators.counted_paginators(self.first, sent)
+        yield from paginators.onward_link(self.first, self._records(self.first))
         short = total_rule(self.offer, paged=True) is not None or paginators.states_more_pages(self.first)
         if short or (self.first.format == "json" and len(self._records(self.first)) in _PAGE_SIZES):
             yield from paginators.guessed_paginators(self.first)

@@ -94,13 +94,15 @@ def sheet_spoken_of(page: Page, requirement: Requirement) -> str | None:
 
 
 def preferred_sources(probe: Probe, page: Page, requirement: Requirement) -> Iterator[tuple[str, str]]:
-    """Places that go before the entry page: a feed or sitemap that was asked for, or the section behind a home page."""
+    """Places that go before the entry page: a feed, sitemap or file that was asked for, or a home page's section."""
     said = " ".join(remark.text for remark in requirement.remarks)
     found = []
     if grammar("feed").search(said):
         found += [(url, "the page advertises this feed") for url in feeds_of(page)[:1]]
     if grammar("sitemap").search(said):
         found += [(url, "it is the site's sitemap") for url in sitemaps_of(probe, page)[:1]]
+    if grammar("file").search(said):
+        found += [(url, "it is the one file that the page links to") for url in _only_file(page)]
     pages_on = next(stated_paginators(page), None) or next(browser_paging(page), None)
     if _is_home(page) and len(requirement.urls) == 1 and not requirement.pages and not pages_on:
         found += [(url, f"the site links to “{text}”") for url, text in spoken_of(page, requirement)[:1]]

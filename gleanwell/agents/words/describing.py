@@ -41,6 +41,7 @@ def describe(description: str, urls: list[str]) -> Requirement:
     """What is neither a known phrase nor a field is kept as a remark, which has to be placed against the page."""
     requirement = Requirement(description=description, urls=urls)
     whole = text = re.sub(r"[ \t]+", " ", _BULLET.sub(", ", without_urls(description))).replace(" - ", " — ")
+    text = grammar("conditions").sub(lambda found: "only " if found[0].isascii() else "只要", text)
     blanks: list[str] = []
     for role, pattern in phrases(text):
         while found := pattern.search(simplified(text)):
