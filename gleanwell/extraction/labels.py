@@ -54,7 +54,7 @@ def beside(scope: Element, label: str) -> Beside | None:
 
 
 def _longest_word(label: str) -> str:
-    return max(label.split(), key=len, default="")
+    return max(re.findall(r"[^\s\x00-\x1f\ufffe\uffff]+", label), key=len, default="")
 
 
 @lru_cache(1024)
@@ -120,8 +120,8 @@ def _onward(element: Element, is_tail: bool, scope: Element) -> Iterator[Element
         if holder is None or holder is scope or holder.tag in ("tr", "li"):
             return
         if holder.tag in BLOCKS:
-            following = holder.getnext()
-            if (holder.tail or "").strip():
+            following, has_tail = holder.getnext(), bool((holder.tail or "").strip())
+            if has_tail or (following is not None and following.tag not in BLOCKS):
                 yield holder.makeelement("br", {}, None)
             elif following is not None and holder.tag == following.tag == "p" and not _stands_alone(holder):
                 return

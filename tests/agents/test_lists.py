@@ -337,3 +337,33 @@ def test_a_footers_date_makes_no_rows_of_its_links(collect, site):
     site.routes |= {row["link"]: page(f"<p>Welcome</p>{foot}", row["title"]) for row in NOTICES}
     site.routes["/"] = page(f"<p>Our news pages are being rebuilt.</p>{foot}", "News")
     assert "Found no" in collect("Headline and date of all the press releases at URL/", status=3)
+
+
+def test_a_search_by_one_of_a_forms_boxes(collect, site, chain):
+    form = "<form action=/find><label>Title <input name=t></label><label>Author <input name=a></label></form>"
+    site.routes["/"] = page(form)
+    site.routes["/find"] = lambda asked: page(form + items([r for r in NOTICES if asked.params["a"] in r["author"]]))
+    rows = collect("Use the notice search at URL/ with Author = Lund. Return title and date.")
+    assert (rows, chain()) == (only("title", "date", rows=NOTICES[1::3]), ["search"])
+
+
+def test_a_labelled_value_ends_with_its_block(collect, site):
+    box = f"<div class=row><h3>{LINK}</h3><div><b>Author:</b> <i>{{author}}</i></div><span>Agenda</span></div>"
+    site.routes["/"] = page(each(box))
+    assert collect("Title and author of every notice at URL/") == only("title", "author")
+
+
+def test_a_banner_on_every_page_is_nobodys_price(collect, site):
+    banner = "<div class=bar>Free over £75.00</div>"
+    site.routes |= {row["link"]: page(banner + "<p>Ask us</p>", row["title"]) for row in NOTICES}
+    site.routes["/"] = page(banner + items())
+    assert "Found no “price”" in collect("Title and price of every notice at URL/", status=3)
+
+
+def test_every_file_of_a_list_is_read_although_the_menu_is_a_list_too(collect, site):
+    menu = each("<li><a href={link}>{title}</a>", NOTICES[:3])
+    files = "".join(f"<li><a href=/{n}.csv>Costs, part {n}</a> (CSV, 3 KB)" for n in range(2))
+    site.routes["/"] = f"<table><tr><td><ul>{menu}</ul><td><h1>Costs</h1><ul class=files>{files}</ul></table>"
+    for n in range(2):
+        site.routes[f"/{n}.csv"] = "Author,Cost\n" + each("{author},{cost}\n", NOTICES[7 * n :][:7])
+    assert collect("Combine the CSVs at URL/ : author, cost") == only("author", "cost")

@@ -152,3 +152,10 @@ def test_a_remark_on_the_front_page_is_no_limit_to_it(collect, site):
     site.routes["/"] = page(items(NOTICES[:7]) + "<a href=/?page=2>Next</a>")
     site.routes["/?page=2"] = page(items(NOTICES[7:]))
     assert len(collect("Title and date of every post at URL/ (the front page only shows the opening)")) == len(NOTICES)
+
+
+@pytest.mark.parametrize("words", ["days to maturity", "day rate", "日涨跌幅"])
+def test_a_day_in_a_name_need_not_make_a_date(collect, site, words):
+    rows = [(row["title"], row["date"], n + 0.5) for n, row in enumerate(NOTICES)]
+    site.routes["/"] = page(table(["Title", "Date", words], rows))
+    assert [list(row.values())[1] for row in collect(f"URL/ : title, {words}")] == [row[2] for row in rows]

@@ -30,6 +30,9 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
         return 1.0
     if offer.rule is None and _is_boilerplate(aim, candidate, [raw for raw, _ in pairs]):
         return 0.3
+    is_over_all = "group" in candidate.traits and len(set(texts)) == 1 < len(texts)
+    if is_over_all and shape.kind == "number" and aim.concept != "year" and not is_called(aim.wanted, candidate):
+        return 0.5
     if "file_name" in candidate.traits and aim.concept != "file_name":
         return 0.0
     if shape.kind == "date" != aim.kind and (aim.concept == "title" or lexicon.is_name(aim.concept)):
@@ -44,7 +47,7 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
             shape.kind in ("list", "long_text") or aim.concept in ("address", "description")
         )
         form *= 1.2 if trait == "trimmed" and aim.wanted.without else 1.0 if spared else FLAWS[trait]
-    if "group" in candidate.traits and len(set(texts)) == 1 < len(texts) and aim.concept in ("title", "subject"):
+    if is_over_all and aim.concept in ("title", "subject"):
         form *= 0.5  # A heading over all the rows is the title of none.
     if "tooltip" in candidate.traits and len(set(texts)) == 1 < len(texts) - 1:
         form *= 0.5  # It says what a click does.

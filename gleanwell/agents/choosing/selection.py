@@ -8,6 +8,9 @@ from gleanwell.agents.choosing.ranking import ENOUGH, SURE, TAUGHT, Fit, holds, 
 from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.guidance import Guidance
 from gleanwell.agents.mining.candidate import Candidate, Offer, spread
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.reading import read
+from gleanwell.extraction.records import Record
 from gleanwell.schemas.base import Row
 
 # A field is chosen on at most so many records.
@@ -41,6 +44,8 @@ class Question:
     whole_examples: bool = False
     picks: dict[str, Candidate] | None = None
     """A model's choice for each field that it found."""
+    came_from: Page | None = None
+    """The page that has the links. What it shows too, in the same place, belongs to the site."""
 
 
 @dataclass(eq=False)
@@ -114,7 +119,17 @@ def _ranked(question: Question, aim: Aim, offer: Offer, lesson: Lesson | None) -
     fits = rank(aim, offer, lesson)
     if question.picks is not None and not (lesson and lesson.teaches(aim.wanted)):
         fits = with_pick(aim, offer, question.picks.get(aim.wanted.name), fits)
+    fits = [fit for fit in fits if not _is_on_every_page(fit, offer, question.came_from)]
     return question.guidance.steer(aim, offer, fits)
+
+
+def _is_on_every_page(fit: Fit, offer: Offer, other: Page | None) -> bool:
+    if other is None or offer.rule is not None or len(offer.pages) < 2 or other.format != offer.pages[0].format:
+        return False
+    if fit.score < ENOUGH or fit.score >= TAUGHT or fit.signals["name"] >= SURE:
+        return False
+    texts = {*map(repr, offer.values(fit.candidate.rule))}
+    return len(texts) == 1 and texts == {repr(read(fit.candidate.rule, Record(other)).value)}
 
 
 def _assign(selection: Selection, shared: frozenset[str]) -> None:

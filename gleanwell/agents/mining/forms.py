@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gleanwell.agents.mining.markup import own_selectors, quoted, sign, tag_of
+from gleanwell.agents.words.lexicon import terms
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.pagers import names_of
 from gleanwell.extraction.parsing import Element
@@ -56,6 +57,12 @@ def option_named(page: Page, label: str) -> Element | None:
     """An option's label may end with a count."""
     options = [(option, fold(text_of(option))) for option in page.html.iter("option")]
     return next((option for option, text in options if re.sub(r"\(\d+\)$", "", text) == fold(label)), None)
+
+
+def box_labelled(page: Page, label: str) -> Element | None:
+    boxes = xpath(page.html, "//form//input[@name][not(@type) or @type = 'text' or @type = 'search']")
+    said = ((box, (label_of(box), box.get("placeholder", ""), box.get("name"))) for box in boxes)
+    return next((box for box, names in said if terms(label) and terms(label) in map(terms, names)), None)
 
 
 def date_params(form: Element) -> tuple[str | None, str | None]:

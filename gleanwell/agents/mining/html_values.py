@@ -105,7 +105,7 @@ def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Cand
         if element.attrib
         else LONGEST_LABEL * 4
     )
-    has_text = 0 < length <= longest and not is_unseen(element)
+    has_text = 0 < length <= longest and not is_unseen(element) and element.tag not in ("html", "body")
     attributes = list(_attributes(element, scope.tag != "html")) if element.attrib else []
     if not (has_text or attributes or element.get("onclick")):
         return

@@ -17,7 +17,7 @@ from gleanwell.agents.planning import misses
 from gleanwell.agents.planning.behind import link_behind, shown_rows
 from gleanwell.agents.planning.entries import has_scripts, is_shell
 from gleanwell.agents.planning.judging import Judge, lists_files
-from gleanwell.agents.planning.legs import ATTACHMENT, LINK, Leg, file_link, own_link
+from gleanwell.agents.planning.legs import ATTACHMENT, LINK, Leg, file_link, is_one_of_several, own_link
 from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.planning.sections import is_file_url
 from gleanwell.agents.probe import Probe
@@ -92,6 +92,8 @@ class Chain:
         )
         can_go_on = depth < _MOST_STAGES and self.may_open is not False and not is_file
         for name, link in self._links(selection, bool(missing)) if can_go_on and (missing or doubtful) else ():
+            if not leg.fits.keys() & set(_names(aims)) and is_one_of_several(link, selection.offer):
+                continue
             try:
                 way, later = self._follow(leg, link, missing, doubtful, depth)
             except Refusal as refusal:
@@ -146,6 +148,7 @@ class Chain:
         spare = frozenset(_names([*doubtful, *also]))
         question = replace(asked, aims=[*missing, *doubtful, *also], many=False, linked=True, spare=spare, picks=None)
         question = replace(question, examples=found or asked.examples, whole_examples=not found)
+        question = replace(question, came_from=leg.selection.offer.pages[0])
         failure: Refusal | None = None
         for count in _SAMPLES[1:] if self.thorough else _SAMPLES if missing else _SAMPLES[:1]:
             urls = _sample(leg, link, count)
@@ -244,7 +247,7 @@ def _is_over_all(fit: Fit) -> bool:
 
 def _is_weak(aim: Aim, fit: Fit | None, link: Fit) -> bool:
     """What a list of files calls a name or a date is less likely to be meant than a column of that name inside."""
-    if fit is None:
+    if fit is None or "name" not in fit.signals:
         return False
     to_files = any(is_file_url(str(url)) for url in link.values)
     if fit.kind == "url":
@@ -265,6 +268,8 @@ def _is_exact(fit: Fit) -> bool:
 def _is_better(later: Fit, parent: Leg, name: str) -> bool:
     earlier = parent.fits.get(name)
     assert parent.selection is not None
+    if any(condition.field == name for condition in parent.keep):
+        return False
     if earlier is None or later.kind == "long_text" or are_cut_short(earlier.values):
         return True
     if later.kind == "url" == earlier.kind and _are_downloads(later) and not _are_downloads(earlier):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from gleanwell.agents.choosing.ranking import ENOUGH, Fit, rank
 from gleanwell.agents.choosing.selection import Selection
 from gleanwell.agents.choosing.signals import Aim, variety
+from gleanwell.agents.mining.candidate import Offer
+from gleanwell.agents.mining.markup import link_form
 from gleanwell.agents.planning.sections import is_file_url
 from gleanwell.schemas.config import CollectorType
 from gleanwell.schemas.filters import Filter
@@ -74,6 +76,19 @@ def file_link(selection: Selection) -> Fit | None:
         if all(map(is_file_url, links)) and len(set(links)) == len(links):
             return replace(best, rule=every, values=values, kind="list")
     return best
+
+
+def is_one_of_several(link: Fit, offer: Offer) -> bool:
+    """Most records have further links like it, so they are groups, and following the first would lose the rest."""
+    if not isinstance(source := link.rule.source, Css) or link.kind != "url" or offer.rule is None:
+        return False
+    every = offer.values(Rule(source=source.model_copy(update={"many": True}), steps=[ToUrl()]))
+    alike = [
+        {url.partition("#")[0] for url in urls if link_form(url) == link_form(urls[0])}
+        for urls in every
+        if isinstance(urls, list) and urls
+    ]
+    return 2 * sum(len(urls) > 1 for urls in alike) > len(alike)
 
 
 def _leads_to_files(fit: Fit) -> bool:

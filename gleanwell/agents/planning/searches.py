@@ -126,22 +126,28 @@ def _submission(action: str, search: SearchForm, keyword: str, form_page: Page) 
 def _chosen_values(page: Page, choices: list[Choice]) -> dict[str, str]:
     values = {}
     for choice in choices:
-        option = forms.option_named(page, choice.option)
-        menu = None if option is None else next(option.iterancestors("select"), None)
-        if option is None or menu is None or not menu.get("name"):
+        if not (filled := _filled(page, choice)):
             raise Miss(f"No form at {page.url} offers “{choice.option}”.", "Write the option as the page does.")
-        values[menu.get("name", "")] = option_value(option)
+        values[filled[0].get("name", "")] = filled[1]
     return values
+
+
+def _filled(page: Page, choice: Choice) -> tuple[Element, str] | None:
+    """The drop-down that has the option, or else the box with the control's label, and the value to send."""
+    option = forms.option_named(page, choice.option)
+    for menu in [] if option is None else xpath(option, "ancestor::select[@name]"):
+        assert option is not None
+        return menu, option_value(option)
+    box = forms.box_labelled(page, choice.control)
+    return None if box is None else (box, choice.option)
 
 
 def by_choices(probe: Probe, start: Entry, choices: list[Choice]) -> Iterator[Entry]:
     page = start.pages[0]
-    options = [forms.option_named(page, choice.option) if page.format == "html" else None for choice in choices]
-    form = None if options[0] is None else next(options[0].iterancestors("form"), None)
-    if form is not None and all(each is not None and xpath(each, "ancestor::select[@name]") for each in options):
-        values = _chosen_values(page, choices)
-        name, value = next(iter(values.items()))
-        field_ = xpath(form, ".//select[@name = $name]", name=name)[0]
+    filled = [each for choice in choices if page.format == "html" and (each := _filled(page, choice))]
+    form = next(filled[0][0].iterancestors("form"), None) if len(filled) == len(choices) else None
+    if form is not None:
+        field_, value = filled[0]
         search = _search_form(
             page, form, field_, Requirement(description="", urls=[], keywords=[value], choices=choices)
         )

@@ -19,8 +19,8 @@ from gleanwell.agents.words.lexicon import (
 )
 from gleanwell.agents.words.meanings import MEANINGS, count_of
 from gleanwell.agents.words.patterns import grammar, groups, notes, phrases
-from gleanwell.schemas.filters import DateRange
-from gleanwell.schemas.requirement import Clause, Remark, Requirement, Wanted
+from gleanwell.schemas.filters import DateRange, HasText
+from gleanwell.schemas.requirement import Choice, Clause, Remark, Requirement, Wanted
 
 _BRACKETS = re.compile(r"\s*[（(]([^()（）]*)[）)]")
 _BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
@@ -57,6 +57,8 @@ def describe(description: str, urls: list[str]) -> Requirement:
     years = [year for each in spoken if isinstance(each, DateRange) and (year := each.year)]
     fields, unread = _fields(text, spans, noted, blanks, years)
     remarks = _remarks(_outside(text, spans, noted)) + [remark for note in unread for remark in _remarks(note)]
+    if not (requirement.keywords or requirement.choices) and any(grammar("form").search(r.text) for r in remarks):
+        requirement = _as_choices(requirement)
     if not (requirement.keywords or requirement.choices or any("?" in url or "search" in url for url in urls)):
         remarks = [r.model_copy(update={"limits": True}) if grammar("searches").search(r.text) else r for r in remarks]
     remarks = [r.model_copy(update={"limits": False}) if _is_restated(r, requirement) else r for r in remarks]
@@ -71,6 +73,16 @@ def describe(description: str, urls: list[str]) -> Requirement:
             "clauses": listed + requirement.clauses,
         }
     )
+
+
+def _as_choices(requirement: Requirement) -> Requirement:
+    """In "use the search form with City = Harlow", the condition is what to fill in."""
+    filled = [
+        c for c in requirement.constraints if isinstance(c, HasText) and c.whole and not c.negate and len(c.any_of) == 1
+    ]
+    choices = [Choice(control=each.field, option=each.any_of[0]) for each in filled]
+    rest = [each for each in requirement.constraints if each not in filled]
+    return requirement.model_copy(update={"choices": choices, "constraints": rest})
 
 
 def _take_notes(text: str) -> tuple[str, list[str]]:

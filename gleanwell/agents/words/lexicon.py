@@ -18,6 +18,10 @@ _UNIT = re.compile(
     r"|[ _](?P<bare>gbp|usd|eur|cny|rmb|wan|yuan|[kcm]?m|kg|ha|m2|mins))$"
 )
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ion|e)$")
+# Here a day is how long, and not when.
+_SPAN_OF_DAYS = re.compile(
+    r"^(?!.*(?:date|日期)).*(?:\bdays\b|\bday[ _](?:rate|pass|price|ticket)|日(?![子程]).)", re.IGNORECASE
+)
 _LONGEST_CHINESE_WORD = 5
 # The time of one of these is a date and time, not a time of day.
 _MOMENTS = frozenset({"published", "modified", "closing", "created", "measured"})
@@ -205,6 +209,8 @@ def head(name: str) -> str:
         return "count"
     if "year" in found and set(found) <= {"year", "published", "created", "birth", "start", "end"}:
         return "year"
+    if "date" in found and _SPAN_OF_DAYS.search(name):
+        return found[-1] if found[-1] not in ("date", *_MOMENTS) else "duration"
     if "date" in found or (found and found[-1] == "time" and not _MOMENTS.isdisjoint(found)):
         return "date"
     if found[-1:] == ("closing",) and len(found) > 1 and found[-2] in _DATA["kinds"]["number"].split():
