@@ -75,6 +75,13 @@ def resembles(url: str, other: str) -> bool:
     return stem(url) == stem(other)
 
 
+def is_next_chapter(control: Element, page: Page) -> bool:
+    """A manual's "next" leads to a page of another name, beside this one or above it."""
+    url = target_of(control, page)
+    own = urlsplit(page.url).path.rstrip("/")
+    return url is not None and not resembles(url, page.url) and not urlsplit(url).path.startswith(own)
+
+
 def next_link(page: Page, label: str) -> str | None:
     return next((url for control in _labelled(page, label) if (url := target_of(control, page))), None)
 

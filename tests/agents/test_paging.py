@@ -38,3 +38,9 @@ def test_numbers_that_only_a_script_works(collect, site, chain, chromium):
     site.routes["/"] = page(f"<script>PARTS = {json.dumps([items(part) for part in PARTS])}</script>{script}")
     assert collect(ASK) == only("title", "date")
     assert chain() == ["interactive", "list"]
+
+
+def test_the_next_chapter_is_not_the_next_page(collect, site, chain):
+    site.routes["/notices/"] = page("<a rel=next href=/policies/>Next</a>" + items())
+    site.routes["/policies/"] = page("<p>We keep notices for a year.</p>", "Policies")
+    assert (collect(ASK + "notices/"), chain()) == (only("title", "date"), ["list"])

@@ -159,3 +159,21 @@ def test_a_day_in_a_name_need_not_make_a_date(collect, site, words):
     rows = [(row["title"], row["date"], n + 0.5) for n, row in enumerate(NOTICES)]
     site.routes["/"] = page(table(["Title", "Date", words], rows))
     assert [list(row.values())[1] for row in collect(f"URL/ : title, {words}")] == [row[2] for row in rows]
+
+
+def test_a_fields_own_label_goes_before_the_heading(collect, site):
+    site.routes |= details("<p>Project name: Works in {link}</p><p>Cost: {cost}</p>") | {"/": page(items())}
+    rows = collect("Project name and cost of each notice at URL/")
+    assert [row["project_name"] for row in rows] == [f"Works in {row['link']}" for row in NOTICES]
+
+
+def test_a_mobile_number_is_not_just_any_number(collect, site):
+    site.routes["/"] = page(
+        table(["项目名称", "项目编号"], [(place, f"CG2026-{n:03}") for n, place in enumerate(PLACES)])
+    )
+    assert "专家手机号" in collect("采集 URL/ 的项目名称和专家手机号", status=3)
+
+
+def test_a_remark_that_some_rows_lack_a_field_takes_none_away(collect, site):
+    site.routes["/"] = page(table(["Name", "Rating"], [(place, n % 4 or "") for n, place in enumerate(PLACES)]))
+    assert len(collect("Name and rating from URL/ (some have no rating yet)")) == len(PLACES)

@@ -14,6 +14,7 @@ from gleanwell.extraction.dates import mentions
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import Match, Rule
 
+_LONGEST_CHINESE_NAME = 8
 _CUT_SHORT = re.compile(r"(?:\.\.\.|…|\.\.>)[\])]?$")
 
 
@@ -97,6 +98,8 @@ def _text_form(aim: Aim, shape: Shape, texts: list[str], offer: Offer) -> float:
         return 0.2  # This is the label, not its value.
     if lexicon.is_identifier(aim.wanted.words):
         return sqrt(mean(bool(re.search(r"\d", text)) for text in texts)) * (1.0 if length < 40 else 0.85)
+    if aim.wanted.words.endswith("姓名") and length > _LONGEST_CHINESE_NAME and not texts[0].isascii():
+        return 0.3
     if aim.concept == "title":
         letters = mean(len(re.findall(r"[^\W\d]", text)) > len(text) / 4 for text in texts)
         dates = mean(

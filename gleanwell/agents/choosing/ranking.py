@@ -34,6 +34,8 @@ _SHORTLIST, _PAGE_SHORTLIST = 40, 20
 _LEAST_FORM = 0.3
 # The weaker of name and role adds this share of itself to the stronger.
 _SECOND_SIGNAL = 0.25
+# A label of several words that are the field's own outweighs a heading that has the role and part of the name.
+_OWN_LABEL = 1.2
 # Each further kind of source that gives the same values adds this, up to two.
 _CORROBORATION = 0.06
 
@@ -158,6 +160,8 @@ def weigh(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer, role: floa
         "sturdiness": 0.9 + 0.1 * candidate.sturdiness,
     }
     score = max(name, role) + _SECOND_SIGNAL * min(name, role)
+    if labelled and name >= signals.EXACT and len(aim.terms) > 1:
+        score = max(score, _OWN_LABEL)
     for factor in ("fill", "form", "place", "sturdiness"):
         score *= measured[factor]
     return Fit(candidate, shape.rule, shape.kind, values, score, measured, shape.undecided)

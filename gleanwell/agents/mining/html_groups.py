@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from gleanwell.agents.mining.candidate import Candidate, Name, spread
 from gleanwell.agents.mining.layout import layout_of
@@ -32,11 +33,21 @@ def group_candidates(records: list[Record]) -> Iterator[Candidate]:
     starts = [r for r in records if r.anchor is not None and r.anchor.getprevious() not in anchors]
     for record in spread(starts, _GROUPS):
         for heading in texts_above(record, anchors):
-            for path in _paths(heading):
+            for path in (path for path in _paths(heading) if not _is_the_neighbours(path, records)):
                 names = [*names_of(heading), Name(re.sub(r"[\d/:.,-]+", " ", text_of(heading))[:40], "context")]
                 yield Candidate(Rule(source=XPath(path=path)), text_of(heading), names, {"group"}, BY_TAG)
     yield from _row_around(records[0])
     yield from _dates_under_a_year(records[len(records) // 2])
+
+
+def _is_the_neighbours(path: str, records: list[Record]) -> bool:
+    """Whether the path mostly ends inside the record before, which would shift that record's value down a row."""
+    pairs = [(before, after.anchor) for before, after in pairwise(records[:12]) if after.anchor is not None]
+    inside = [
+        any(not set(before.extent).isdisjoint((found, *found.iterancestors())) for found in xpath(anchor, path))
+        for before, anchor in pairs
+    ]
+    return sum(inside) > 0.6 * len(inside) > 1
 
 
 def _dates_under_a_year(record: Record) -> Iterator[Candidate]:

@@ -183,7 +183,8 @@ def has_dead_numbers(page: Page) -> bool:
 def browser_paging(page: Page, linked: bool = False, record: Element | None = None) -> Iterator[Action]:
     """Controls that only a script can work. `linked` adds ordinary links, for a page that is in the browser anyway."""
     for control, _ in pagers.next_controls(page):
-        if control.tag != "link" and (linked or not pagers.target_of(control, page)):
+        is_page = control.tag != "link" and not pagers.is_next_chapter(control, page)
+        if is_page and (linked or not pagers.target_of(control, page)):
             yield ClickThrough(selector=browser_selector(control, page))
     for control in pagers.numbered_controls(page, 2)[:1]:
         if linked or not pagers.target_of(control, page):

@@ -120,7 +120,8 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
             continue
         if not distinct:
             continue
-        if len(distinct) < 2 and (not remark.limits or {fold(value).rstrip(":?") for value in distinct} <= labels):
+        may_part = remark.limits or ("link" in candidate.traits and None in values)
+        if len(distinct) < 2 and (not may_part or {fold(value).rstrip(":?") for value in distinct} <= labels):
             continue
         heads = "group" in candidate.traits
         meant = remark.model_copy(update={"limits": True}) if _equates(remark, candidate) else remark

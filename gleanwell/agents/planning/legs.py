@@ -80,15 +80,15 @@ def file_link(selection: Selection) -> Fit | None:
 
 def is_one_of_several(link: Fit, offer: Offer) -> bool:
     """Most records have further links like it, so they are groups, and following the first would lose the rest."""
-    if not isinstance(source := link.rule.source, Css) or link.kind != "url" or offer.rule is None:
+    if link.kind != "url" or offer.rule is None or offer.pages[0].format != "html":
         return False
-    every = offer.values(Rule(source=source.model_copy(update={"many": True}), steps=[ToUrl()]))
+    every = offer.values(Rule(source=Css(selector="a", attribute="href", many=True), steps=[ToUrl()]))
     alike = [
-        {url.partition("#")[0] for url in urls if link_form(url) == link_form(urls[0])}
-        for urls in every
-        if isinstance(urls, list) and urls
+        {url.partition("#")[0] for url in urls if link_form(url) == link_form(str(own))}
+        for own, urls in zip(link.values, every, strict=True)
+        if own and isinstance(urls, list)
     ]
-    return 2 * sum(len(urls) > 1 for urls in alike) > len(alike)
+    return 2 * sum(len(urls) > 1 for urls in alike) >= len(alike) > 0
 
 
 def _leads_to_files(fit: Fit) -> bool:

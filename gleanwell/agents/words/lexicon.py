@@ -215,6 +215,8 @@ def head(name: str) -> str:
         return "date"
     if found[-1:] == ("closing",) and len(found) > 1 and found[-2] in _DATA["kinds"]["number"].split():
         return found[-2]  # An amount due.
+    if found[-2:] in (("phone", "number"), ("fax", "number")):
+        return found[-2]
     if found[-1:] == ("number",) and re.search(r"\b(?:number|no\.?) of\b", name, re.IGNORECASE):
         return "count"
     return next((term for term in reversed(found) if not term.isdecimal()), "")

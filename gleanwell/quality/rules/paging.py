@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlsplit
 
 from gleanwell.extraction.cues import cue
-from gleanwell.extraction.pagers import is_disabled, names_of, next_controls, numbered_controls, target_of
+from gleanwell.extraction.pagers import (
+    is_disabled,
+    is_next_chapter,
+    names_of,
+    next_controls,
+    numbered_controls,
+    target_of,
+)
 from gleanwell.extraction.selecting import xpath
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import link_form
@@ -115,7 +122,8 @@ def _offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str 
     inside = {each for record in page.records if record.anchor is not None for each in record.anchor.iter()}
     # In a manual's table of contents, "next" leads to the first chapter.
     listed = {None, *(target_of(each, page.page) for each in inside if each.tag == "a")}
-    links = [label for control, label in next_controls(page.page) if target_of(control, page.page) not in listed]
+    controls = [pair for pair in next_controls(page.page) if stage.paginator or not is_next_chapter(pair[0], page.page)]
+    links = [label for control, label in controls if target_of(control, page.page) not in listed]
     is_full = len(page.records) >= series.largest
     if links and is_full and not clicked and (series.last.ending in ("single", "no_next") or series.pages == 1):
         return None if series.last.ending == "empty" else f"a link “{links[0]}”"
