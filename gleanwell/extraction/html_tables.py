@@ -80,7 +80,7 @@ def _header_apart(table: Element, rows: list[Element]) -> list[Element]:
     """So that it stays in view, a header may be a table of its own, with at most a further cell over the scrollbar."""
     if not rows or table.tag != "table" or rows[0].find("th") is not None:
         return []
-    heads = xpath(table, "preceding::table[1][not(.//td)]/*/tr[th] | preceding::table[1][not(.//td)]/tr[th]")
+    heads = xpath(table, "preceding::table[1][not(.//td[normalize-space()])]//tr[th]")
     return heads if heads and len(_spread(heads)[-1]) - len(_spread(rows[:1])[0]) in (0, 1) else []
 
 

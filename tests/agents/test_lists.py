@@ -235,6 +235,7 @@ def test_other_dates_of_the_page_settle_the_order(collect, site):
     "layout",
     [
         "<table><tr><th>Title<th>Author<th>Ward</table><div><table>{rows}</table></div>",
+        "<table><tr><th>Title<th>Author<th>Ward<tr hidden><td><input><td><td></table><table>{rows}</table>",
         "<div class=head><p>Title<p>Author<p>Ward</div><div class=rows>{boxes}</div>",
     ],
 )
@@ -367,3 +368,13 @@ def test_every_file_of_a_list_is_read_although_the_menu_is_a_list_too(collect, s
     for n in range(2):
         site.routes[f"/{n}.csv"] = "Author,Cost\n" + each("{author},{cost}\n", NOTICES[7 * n :][:7])
     assert collect("Combine the CSVs at URL/ : author, cost") == only("author", "cost")
+
+
+def test_a_rating_is_not_the_scale_that_it_is_on(collect, site):
+    stars = [
+        f"<div class=rating><span>Rated <b class=rating>{n % 4 + 1}.5</b> out of 5</span></div>" for n in range(14)
+    ]
+    site.routes["/"] = page(
+        "".join(f"<div class=p><h2>{p} tea</h2>{s}</div>" for p, s in zip(PLACES, stars, strict=True))
+    )
+    assert [row["rating"] for row in collect("Name and rating of each tea at URL/")] == [n % 4 + 1.5 for n in range(14)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from math import sqrt
-from statistics import mean
+from statistics import mean, mode
 
 from gleanwell.agents.choosing.shaping import PATTERNS, Shape, is_called
 from gleanwell.agents.choosing.signals import FLAWS, LONGEST_NAME, PROSE_LENGTH, Aim, name_signal
@@ -40,6 +40,8 @@ def form_signal(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer) -> f
         return 0.3
     if shape.kind == "number" != aim.kind and aim.concept == "title" and not is_called(aim.wanted, candidate):
         return 0.3
+    if shape.kind == "number" and "trimmed" in candidate.traits and texts.count(mode(texts)) > max(0.7 * len(texts), 3):
+        return 0.5  # What is left of "4 out of 5" without the 4.
     if shape.kind in ("date", "number") or aim.concept in PATTERNS:
         return _typed_form(candidate, shape, pairs)
     form = 1.0
