@@ -371,10 +371,13 @@ def test_every_file_of_a_list_is_read_although_the_menu_is_a_list_too(collect, s
 
 
 def test_a_rating_is_not_the_scale_that_it_is_on(collect, site):
+    rated = [n % 4 + 1.5 if n != 8 else None for n in range(14)]
     stars = [
-        f"<div class=rating><span>Rated <b class=rating>{n % 4 + 1}.5</b> out of 5</span></div>" for n in range(14)
+        f"<div class=star-rating><span>Rated <b class=rating>{n}</b> out of 5</span></div>" * bool(n) for n in rated
     ]
-    site.routes["/"] = page(
-        "".join(f"<div class=p><h2>{p} tea</h2>{s}</div>" for p, s in zip(PLACES, stars, strict=True))
-    )
-    assert [row["rating"] for row in collect("Name and rating of each tea at URL/")] == [n % 4 + 1.5 for n in range(14)]
+    boxes = [
+        f"<li class=p><a class=l href=/{p}><h2>{p} tea</h2>{s}<span class=price>$19</span></a>"
+        for p, s in zip(PLACES, stars, strict=True)
+    ]
+    site.routes["/"] = page(f"<ul>{''.join(boxes)}</ul>")
+    assert [row["rating"] for row in collect("Name and rating of each tea at URL/")] == rated

@@ -36,6 +36,8 @@ _LEAST_FORM = 0.3
 _SECOND_SIGNAL = 0.25
 # A label of several words that are the field's own outweighs a heading that has the role and part of the name.
 _OWN_LABEL = 1.2
+# What is left of a name that holds in only some of the records.
+_STRAYS = 0.7
 # Each further kind of source that gives the same values adds this, up to two.
 _CORROBORATION = 0.06
 
@@ -147,6 +149,8 @@ def _shortlist(aim: Aim, offer: Offer) -> list[Candidate]:
 def weigh(aim: Aim, candidate: Candidate, shape: Shape, offer: Offer, role: float) -> Fit:
     values = offer.values(shape.rule)
     name = signals.name_signal(aim, [*signals.true_names(candidate, offer), *shape.names], shape.kind)
+    if name >= ENOUGH and signals.strays(candidate, offer):
+        name *= _STRAYS
     role = max(role, signals.values_signal(aim, candidate, values, offer))
     labelled = name >= SURE and any(n.origin in ("label", "key") for n in candidate.names)
     if aim.concept in ("title", "link", "image", "file") and not (labelled and not isinstance(shape.rule.source, Css)):

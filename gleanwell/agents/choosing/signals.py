@@ -7,13 +7,15 @@ from statistics import mean
 
 from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER, link_texts
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Origin, Trait
-from gleanwell.agents.mining.markup import sign
+from gleanwell.agents.mining.markup import classes, sign
 from gleanwell.agents.words import lexicon
 from gleanwell.agents.words.lexicon import Terms, similarity, terms
 from gleanwell.extraction.dates import mentions
+from gleanwell.extraction.selecting import select
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.requirement import Wanted
+from gleanwell.schemas.rules import Css
 
 _TRUST: dict[Origin, float] = {"label": 1.0, "key": 0.95, "markup": 0.85, "context": 0.5}
 EXACT = 1.05
@@ -88,6 +90,18 @@ def true_names(candidate: Candidate, offer: Offer) -> list[Name]:
     """A link is named by its text only if it has that text in every record: the last link is not always Minutes."""
     said = [set(terms(text, True)) for text in set(link_texts(candidate, offer))]
     return [n for n in candidate.names if n.origin != "markup" or len({set(n.terms) <= words for words in said}) < 2]
+
+
+def strays(candidate: Candidate, offer: Offer) -> bool:
+    """Named by the box around it, a loose selector finds something outside any such box in some records."""
+    if candidate.witness is None or offer.rule is None or not isinstance(source := candidate.rule.source, Css):
+        return False
+    _, _, element = candidate.witness
+    box = next((each for each in (element, *list(element.iterancestors())[:2]) if classes(each)), None)
+    if box is None or box is candidate.witness[0] or any(name in source.selector for name in classes(box)):
+        return False
+    found = (first for record in offer.records for first in select(record.element, source.selector)[:1])
+    return any(all(classes(box)[0] not in classes(e) for e in (each, *each.iterancestors())) for each in found)
 
 
 def name_signal(aim: Aim, names: list[Name], kind: Kind | None) -> float:
