@@ -381,3 +381,11 @@ def test_a_rating_is_not_the_scale_that_it_is_on(collect, site):
     ]
     site.routes["/"] = page(f"<ul>{''.join(boxes)}</ul>")
     assert [row["rating"] for row in collect("Name and rating of each tea at URL/")] == rated
+
+
+def test_the_file_that_the_description_names_is_read_and_no_other(collect, site):
+    site.routes["/"] = page("<ul><li><a href=/a.csv>Repair costs</a><li><a href=/b.csv>Planned costs</a></ul>")
+    site.routes["/a.csv"] = "Title,Cost\n" + each("{title},{cost}\n", NOTICES[:7])
+    site.routes["/b.csv"] = "Title,Cost\n" + each("{title},{cost}\n", NOTICES[7:])
+    rows = collect("Download the repair costs from URL/ and give me title and cost")
+    assert rows == only("title", "cost", rows=NOTICES[:7])

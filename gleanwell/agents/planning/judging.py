@@ -30,7 +30,9 @@ class BySignals:
 
     def decide(self, question: Question, sets: list[Offer], whole: Offer | None) -> list[Selection]:
         top = max((offer.prominence for offer in sets), default=0.0)
-        lists = [selection for selection in best_first(question, sets) if is_eligible(selection, top)][:_MOST_TRIED]
+        eligible = [selection for selection in best_first(question, sets) if is_eligible(selection, top)]
+        # The page's main list may show none of the fields, and lead to pages that have them all.
+        lists = [each for n, each in enumerate(eligible) if n < _MOST_TRIED or each.offer.prominence == top]
         if whole is None:
             return lists
         page = select(question, whole)

@@ -101,6 +101,9 @@ def preferred_sources(probe: Probe, page: Page, requirement: Requirement) -> Ite
         found += [(url, "the page advertises this feed") for url in feeds_of(page)[:1]]
     if grammar("sitemap").search(said):
         found += [(url, "it is the site's sitemap") for url in sitemaps_of(probe, page)[:1]]
+    files = dict(link for link in spoken_of(page, requirement) if is_file_url(link[0]) and len(terms(link[1])) > 1)
+    if len(files) == 1:
+        found += [(url, f"the site links to “{text}”") for url, text in files.items()]
     if grammar("file").search(said):
         found += [(url, "it is the one file that the page links to") for url in _only_file(page)]
     pages_on = next(stated_paginators(page), None) or next(browser_paging(page), None)
