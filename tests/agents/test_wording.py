@@ -177,3 +177,11 @@ def test_a_mobile_number_is_not_just_any_number(collect, site):
 def test_a_remark_that_some_rows_lack_a_field_takes_none_away(collect, site):
     site.routes["/"] = page(table(["Name", "Rating"], [(place, n % 4 or "") for n, place in enumerate(PLACES)]))
     assert len(collect("Name and rating from URL/ (some have no rating yet)")) == len(PLACES)
+
+
+def test_servings_are_not_calories_per_serving(collect, site):
+    site.routes |= details("<p>Servings: 4</p>") | {
+        "/": page(each("<article><h2><a href={link}>{title}</a></h2></article>"))
+    }
+    said = collect("For every recipe at URL/ collect the calories per serving and grams of protein", status=3)
+    assert "no “calories per serving” and no “grams of protein”" in said

@@ -202,4 +202,6 @@ def _is_unknown(aim: Aim) -> bool:
     """People ask first for what a row is, and in a word of their own field, which no list of words can have."""
     words = aim.wanted.words
     is_compound = not words.isascii() and 1 < len(words) < 4 and not all(map(lexicon.is_concept, aim.terms))
+    if lexicon.unit_of(words.partition(" ")[0]) or " of " in words or " per " in words:
+        return False
     return aim.kind is None and len(words) > 1 and (is_compound or not any(map(lexicon.is_concept, aim.terms)))

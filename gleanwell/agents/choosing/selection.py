@@ -183,7 +183,8 @@ def _assign_kin(selection: Selection) -> None:
             taken = [] if hidden else list(selection.fits.values())
             kin = in_second_sense(aim, selection.offer, taken, hidden)
             kin = kin or nearest_kin(aim, selection.offer, taken, first and not hidden)
-            for fit in question.guidance.steer(aim, selection.offer, [kin]) if kin else ():
+            is_own = kin and not _is_on_every_page(kin, selection.offer, question.came_from)
+            for fit in question.guidance.steer(aim, selection.offer, [kin]) if kin and is_own else ():
                 selection.fits.setdefault(name, fit)
                 selection.ranked[name].insert(0, fit)
 

@@ -130,6 +130,8 @@ def _naming(aim: Aim, name: Name, kind: Kind | None) -> float:
                     (*name.terms, concept) if implied and concept in set(wording) - set(name.terms) else name.terms
                 )
                 best = max(best, similarity(wording, offered, aim.slight))
+        if " per " in texts[0] and not implied and not any(lexicon.closeness(concept, term) for term in name.terms):
+            best *= 0.7  # The servings are not the calories per serving.
         if aim.concept == "title" and name.terms in (("title",), ("name",)) and not wanted.label:
             best = max(best, _THE_ROWS_NAME)
         aim.namings[name, kind] = _TRUST[name.origin] * best

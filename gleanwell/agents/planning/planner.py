@@ -79,7 +79,8 @@ class Planner:
             narrowing.records_within(entry),
         )
         failure = None
-        for option in options:
+        is_found_file = entry.pages[0].format == "file" and entry.urls != self.requirement.urls and question.many
+        for option in (each for each in options if each.offer.rule or not is_found_file):
             try:
                 return self._through(entry, option)
             except Miss as miss:
