@@ -76,3 +76,12 @@ def test_explain_and_probe_tell_what_was_seen(collect, gleanwell, site):
     assert "this page only" in "".join(gleanwell("explain", "task"))
     assert gleanwell("probe", site.base, "--json").json["record_sets"][0]["count"] == len(NOTICES)
     assert "Road works" in "".join(gleanwell("probe", site.base))
+
+
+def test_the_parts_of_a_page_are_no_records(collect, site):
+    head, foot = (
+        "<header><a href=/a>Shop</a> <b class=amount>$0.00</b></header>",
+        "<footer><a href=/b>Returns</a></footer>",
+    )
+    site.routes["*"] = f"<title>Trade prices</title><body>{head}<main><h1>Trade prices</h1>Ask us.</main>{foot}"
+    assert "Found no" in collect("Product name and trade price of everything at URL/", status=3)

@@ -143,6 +143,8 @@ def _trailing(start: Element, members: set[Element], layout: Layout) -> int:
 
 def prominence_of(elements: list[Element], layout: Layout, siblings: bool = False) -> float:
     """The share of the page's content that the records hold, if they are alike and outside the frame."""
+    if any(element.tag == "main" for element in elements) or {"header", "footer"} <= {e.tag for e in elements}:
+        return 0.0  # These are the parts of the page.
     members = set(elements)
     lengths = [layout.length.get(e, 0) + (_trailing(e, members, layout) if siblings else 0) for e in elements]
     capped = sum(min(length, _FULL_RECORD) for length in lengths)

@@ -120,7 +120,7 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
             continue
         if not distinct:
             continue
-        may_part = remark.limits or ("link" in candidate.traits and None in values)
+        may_part = remark.limits or ("link" in candidate.traits and None in values and not selection.fits)
         if len(distinct) < 2 and (not may_part or {fold(value).rstrip(":?") for value in distinct} <= labels):
             continue
         heads = "group" in candidate.traits

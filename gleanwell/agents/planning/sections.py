@@ -104,7 +104,7 @@ def preferred_sources(probe: Probe, page: Page, requirement: Requirement) -> Ite
     files = dict(link for link in spoken_of(page, requirement) if is_file_url(link[0]) and len(terms(link[1])) > 1)
     if len(files) == 1:
         found += [(url, f"the site links to “{text}”") for url, text in files.items()]
-    if grammar("file").search(said) and not requirement.subject and not grammar("each").search(said):
+    if grammar("file").search(said):
         found += [(url, "it is the one file that the page links to") for url in _only_file(page)]
     pages_on = next(stated_paginators(page), None) or next(browser_paging(page), None)
     if _is_home(page) and len(requirement.urls) == 1 and not requirement.pages and not pages_on:
