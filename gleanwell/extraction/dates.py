@@ -42,6 +42,16 @@ _YEAR_AND_MONTH = re.compile(
       |(?<![a-z])(?P<before>{_MONTH})[-_ ]?(?P<late_year>(?:19|20)\d\d)(?!\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_UNTIL = r"(?:[-–—~至到]|to|until|through)"
+# A range whose ends share their year, and maybe their month. "Room 4 - 12 May" is none.
+_SHORT_RANGE = re.compile(
+    rf"""(?<![\d:/.-])(?P<d1>\d\d?){_NTH}(?:\s(?P<m1>{_MONTH})\s?{_UNTIL}\s?|[-–]|\sto\s)
+         (?P<end1>(?P<e1>\d\d?){_NTH}\s(?P<n1>{_MONTH}),?\s(?P<y1>\d{{4}}))(?!\d)
+      |(?<![a-z])(?P<m2>{_MONTH})\s(?P<d2>\d\d?){_NTH}\s?{_UNTIL}\s?
+         (?P<end2>(?:(?P<n2>{_MONTH})\s)?(?P<e2>\d\d?){_NTH},?\s(?P<y2>\d{{4}}))(?!\d)
+      |(?P<y3>\d{{4}})年(?P<m3>\d\d?)月(?P<d3>\d\d?)日?\s?{_UNTIL}\s?(?P<end3>(?:(?P<n3>\d\d?)月)?(?P<e3>\d\d?)日)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _MAY_HOLD_DATE = re.compile(rf"\d|年|ago|{'|'.join(days_ago())}", re.IGNORECASE)
 _CLOCK = re.compile(
     r"(?:T|[\s,]*(?:at\s)?)(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)?\s?([ap](?=\.?m))?(Z|[+-]\d\d:?\d\d)?", re.I
@@ -67,7 +77,32 @@ def mentions(text: str, now: datetime) -> Iterator[Mention]:
 @lru_cache(4096)
 def _mentions(text: str, now: datetime) -> list[Mention]:
     readings = ((found, _readings(found, now)) for found in _FORMS.finditer(text))
-    return [Mention(found.start(), found.end(), days) for found, days in readings if days]
+    whole = [Mention(found.start(), found.end(), days) for found, days in readings if days]
+    for found in _SHORT_RANGE.finditer(text):
+        if ends := _ends(found):
+            others = [each for each in whole if each.end <= found.start() or each.start >= found.end()]
+            whole = sorted([*others, *ends], key=lambda each: each.start)
+    return whole
+
+
+def _ends(found: re.Match[str]) -> list[Mention]:
+    n = next(n for n in "123" if found["d" + n])
+    names = (found["m" + n] or found["n" + n], found["n" + n] or found["m" + n])
+    month, last_month = (int(_MONTHS.get(name.lower().rstrip("."), name)) for name in names)
+    # The year stands with the end, and in Chinese with the start.
+    year = int(found["y" + n]) - (month > last_month and n != "3")
+    first = _day(year, month, int(found["d" + n]))
+    last = _day(year + (month > last_month), last_month, int(found["e" + n]))
+    if not (first and last and first < last):
+        return []
+    middle = found.start("end" + n)
+    return [Mention(found.start(), middle, {None: first}), Mention(middle, found.end(), {None: last})]
+
+
+def is_range(text: str, now: datetime) -> bool:
+    found = list(mentions(text, now))
+    between = text[found[0].end : found[1].start] if len(found) == 2 else "?"
+    return re.fullmatch(rf"(?:[^A-Za-z]|[ap]m|at){{0,14}}{_UNTIL}\s*(?:\w+day,? )?|", between) is not None
 
 
 def read_date(text: str, step: ToDate, now: datetime) -> str:
@@ -78,9 +113,10 @@ def read_date(text: str, step: ToDate, now: datetime) -> str:
     text = text if text.isascii() else unicodedata.normalize("NFKC", text)
     if step.order == "ym":
         return _first_of_month(text)
-    mention = next(mentions(text, now), None)
-    if mention is None:
+    found = list(mentions(text, now))
+    if not found:
         raise ValueError("no date")
+    mention = found[-1 if step.last else 0]
     day = mention.readings.get(None) or mention.readings.get(step.order)
     if day is None:
         raise ValueError(f"not a date in {step.order} order" if step.order else "day and month are in unknown order")

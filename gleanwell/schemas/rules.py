@@ -192,6 +192,8 @@ class ToDate(Model):
     """For dates given as one number."""
     time: bool = False
     """Keep the time of day."""
+    last: bool = False
+    """Read the last date instead, which ends a range."""
 
 
 class WithYear(Model):

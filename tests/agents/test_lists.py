@@ -389,3 +389,21 @@ def test_the_file_that_the_description_names_is_read_and_no_other(collect, site)
     site.routes["/b.csv"] = "Title,Cost\n" + each("{title},{cost}\n", NOTICES[7:])
     rows = collect("Download the repair costs from URL/ and give me title and cost")
     assert rows == only("title", "cost", rows=NOTICES[:7])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "March {0}, 2026 – April {1}, 2026",
+        "March {0} – April {1}, 2026",
+        "{0} March to {1} April 2026",
+        "2026年3月{0}日至4月{1}日",
+    ],
+)
+def test_a_range_of_days_has_a_start_and_an_end(collect, site, form):
+    shows = [f"<div><h3>{place} in oils</h3><p>{form.format(n, n + 9)}</p></div>" for n, place in enumerate(PLACES, 1)]
+    site.routes["/"] = page("".join(shows))
+    rows = collect("Title, start date and end date of each show at URL/")
+    assert [(row["start_date"], row["end_date"]) for row in rows] == [
+        (f"2026-03-{n:02}", f"2026-04-{n + 9}") for n in range(1, 15)
+    ]

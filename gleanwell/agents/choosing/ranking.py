@@ -132,7 +132,7 @@ def _shortlist(aim: Aim, offer: Offer) -> list[Candidate]:
     """The candidates worth running, judged by their names and the one value that each was seen with."""
     promising = []
     for candidate in offer.candidates:
-        said = _WORTH_RUNNING * 2 * signals.may_speak_for_itself(aim, candidate)
+        said = _WORTH_RUNNING * 2 * signals.may_speak_for_itself(aim, candidate, offer)
         name, role = signals.name_signal(aim, candidate.names, aim.kind), signals.role_signal(aim, candidate, offer)
         if max(name, role, said) >= _WORTH_RUNNING and signals.could_be(aim, candidate):
             promise = (max(name, role, said) + _SECOND_SIGNAL * min(name, role)) * candidate.placement

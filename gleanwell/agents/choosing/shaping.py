@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer
 from gleanwell.agents.mining.markup import classes
 from gleanwell.agents.words.lexicon import head, is_concept, is_identifier, is_plural, kind_of, similarity, terms
 from gleanwell.agents.words.patterns import is_chinese
-from gleanwell.extraction.dates import Order, mentions, possible_orders
+from gleanwell.extraction.dates import Order, is_range, mentions, possible_orders
 from gleanwell.extraction.labels import LABEL
 from gleanwell.extraction.numbers import Mark, is_unit, possible_marks
 from gleanwell.extraction.page import Page
@@ -116,7 +116,9 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
     elif kind == "date" and not wanted.kind and _is_a_word_by_that_name(wanted, candidate, texts):
         yield Shape(rule, "text")
     elif kind == "date":
-        yield from dated(rule, texts, offer, with_time=_asks_for_the_time(wanted))
+        is_span = 2 * sum(is_range(text, offer.pages[0].now) for text in texts) >= len(texts)
+        for shape in dated(rule, texts, offer, with_time=_asks_for_the_time(wanted)):
+            yield _end_of_range(shape, wanted) if is_span else shape
     elif concept in PATTERNS and kind != "list" and not wanted.unit:
         yield from _by_pattern(wanted, concept, rule, texts, offer)
     elif concept == "size" and len(candidate.seen) > 12 and re.search(FILE_SIZE, candidate.seen):
@@ -128,6 +130,19 @@ def shapes(wanted: Wanted, candidate: Candidate, offer: Offer) -> Iterator[Shape
         yield from _listed(rule, texts, offer, binding=kind == "list")
     else:
         yield from _plain(wanted, kind, rule, texts, offer)
+
+
+def asks_for_an_end(wanted: Wanted) -> bool:
+    return not {"end", "closing"}.isdisjoint(terms(wanted.words))
+
+
+def _end_of_range(shape: Shape, wanted: Wanted) -> Shape:
+    """The one that the field asks for."""
+    if not asks_for_an_end(wanted):
+        return replace(shape, names=(Name("start date", "markup"),))
+    *steps, reading = shape.rule.steps
+    rule = Rule(source=shape.rule.source, steps=[*steps, reading.model_copy(update={"last": True})])
+    return replace(shape, rule=rule, names=(Name("end date", "markup"),))
 
 
 def _asks_for_the_time(wanted: Wanted) -> bool:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import mean
 
-from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER, link_texts
+from gleanwell.agents.choosing.shaping import FILE_SIZE, MONEY, PATTERNS, PLAIN_NUMBER, asks_for_an_end, link_texts
 from gleanwell.agents.mining.candidate import Candidate, Name, Offer, Origin, Trait
 from gleanwell.agents.mining.markup import classes, sign
 from gleanwell.agents.words import lexicon
 from gleanwell.agents.words.lexicon import Terms, similarity, terms
-from gleanwell.extraction.dates import mentions
+from gleanwell.extraction.dates import is_range, mentions
 from gleanwell.extraction.selecting import select
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind, Value
@@ -142,7 +142,9 @@ def _letters(name: str) -> str:
     return re.sub(r"[^\w#%]|_", "", fold(name))
 
 
-def may_speak_for_itself(aim: Aim, candidate: Candidate) -> bool:
+def may_speak_for_itself(aim: Aim, candidate: Candidate, offer: Offer) -> bool:
+    if aim.kind == "date" and asks_for_an_end(aim.wanted) and len(candidate.seen) < LONGEST_NAME:
+        return is_range(candidate.seen, offer.pages[0].now) or _says(aim, candidate.seen)
     return _says(aim, candidate.seen) or _is_bare_quantity(candidate)
 
 
