@@ -74,7 +74,8 @@ def convert():
 def endpoint():
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -c 8192 -np 1 -t 1 --seed 1".split()
+    # Half floats and flash attention are slow in a build for any CPU.
+    options = f"--host 127.0.0.1 --port {port} -c 8192 -np 1 -t 1 --seed 1 -fa off -ctk f32 -ctv f32".split()
     with subprocess.Popen(["llama-server", "-m", GGUF, *options], stderr=subprocess.DEVNULL) as server:
         try:
             while not is_ready(port):

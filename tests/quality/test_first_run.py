@@ -168,6 +168,12 @@ def test_a_row_with_no_value_at_all_blocks_although_every_column_may_be_blank(co
     assert "hollow_rows" in found(council.describe("detail", columns=columns).run(routes))
 
 
+def test_counting_pages_does_not_end_at_a_lost_page_that_the_list_links_to(council):
+    first = {"paginator": {"op": "page_number", "param": "page"}}
+    last = max(path for path in listing(ITEMS) if path.startswith("/list"))
+    assert "pager_unfollowed" in found(council.describe("list", first=first).run(listing(ITEMS) | {last: None}))
+
+
 def test_the_menu_is_not_rows(council):
     first = {"records": css("nav a"), "paginator": None, "pages": 1} | with_field("title", {"source": css(":scope")})
     assert "navigation_rows" in found(council.describe("list", first=first).run(listing(ITEMS)))

@@ -125,7 +125,8 @@ def _offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str 
     controls = [pair for pair in next_controls(page.page) if stage.paginator or not is_next_chapter(pair[0], page.page)]
     links = [label for control, label in controls if target_of(control, page.page) not in listed]
     is_full = len(page.records) >= series.largest
-    if links and is_full and not clicked and (series.last.ending in ("single", "no_next") or series.pages == 1):
+    is_left = series.last.ending in ("single", "no_next", "not_found") or series.pages == 1
+    if links and is_full and is_left and not clicked:
         return None if series.last.ending == "empty" else f"a link “{links[0]}”"
     buttons = [b for b in page.page.html.iter("button") if b not in inside and not is_disabled(b)]
     more = [name for button in buttons for name in names_of(button)[:1] if cue("more").fullmatch(name)]
