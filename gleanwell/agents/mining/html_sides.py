@@ -6,11 +6,12 @@ from dataclasses import replace
 from gleanwell.agents.mining.html_pages import unique_selectors
 from gleanwell.agents.mining.html_sets import ElementSet
 from gleanwell.agents.mining.layout import layout_of
-from gleanwell.agents.mining.markup import link_form, sign, tag_of
+from gleanwell.agents.mining.markup import sign, tag_of
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.pagers import next_controls
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import select, xpath
+from gleanwell.quality.forms import link_form
 from gleanwell.schemas.rules import CssRecords
 
 

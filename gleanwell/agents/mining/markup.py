@@ -89,13 +89,6 @@ def link_marks(href: str) -> list[str]:
     return [*re.findall(r"\.[a-zA-Z]\w{2,3}$", parts.path), *folders[-2:], *script, *keys[:1]]
 
 
-def link_form(url: str) -> str:
-    """The folders and the file type, with every number alike."""
-    parts = urlsplit(url)
-    folder, _, name = re.sub(r"\d+", "9", parts.path.rstrip("/")).rpartition("/")
-    return f"{parts.netloc}{folder}/{name.partition('.')[2]}?{re.sub('=[^&]*', '', parts.query)}"
-
-
 def names_of(element: Element) -> list[Name]:
     if not element.attrib:
         return []

@@ -5,13 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from gleanwell.agents.choosing.examples import holders_of
-from gleanwell.agents.choosing.form import are_cut_short
-from gleanwell.agents.choosing.ranking import ENOUGH, SURE, TAUGHT, Fit
+from gleanwell.agents.choosing.ranking import SURE, Fit
 from gleanwell.agents.choosing.selection import Question, Selection, select
-from gleanwell.agents.choosing.signals import EXACT, Aim
+from gleanwell.agents.choosing.signals import Aim
 from gleanwell.agents.mining.candidate import Offer
 from gleanwell.agents.mining.html_lists import Telling
-from gleanwell.agents.mining.markup import sign
 from gleanwell.agents.mining.offers import many_from, one_from_each
 from gleanwell.agents.planning import misses
 from gleanwell.agents.planning.behind import link_behind, shown_rows
@@ -20,6 +18,7 @@ from gleanwell.agents.planning.judging import Judge, lists_files
 from gleanwell.agents.planning.legs import ATTACHMENT, LINK, Leg, file_link, is_one_of_several, own_link
 from gleanwell.agents.planning.misses import Miss
 from gleanwell.agents.planning.sections import is_file_url
+from gleanwell.agents.planning.takeover import is_better, is_doubtful, is_weak
 from gleanwell.agents.probe import Probe
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.page import Page
@@ -27,18 +26,11 @@ from gleanwell.extraction.text import text_of
 from gleanwell.schemas.config import CollectorType
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import HasText
-from gleanwell.schemas.rules import Cell, Labelled
 from gleanwell.templates.filling import Slots
 
 # Linked pages are read in two goes: a few, and more if a field has not turned up. Rendering is slower.
 _SAMPLES, _RENDERED = (4, 12), 3
 _MOST_STAGES = 3
-# A later stage takes a field over when it has it this much more surely.
-_CLEARLY_BETTER = 0.1
-# A field that a list has only by a faintly fitting name may be named outright on each item's page.
-_FAINT = 0.7
-# Values that resemble the examples less than this may be better on each item's page.
-_ALIKE = 0.9
 
 
 def collector_for(selection: Selection) -> CollectorType:
@@ -85,7 +77,7 @@ class Chain:
         is_file = selection.offer.pages[0].format == "file"
         aims = selection.question.aims
         missing = [aim for aim in aims if aim.wanted.name in selection.missing or (aim.wanted.in_file and not is_file)]
-        doubtful = [aim for aim in aims if aim not in missing and self._is_doubtful(aim, selection)]
+        doubtful = [aim for aim in aims if aim not in missing and is_doubtful(aim, selection)]
         leg.fits = {name: fit for name, fit in selection.fits.items() if name not in _names(missing)} | leg.fits
         failure: Refusal = misses.not_found(
             [aim.wanted.words for aim in missing], selection.offer.pages[0].url, selection
@@ -108,22 +100,6 @@ class Chain:
             raise failure
         return [leg]
 
-    def _is_doubtful(self, aim: Aim, selection: Selection) -> bool:
-        """A list may show only the start of a text, or a date that is not the one meant."""
-        fit = selection.fits.get(aim.wanted.name)
-        if fit is None or selection.offer.rule is None:
-            return False
-        if are_cut_short(fit.values) and aim.concept != "summary":
-            return True
-        if aim.concept == "body":
-            return selection.offer.pages[0].format == "html" or fit.score < SURE
-        if fit.gaps and isinstance(fit.rule.source, Labelled) and _are_excerpts(selection.offer):
-            return True
-        if (fit.score < _FAINT and not fit.signals["role"]) or (_is_over_all(fit) and fit.score < TAUGHT):
-            return True
-        unnamed = bool(aim.narrowing) and fit.signals["name"] < 0.5 and aim.kind != "url"
-        return fit.score < TAUGHT and (unnamed or aim.wanted.name in selection.rivals)
-
     def _links(self, selection: Selection, to_files: bool) -> list[tuple[str, Fit]]:
         if selection.follow:
             named, own = selection.follow, own_link(selection)
@@ -143,7 +119,7 @@ class Chain:
         also = [
             aim
             for aim in asked.aims
-            if aim not in (*missing, *doubtful) and _is_weak(aim, leg.fits.get(aim.wanted.name), link)
+            if aim not in (*missing, *doubtful) and is_weak(aim, leg.fits.get(aim.wanted.name), link)
         ]
         spare = frozenset(_names([*doubtful, *also]))
         question = replace(asked, aims=[*missing, *doubtful, *also], many=False, linked=True, spare=spare, picks=None)
@@ -197,7 +173,7 @@ class Chain:
         for name in question.spare & selection.fits.keys():
             fit = selection.fits[name]
             unsure = selection.offer.rule is not None and fit.signals["name"] < SURE and fit.kind != "url"
-            if unsure or not _is_better(fit, parent, name):
+            if unsure or not is_better(fit, parent, name):
                 del selection.fits[name]
         if not selection.fits and not selection.missing:
             return []
@@ -229,64 +205,12 @@ def _sample(leg: Leg, link: Fit, count: int) -> list[str]:
     return list(dict.fromkeys([*shown[:3], urls[0], *suspects[-3:], *urls[:: max(len(urls) // count, 1)][:count]]))
 
 
-def _are_excerpts(offer: Offer) -> bool:
-    return are_cut_short([text_of(record.node) for record in offer.records if record.node is not None])
-
-
 def _are_the_same(pages: list[Page]) -> bool:
     return len(pages) > 1 and len({text_of(page.html) for page in pages}) == 1
 
 
 def _names(aims: list[Aim]) -> list[str]:
     return [aim.wanted.name for aim in aims]
-
-
-def _is_over_all(fit: Fit) -> bool:
-    return "group" in fit.candidate.traits and len(set(map(str, fit.values))) == 1
-
-
-def _is_weak(aim: Aim, fit: Fit | None, link: Fit) -> bool:
-    """What a list of files calls a name or a date is less likely to be meant than a column of that name inside."""
-    if fit is None or "name" not in fit.signals:
-        return False
-    to_files = any(is_file_url(str(url)) for url in link.values)
-    if fit.kind == "url":
-        is_for_a_file = not {"file", "pdf"}.isdisjoint(aim.narrowing)
-        return is_for_a_file and fit.values == link.values and not to_files and fit.score < TAUGHT
-    is_unlike = fit.signals.get("examples", 1) < _ALIKE
-    return fit.score < SURE or fit.gaps > 0 or is_unlike or (to_files and not _is_exact(fit) and fit.score < TAUGHT)
-
-
-def _are_downloads(fit: Fit) -> bool:
-    return all(sign("download").search(str(url)) for url in fit.values if url)
-
-
-def _is_exact(fit: Fit) -> bool:
-    return fit.signals.get("name", 0) >= EXACT
-
-
-def _is_better(later: Fit, parent: Leg, name: str) -> bool:
-    earlier = parent.fits.get(name)
-    assert parent.selection is not None
-    if any(condition.field == name for condition in parent.keep):
-        return False
-    if earlier is None or later.kind == "long_text" or are_cut_short(earlier.values):
-        return True
-    if later.kind == "url" == earlier.kind and _are_downloads(later) and not _are_downloads(earlier):
-        return True
-    if later.signals.get("examples", 0) > earlier.signals.get("examples", 1) + (1 - _ALIKE):
-        return True
-    if isinstance(later.rule.source, Cell) and _is_exact(later) and not _is_exact(earlier) and earlier.score < TAUGHT:
-        return True
-    if _is_over_all(earlier) and later.signals["name"] >= SURE:
-        return True
-    if earlier.gaps and later.signals["name"] >= max(earlier.signals["name"], SURE):
-        return True
-    is_stub = not earlier.candidate.traits & {"titled", "heading"} and earlier.signals["name"] < ENOUGH
-    if is_stub and "page_title" in later.candidate.traits and later.score >= SURE:
-        return True
-    named = later.signals["name"] > earlier.signals["name"] + _CLEARLY_BETTER
-    return later.score > earlier.score + _CLEARLY_BETTER and (named or name in parent.selection.rivals)
 
 
 def _readable(pages: list[Page]) -> list[Page]:

@@ -6,8 +6,8 @@ from gleanwell.agents.choosing.ranking import ENOUGH, Fit, rank
 from gleanwell.agents.choosing.selection import Selection
 from gleanwell.agents.choosing.signals import Aim, variety
 from gleanwell.agents.mining.candidate import Offer
-from gleanwell.agents.mining.markup import link_form
 from gleanwell.agents.planning.sections import is_file_url
+from gleanwell.quality.forms import link_form
 from gleanwell.schemas.config import CollectorType
 from gleanwell.schemas.filters import Filter
 from gleanwell.schemas.requirement import Wanted
