@@ -407,3 +407,9 @@ def test_a_range_of_days_has_a_start_and_an_end(collect, site, form):
     assert [(row["start_date"], row["end_date"]) for row in rows] == [
         (f"2026-03-{n:02}", f"2026-04-{n + 9}") for n in range(1, 15)
     ]
+
+
+def test_a_layout_table_with_one_line_of_cells_is_passed_over(collect, site):
+    frame = "<table><tr><td>North<td>South<td>East<tr><td colspan=3>Open daily<tr><td colspan=3>Call us</table>"
+    site.routes["/"] = page(frame + items())
+    assert collect("Title and date of every notice at URL/") == only("title", "date")

@@ -144,7 +144,8 @@ def _tables_across(page: Page) -> Iterator[Offer]:
     """Only where the values of a line are of one sort, and those of a column are not."""
     for element in xpath(page.html, _SMALL_TABLES):
         table = read_across(element)
-        if len(table.rows) < 2 or not all(0 < len(header) <= LONGEST_LABEL for header in table.headers):
+        are_labels = all(0 < len(header) <= LONGEST_LABEL for header in table.headers)
+        if len(table.rows) < 2 or len(table.headers) < 2 or not are_labels:
             continue
         columns = [[_sort_of(row.cells.get(header)) for header in table.headers[1:]] for row in table.rows]
         if _sameness(list(zip(*columns, strict=True))) > _sameness(columns):
