@@ -176,11 +176,11 @@ def _shows_file_names(link: Candidate, offer: Offer) -> bool:
 def _shows_titles(link: Candidate, offer: Offer) -> bool:
     """Then "the document" is the title that the page shows, and not "Download" or "PDF"."""
     source = link.rule.source
-    in_cell = isinstance(source, Cell) and source.attribute == "href"
-    texts = texts_of(Rule(source=Cell(header=source.header)), offer) if isinstance(source, Cell) and in_cell else []
-    return len({re.sub(r"\d", "", text) for text in texts if " " in text or not text.isascii()}) > max(
-        len(texts) / 2, 2
-    )
+    if not isinstance(source, Cell) or source.attribute != "href":
+        return False
+    texts = texts_of(Rule(source=Cell(header=source.header)), offer)
+    titles = {re.sub(r"\d", "", text) for text in texts if " " in text or not text.isascii()}
+    return len(titles) > max(len(texts) / 2, 2)
 
 
 def _are_urls(candidate: Candidate, texts: list[str]) -> bool:

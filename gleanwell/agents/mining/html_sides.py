@@ -26,9 +26,9 @@ def without_side_lists(found: ElementSet, page: Page) -> ElementSet:
     marks = {*page.html.iter("h1"), *(control for control, _ in next_controls(page))}
     home = next((box for box in (parent, *parent.iterancestors()) if not marks.isdisjoint(box.iter())), None)
     sides = [items for items in lists.values() if items is not longest and _is_aside(items, longest, home, page)]
-    own = [element for element in found.elements if not any(element in items for items in sides)]
     if not sides:
         return found
+    own = [element for element in found.elements if not any(element in items for items in sides)]
     holder = next(box for box in (parent, *parent.iterancestors()) if all(box in e.iterancestors() for e in own))
     item = found.rule.selector.rpartition(" > ")[2].replace("*", tag_of(own[0]))
     for box, _ in unique_selectors(holder, page.html):

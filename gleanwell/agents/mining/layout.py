@@ -48,8 +48,9 @@ class Layout:
         if notice is None or self.length[notice] > _LONGEST_FOOTER:
             return None
         parent = notice.getparent()
-        is_small = parent is not None and self.length[parent] <= _LONGEST_FOOTER and parent.tag != "body"
-        return parent if is_small and parent is not None and not any(True for _ in parent.iter(*_CONTENT)) else notice
+        if parent is None or parent.tag == "body" or self.length[parent] > _LONGEST_FOOTER:
+            return notice
+        return parent if next(parent.iter(*_CONTENT), None) is None else notice
 
     def plain(self, element: Element) -> int:
         """The length of the text that is not a link."""

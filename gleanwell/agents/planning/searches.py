@@ -135,9 +135,8 @@ def _chosen_values(page: Page, choices: list[Choice]) -> dict[str, str]:
 def _filled(page: Page, choice: Choice) -> tuple[Element, str] | None:
     """The drop-down that has the option, or else the box with the control's label, and the value to send."""
     option = forms.option_named(page, choice.option)
-    for menu in [] if option is None else xpath(option, "ancestor::select[@name]"):
-        assert option is not None
-        return menu, option_value(option)
+    if option is not None and (menus := xpath(option, "ancestor::select[@name]")):
+        return menus[0], option_value(option)
     box = forms.box_labelled(page, choice.control)
     return None if box is None else (box, choice.option)
 

@@ -105,7 +105,7 @@ def preferred_sources(probe: Probe, page: Page, requirement: Requirement) -> Ite
     if len(files) == 1:
         found += [(url, f"the site links to “{text}”") for url, text in files.items()]
     if grammar("file").search(said):
-        found += [(url, "it is the one file that the page links to") for url in _only_file(page)]
+        found += _only_file(page)
     pages_on = next(stated_paginators(page), None) or next(browser_paging(page), None)
     if _is_home(page) and len(requirement.urls) == 1 and not requirement.pages and not pages_on:
         found += [(url, f"the site links to “{text}”") for url, text in spoken_of(page, requirement)[:1]]
@@ -150,20 +150,18 @@ def linked_sources(probe: Probe, page: Page, requirement: Requirement) -> Iterat
         (url, "the page shows it in a frame") for url in frames if urlsplit(url).netloc == urlsplit(page.url).netloc
     ]
     found += [(url, f"the site links to “{text}”") for url, text in spoken_of(page, requirement)[:2]]
-    found += [(url, "it is the one file that the page links to") for url in _only_file(page)]
+    found += _only_file(page)
     yield from ((url, reason) for url, reason in found[:4] if probe.maybe(url))
 
 
-def _only_file(page: Page) -> list[str]:
-    """It may be offered in several formats."""
+def _only_file(page: Page) -> list[tuple[str, str]]:
+    """With the reason to look there. It may be offered in several formats."""
     framed = layout_of(page.html).framed
     urls = {url for a in page.html.iter("a") if a not in framed and (url := target_of(a, page)) and is_file_url(url)}
-    is_one = len({_FILE.sub("", url) for url in urls}) == 1 and next(stated_paginators(page), None) is None
-    return (
-        sorted(urls, key=lambda url: (url.endswith(".pdf"), [each not in url for each in FORMATS], url))[:1]
-        if is_one
-        else []
-    )
+    if len({_FILE.sub("", url) for url in urls}) != 1 or next(stated_paginators(page), None) is not None:
+        return []
+    surest = min(urls, key=lambda url: (url.endswith(".pdf"), [each not in url for each in FORMATS], url))
+    return [(surest, "it is the one file that the page links to")]
 
 
 def api_documents(page: Page) -> list[str]:
