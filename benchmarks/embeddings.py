@@ -7,8 +7,8 @@ that a page lacks must be refused. Needs `pip install sentence-transformers`. Th
 from difflib import SequenceMatcher
 from itertools import product
 
-from gleanwell.agents.choosing.ranking import ENOUGH
-from gleanwell.agents.words.lexicon import similarity, terms
+from gleanwell.agents.drivers.builtin.choosing.ranking import ENOUGH
+from gleanwell.agents.drivers.builtin.words.lexicon import similarity, terms
 
 MODELS = ("all-MiniLM-L6-v2", "paraphrase-multilingual-MiniLM-L12-v2")
 PAIRS = dict(

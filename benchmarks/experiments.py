@@ -20,11 +20,11 @@ from tokenizers import Tokenizer
 from benchmarks import stored
 from benchmarks.local_model import MODEL
 from benchmarks.replay import cases, serving
-from gleanwell.agents.model.choosing import ByModel
-from gleanwell.agents.model.understanding import understand
-from gleanwell.agents.planning.judging import BySignals
-from gleanwell.agents.surveying import outline
-from gleanwell.agents.understanding import read_words
+from gleanwell.agents.drivers.builtin.planning.judging import BySignals
+from gleanwell.agents.drivers.builtin.understanding import read_words
+from gleanwell.agents.drivers.model.choosing import ByModel
+from gleanwell.agents.drivers.model.understanding import understand
+from gleanwell.agents.tools.surveying import outline
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.text import text_of
 from gleanwell.schemas import validation

@@ -7,8 +7,8 @@ from itertools import islice
 
 import typer
 
-from gleanwell.agents.planning.misses import brief
-from gleanwell.agents.summaries import summary_of
+from gleanwell.agents.drivers.builtin.planning.misses import brief
+from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.cli.console import print_table, say
 from gleanwell.cli.watching import progress_bar
 from gleanwell.collectors.engine import OnProgress

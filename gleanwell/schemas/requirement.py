@@ -79,7 +79,11 @@ class Requirement(Model):
     output: Literal["jsonl", "json", "csv", "xlsx", "parquet"] | None = None
     schedule: str | None = None
     """A cron expression."""
+    schedule_zone: str | None = None
+    """The time zone that the description names for the schedule."""
     examples: list[Row] = []
+    hints: list[str] = []
+    """With the examples, the answers that a person has given. They outlive `edit` and `repair`."""
     remarks: list[Remark] = []
     clauses: list[Clause] = []
 

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
-from gleanwell.agents.guidance import Guidance
-from gleanwell.agents.probe import Probe
-from gleanwell.agents.summaries import summary_of
-from gleanwell.agents.understanding import read_words, understand, with_examples, with_hint
+from gleanwell.agents.drivers.builtin.guidance import Guidance
+from gleanwell.agents.drivers.builtin.understanding import read_words, understand, with_examples, with_hint
+from gleanwell.agents.tools.probe import Probe
+from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Access, Config, Reader
 from gleanwell.schemas.errors import Refusal, UsageError
@@ -113,7 +113,7 @@ def checked_example(row: object) -> Row:
 
 
 def survey(store: Store, url: str, rate: float | None = None) -> Survey:
-    from gleanwell.agents.surveying import survey as look_at
+    from gleanwell.agents.tools.surveying import survey as look_at
 
     requirement = read_words(url if "://" in url else f"https://{url}")
     with probing(store, _access_for(requirement, rate), "UTC") as probe:

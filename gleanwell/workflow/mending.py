@@ -2,14 +2,14 @@
 
 from itertools import groupby, islice
 
-from gleanwell.agents.feedback import Fault
-from gleanwell.agents.guidance import Guidance
-from gleanwell.agents.instantiation import Proposal, contenders_of
-from gleanwell.agents.mending.fields import Mender, kind_of
-from gleanwell.agents.mending.sources import Past
-from gleanwell.agents.mending.stages import mend_paging, mend_reading
-from gleanwell.agents.mining.candidate import Offer
-from gleanwell.agents.probe import Probe
+from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.drivers.builtin.guidance import Guidance
+from gleanwell.agents.drivers.builtin.mending.fields import Mender, kind_of
+from gleanwell.agents.drivers.builtin.mending.sources import Past
+from gleanwell.agents.drivers.builtin.mending.stages import mend_paging, mend_reading
+from gleanwell.agents.drivers.builtin.proposing import Proposal, contenders_of
+from gleanwell.agents.repair.feedback import Fault
+from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records_of
 from gleanwell.quality.sampling import spread

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from gleanwell.agents.guidance import Guidance
-from gleanwell.agents.understanding import with_examples, with_hint
+from gleanwell.agents.drivers.builtin.guidance import Guidance
+from gleanwell.agents.drivers.builtin.understanding import with_examples, with_hint
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.report import Report

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from statistics import mean
 from typing import TYPE_CHECKING, NoReturn
 
-from gleanwell.agents import feedback
-from gleanwell.agents.guidance import Guidance
-from gleanwell.agents.instantiation import Proposal, instantiate
-from gleanwell.agents.mending.sources import Past
-from gleanwell.agents.planning.judging import BySignals, Judge
-from gleanwell.agents.probe import Probe
+from gleanwell.agents.drivers.builtin.guidance import Guidance
+from gleanwell.agents.drivers.builtin.mending.sources import Past
+from gleanwell.agents.drivers.builtin.planning.judging import BySignals, Judge
+from gleanwell.agents.drivers.builtin.proposing import Proposal, instantiate
+from gleanwell.agents.repair import feedback
+from gleanwell.agents.tools.probe import Probe
 from gleanwell.collectors.engine import OnProgress
 from gleanwell.extraction.page import Page
 from gleanwell.quality.verdict import how_to_accept
@@ -27,7 +27,7 @@ from gleanwell.workflow import running
 from gleanwell.workflow.mending import mend
 
 if TYPE_CHECKING:
-    from gleanwell.agents.model.client import Client
+    from gleanwell.agents.drivers.model.client import Client
 
 ROUNDS = 5
 """The first attempt and four corrections. Later ones have seldom found what these did not."""
@@ -75,7 +75,7 @@ class Unrepaired(Refusal):
 def model_client(store: Store) -> "Client | None":
     if not store.settings.model:
         return None
-    from gleanwell.agents.model.client import Client
+    from gleanwell.agents.drivers.model.client import Client
 
     return Client(store.settings.model, store.settings.model_tokens)
 
@@ -152,7 +152,7 @@ class Loop:
     def _judge(self, hints: list[str]) -> Judge:
         if self.client is None:
             return BySignals()
-        from gleanwell.agents.model.choosing import ByModel
+        from gleanwell.agents.drivers.model.choosing import ByModel
 
         return ByModel(self.client, self.requirement.description, hints)
 

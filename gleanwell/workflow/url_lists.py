@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gleanwell.agents.addresses import urls_in
+from gleanwell.agents.requirement.addresses import urls_in
 from gleanwell.extraction.decoding import decode, real_encoding
 from gleanwell.schemas.documents import Document
 from gleanwell.schemas.errors import UsageError

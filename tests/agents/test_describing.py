@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gleanwell.agents.understanding import read_words
+from gleanwell.agents.drivers.builtin.understanding import read_words
 from gleanwell.schemas.errors import GleanwellError
 from gleanwell.schemas.filters import Compare, DateRange, HasText
 

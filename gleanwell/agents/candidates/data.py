@@ -1,0 +1,201 @@
+"""Offers from JSON and XML: each array or repeated element is a set of records, and each leaf a candidate."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Pool, spread
+from gleanwell.agents.candidates.markup import own_selectors
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element, parse_json
+from gleanwell.extraction.records import Record, records
+from gleanwell.extraction.selecting import json_at
+from gleanwell.schemas.errors import Unreadable
+from gleanwell.schemas.rules import JsonPath, JsonRecords, Rule, XmlRecords, XPath
+
+_DEEPEST, _DEEPEST_RECORDS, _MINED_RECORDS = 4, 7, 25
+_MOST_ARRAYS = 12
+# Each level down makes a leaf less likely to be about the record itself, and an array to be the records.
+_PER_LEVEL = 0.93
+_WRAPPER_KEYS = frozenset("fields attributes properties data node _source value rendered".split())
+_KEY_ATTRIBUTES = ("name", "key", "rel")
+
+Leaf = tuple[str, list[Name], str]
+"""A JMESPath, its names, and a value."""
+
+
+def _step(path: str, key: str) -> str:
+    name = key if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else json.dumps(key, ensure_ascii=False)
+    return f"{path}.{name}" if path else name
+
+
+def leaves(data: Any, path: str = "", keys: tuple[str, ...] = ()) -> Iterator[Leaf]:
+    if isinstance(data, dict) and len(keys) < _DEEPEST:
+        for key, value in data.items():
+            yield from leaves(
+                value,
+                _step(path, key),
+                keys if key in _WRAPPER_KEYS and (keys or isinstance(value, dict)) else (*keys, key),
+            )
+    elif isinstance(data, list) and not path:
+        for n, value in enumerate(data):
+            yield from leaves(value, f"[{n}]")
+    elif isinstance(data, list) and data and isinstance(data[0], dict):
+        yield from leaves(data[0], f"{path}[]", keys)
+    elif isinstance(data, list) and path.endswith("geometry.coordinates") and len(data) in (2, 3):
+        for n, name in enumerate(("longitude", "latitude")):  # GeoJSON's order.
+            yield from leaves(data[n], f"{path}[{n}]", (name,))
+    elif isinstance(data, list) and data and not isinstance(data[0], list):
+        yield path, _key_names(keys), str(data[0])
+    elif isinstance(data, str | int | float):
+        yield path, _key_names(keys), str(data)
+
+
+def _key_names(keys: tuple[str, ...]) -> list[Name]:
+    """`operator.name` is the operator's name. It is only faintly a name."""
+    if len(keys) < 2:
+        return [Name(key, "key") for key in keys]
+    return [Name(" ".join(keys[-2:]), "key")] + [Name(keys[-1], "markup")] * (
+        keys[-1] not in ("name", "id", "url", "title")
+    )
+
+
+def _file_type(value: str) -> list[Name]:
+    found = re.fullmatch(r"(?:https?://[^/]+)?/\S*\.([a-zA-Z]\w{2,3})(?:\?\S*)?", value)
+    return [Name(found[1], "markup")] if found else []
+
+
+def json_offers(page: Page, script: str | None = None, data: Any = None) -> list[Offer]:
+    data = page.json if script is None else data
+    arrays, whole = dict(_arrays(data, "")), len(json.dumps(data))
+    shares = {path: len(json.dumps(json_at(data, path))) / whole for path in arrays}
+    offers = []
+    for path in sorted(shares, key=lambda path: -shares[path])[:_MOST_ARRAYS]:
+        rule = JsonRecords(path=path, script=script)
+        if members := records(page, rule):
+            prominence = shares[path] * len(members) / (len(members) + 1) * _PER_LEVEL ** (3 * path.count("[]."))
+            offers.append(Offer(rule, members, _json_candidates(members, arrays[path]), prominence, path))
+    return offers
+
+
+def embedded_offers(page: Page) -> Iterator[Offer]:
+    """Records in the JSON that a page carries for its own script."""
+    for script in page.html.iter("script"):
+        text = script.text or ""
+        if len(text) < 200 or "ld+json" in script.get("type", "") or not re.search(r'\[\s*\{\s*"', text):
+            continue
+        opening = re.match(r"\s*([\w. ]+=)", text)
+        selectors = [s for s, _ in own_selectors(script)] or [
+            f'script:contains("{opening[1]}")' if opening else 'script[type*="json"]'
+        ]
+        try:
+            offers = json_offers(page, selectors[0], parse_json(text))
+        except Unreadable:
+            continue
+        for offer in offers:
+            offer.prominence *= 0.3
+            yield offer
+
+
+def json_document_offer(pages: list[Page]) -> Offer:
+    members = [Record(page, data=page.json) for page in pages]
+    return Offer(None, members, _json_candidates(members, []))
+
+
+def _arrays(data: Any, path: str, columns: list[str] | None = None) -> Iterator[tuple[str, list[str]]]:
+    """The path of each array of records, and the names of the columns where its records are positional."""
+    if path.count(".") > _DEEPEST_RECORDS:
+        return
+    if isinstance(data, dict):
+        members = list(data.values())
+        if len(members) > 2 and all(isinstance(m, dict) and m.keys() & members[0].keys() for m in members):
+            yield path or "@", []
+            return
+        for key, value in data.items():
+            yield from _arrays(value, _step(path, key), _column_names(data, value) or columns)
+    elif isinstance(data, list) and data and isinstance(data[0], dict | list):
+        headed = len(data) > 1 and not columns and _is_header(data[0], data[1:])
+        yield (f"{path}[1:]", list(data[0])) if headed else ((path + "[]" * ("[]" in path)) or "@", columns or [])
+        for member in data[:5]:
+            if isinstance(member, dict):
+                yield from _arrays(member, f"{path}[]")
+            elif isinstance(member, list):
+                yield from _arrays(member, f"{path}[{data.index(member)}]")
+
+
+def _is_header(first: Any, rest: list[Any]) -> bool:
+    if not (isinstance(first, list) and all(isinstance(cell, str) and not re.match(r"\d|$", cell) for cell in first)):
+        return False
+    return any(re.match(r"[-\d]", str(cell)) for cell in rest[0])
+
+
+def _column_names(holder: dict[str, Any], rows: Any, depth: int = 0) -> list[str]:
+    """A list elsewhere in the reply that has a name for each position of a row."""
+    if not (isinstance(rows, list) and rows and isinstance(rows[0], list)):
+        return []
+    for value in holder.values():
+        if isinstance(value, dict) and depth < 2 and (found := _column_names(value, rows, depth + 1)):
+            return found
+        if isinstance(value, list) and value is not rows and len(value) == len(rows[0]):
+            names = [
+                m.get("name") or m.get("title") or m.get("label") or m.get("id") if isinstance(m, dict) else m
+                for m in value
+            ]
+            if all(isinstance(name, str) for name in names):
+                return list(map(str, names))
+    return []
+
+
+def _json_candidates(members: list[Record], columns: list[str]) -> list[Candidate]:
+    pool = Pool()
+    for record in spread(members, _MINED_RECORDS):
+        for path, names, seen in leaves(record.data):
+            if (position := re.fullmatch(r"\[(\d+)\]", path)) and int(position[1]) < len(columns):
+                names = [Name(columns[int(position[1])], "key")]
+            placement = _PER_LEVEL ** (len(re.findall(r"\.(?!rendered|value)|\[\]", path)))
+            pool.add(Candidate(Rule(source=JsonPath(path=path)), seen, names + _file_type(seen), set(), 1.0, placement))
+    return pool.all()
+
+
+def xml_offers(page: Page) -> list[Offer]:
+    whole = _text_length(page.xml) or 1
+    paths = Counter(_path(element) for element in page.xml.iter() if len(element) or element.attrib)
+    offers = []
+    for path, count in paths.items():
+        if path.count("/") in range(2, _DEEPEST_RECORDS) and (count > 1 or path.endswith(("/item", "/entry"))):
+            members = records(page, rule := XmlRecords(path=path))
+            share = sum(_text_length(record.element) for record in members) / whole
+            pool = Pool()
+            for record in spread(members, _MINED_RECORDS):
+                for candidate in _xml_candidates(record.element, "", ()):
+                    pool.add(candidate)
+            offers.append(Offer(rule, members, pool.all(), share * _PER_LEVEL ** (3 * path.count("/") - 6), path))
+    return offers
+
+
+def _path(element: Element) -> str:
+    return "".join(f"/{e.tag}" for e in reversed([element, *element.iterancestors()]))
+
+
+def _text_length(element: Element) -> int:
+    return sum(len((e.text or "").strip()) + sum(map(len, e.attrib.values())) for e in element.iter())
+
+
+def _xml_candidates(element: Element, path: str, keys: tuple[str, ...]) -> Iterator[Candidate]:
+    placement = _PER_LEVEL ** max(len(keys) - 1, 0)
+    for name, value in element.attrib.items():
+        names = _key_names(keys if name in ("href", "term", "value") and keys else (*keys, str(name)))
+        names += _file_type(str(value))
+        yield Candidate(Rule(source=XPath(path=f"{path}@{name!s}")), str(value), names, set(), 1.0, placement * 0.97)
+    if keys and (text := (element.text or "").strip()):
+        yield Candidate(Rule(source=XPath(path=path.rstrip("/"))), text, _key_names(keys), set(), 1.0, placement)
+    for child in element if len(keys) < 3 else ():
+        key = next((key for key in _KEY_ATTRIBUTES if re.fullmatch(r"[\w .-]+", child.get(key, ""))), None)
+        if key is None or child.get(key) == "alternate":
+            plain = "[not(@rel) or @rel = 'alternate']" if child.tag == "link" and child.get("href") else ""
+            yield from _xml_candidates(child, f"{path}{child.tag}{plain}/", (*keys, child.tag))
+        else:
+            told = f"{path}{child.tag}[@{key} = '{child.get(key)}']/"
+            yield from _xml_candidates(child, told, (*keys, child.get(key, "")))

@@ -1,0 +1,54 @@
+"""Candidates for the values that stand beside a label in HTML."""
+
+import re
+from collections.abc import Iterator
+
+from gleanwell.agents.candidates.candidate import Candidate, Name
+from gleanwell.agents.candidates.layout import Layout
+from gleanwell.extraction.labels import LABEL, LONGEST_LABEL, beside
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.text import one_line, text_of
+from gleanwell.schemas.rules import Labelled, Rule
+
+
+def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bool]]:
+    """Each text that may be a label, and whether it is marked as one by a colon or by its tag."""
+    for element in scope.iter():
+        if element not in layout.length:
+            continue
+        for text in (element.text, *(child.tail for child in element)):
+            if text and (":" in text or "：" in text) and len(text) < 300:
+                yield from ((element, found[1].strip(), True) for found in LABEL.finditer(one_line(text)))
+        text = one_line(element.text or "")
+        if (
+            1 < len(text) <= LONGEST_LABEL
+            and len(text) >= layout.length[element] - 1
+            and re.search(r"[^\W\d]{2}", text)
+        ):
+            wrappers = (element, *list(element.iterancestors())[:1])
+            marked = (element.tail or "").lstrip()[:1] in (":", "：") or any(
+                w.tag in ("th", "dt", "label") for w in wrappers
+            )
+            if (
+                not re.search("[:：]", text)
+                and element.tag not in ("a", "button", "h1", "li")
+                and len(text.split()) <= 4
+            ):
+                yield element, text, marked
+
+
+def labelled(scope: Element, layout: Layout) -> Iterator[tuple[Element, Candidate]]:
+    met: set[str] = set()
+    for element, label, marked in labels_in(scope, layout):
+        if label in met or (not marked and element in layout.framed) or not (value := beside(scope, label)):
+            continue
+        met.add(label)
+        names = [Name(label, "label" if marked or element.tag in ("td", "b", "strong") else "markup")]
+        sturdiness = 1.0 if marked else 0.8
+        yield element, Candidate(Rule(source=Labelled(label=label)), " ".join(value.lines), names, set(), sturdiness)
+        for link in [link for part in value.elements for link in part.iter("a")][:1]:
+            source = Labelled(label=label, selector="a", attribute="href")
+            yield element, Candidate(Rule(source=source), link.get("href", ""), list(names), {"link"}, sturdiness)
+            if text_of(link) != " ".join(value.lines):
+                rule = Rule(source=Labelled(label=label, selector="a"))
+                yield element, Candidate(rule, text_of(link), list(names), {"link_text", "part"}, sturdiness)

@@ -1,0 +1,190 @@
+"""Offers of many records from an HTML page: its tables and its repeated elements."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from statistics import mean
+
+from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Pool, spread
+from gleanwell.agents.candidates.html_groups import group_candidates, heads_over, title_above
+from gleanwell.agents.candidates.html_leads import with_leads
+from gleanwell.agents.candidates.html_sets import ElementSet, prominence_of, repeated_sets
+from gleanwell.agents.candidates.html_sides import without_side_lists
+from gleanwell.agents.candidates.html_values import candidates_in, own_readings
+from gleanwell.agents.candidates.layout import Layout, layout_of
+from gleanwell.extraction.html_tables import GRID, GROUP, read_across, read_table
+from gleanwell.extraction.labels import LONGEST_LABEL
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.records import Record, records
+from gleanwell.extraction.selecting import select, xpath
+from gleanwell.extraction.tables import is_named
+from gleanwell.extraction.text import fold, text_of
+from gleanwell.schemas.rules import Cell, Css, Labelled, Rule, TableRecords
+
+# So many of a page's sets are mined, and so many records of each.
+_MOST_SETS, _MINED_RECORDS = 8, 6
+# Lead items are looked for above so many of them.
+_LED_SETS = 3
+# Mining a set stops after so many elements. A record that has more is a part of the page, not one of its items.
+_MINED_ELEMENTS = 500
+# Examples are looked for in so many sets.
+_MOST_SEARCHED = 60
+# A set this much less prominent than the first is mined only if something points to it.
+_FAINT = 0.1
+# A table with a header row is meant as data.
+_TABLE_BONUS = 1.3
+_SMALL_TABLES = "//table[not(.//table)][count(.//tr) > 2][count(.//tr) < 60]"
+
+Telling = Callable[[list[Record]], list[Record]]
+"""Picks out the records of a set that have to be mined, such as those that hold the user's examples."""
+
+
+def list_offers(page: Page, telling: Telling | None = None, least: int = 2) -> list[Offer]:
+    offers = list(_tables(page, telling))
+    rows = {record.anchor for offer in offers for record in offer.records}
+    sets = [found for found in repeated_sets(page, least) if not _is_table_again(found, rows)]
+    top = max([0.0, *(found.prominence for found in sets), *(offer.prominence for offer in offers)])
+    chosen = [found for found in sets[:_MOST_SETS] if found.prominence >= _FAINT * top]
+    if telling:
+        told = {
+            found: len(telling(members)) for found in sets[:_MOST_SEARCHED] if (members := records(page, found.rule))
+        }
+        most = max((*told.values(), *(len(telling(offer.records)) for offer in offers)), default=0)
+        holding = [found for found, count in told.items() if count == most > 0][:_MOST_SETS]
+        chosen = holding if most > 1 else list(dict.fromkeys([*chosen, *holding]))
+    chosen = [without_side_lists(found, page) for found in chosen]
+    chosen += [fuller for found in chosen[:_LED_SETS] if (fuller := with_leads(found, page))]
+    for found in chosen:
+        if members := records(page, found.rule):
+            candidates = record_candidates(members, telling)
+            offers.append(Offer(found.rule, members, candidates, found.prominence, title_above(members)))
+    return [*offers, *_tables_across(page)]
+
+
+def _is_table_again(found: ElementSet, rows: set[Element | None]) -> bool:
+    """Whether the set is only the rows of a table that has headers, or one part of each."""
+    if found.rule.siblings and found.elements[0].getparent() in rows:
+        return True
+    spans_rows = found.rule.siblings and found.elements[0].tag == "tr"
+    if not rows or spans_rows or len(found.elements) >= 1.2 * len(rows) + 3:
+        return False
+    if len(found.elements) > len(rows) and found.elements[0].tag != "tr":
+        return False
+    return sum(not rows.isdisjoint((e, *e.iterancestors())) for e in found.elements) > len(found.elements) / 2
+
+
+def _to_mine(members: list[Record], telling: Telling | None) -> Iterator[Record]:
+    sizes = {record: sum(1 for _ in record.element.iter()) for record in members}
+    told, spent = telling(members)[:4] if telling else [], 0
+    for record in dict.fromkeys(
+        [*told, *members[:2], max(sizes, key=sizes.__getitem__), *spread(members, _MINED_RECORDS - 2)]
+    ):
+        if spent < _MINED_ELEMENTS and sizes[record] < _MINED_ELEMENTS:
+            spent += sizes[record]
+            yield record
+
+
+def _layout(record: Record) -> Layout:
+    return layout_of(record.page.html) if record.node is record.anchor else Layout(record.element)
+
+
+def record_candidates(
+    members: list[Record], telling: Telling | None = None, headers: Sequence[str] = ()
+) -> list[Candidate]:
+    """`headers` are those of a table, as it spells them."""
+    pool = Pool()
+    for record in _to_mine(members, telling):
+        if record.cells is None:
+            for candidate in _box_candidates(record, members[0]):
+                pool.add(candidate)
+        elif record.element.attrib:
+            for candidate in own_readings(record.element, _layout(record)):
+                pool.add(candidate)
+        for header in (*headers, GROUP):
+            for candidate in _cell_candidates(record, header):
+                candidate.traits |= {"first_column"} if header in headers[:1] else set()
+                pool.add(candidate)
+    for header in headers:
+        cells = ((record.cells or {}).get(fold(header)) for record in members)
+        seen = next((text for cell in cells if cell is not None and (text := text_of(cell))), "-")
+        pool.add(Candidate(Rule(source=Cell(header=header)), seen, [Name(header, "label")]))
+    for candidate in group_candidates(members):
+        pool.add(candidate)
+    return pool.all()
+
+
+def _box_candidates(record: Record, first: Record) -> Iterator[Candidate]:
+    """A column's heading names its main value, and only hints at the lesser ones beside that."""
+    heads, layout = heads_over(record, first), _layout(record)
+    for element, candidate in candidates_in(record.element, layout):
+        column = next((e for e in (element, *element.iterancestors()) if heads.get(e)), None)
+        if column is not None and isinstance(candidate.rule.source, Css):
+            is_main = element is column.find(".//a") or 2 * layout.length.get(element, 0) > layout.length.get(column, 0)
+            candidate.names = [Name(heads[column], "label" if is_main else "context"), *candidate.names]
+        yield candidate
+
+
+def _tables(page: Page, telling: Telling | None) -> Iterator[Offer]:
+    """Tables with the same headers are one table that the page has cut up."""
+    alike: dict[tuple[str, tuple[str, ...]], list[Element]] = defaultdict(list)
+    for selector in ("table", GRID):
+        for table in map(read_table, select(page.html, selector)):
+            if table.rows and any(is_named(header) for header in table.headers):
+                alike[selector, tuple(table.headers)] += [row.element for row in table.rows]
+    for (selector, headers), rows in alike.items():
+        named = [header for header in headers if "#" not in header]
+        rule = TableRecords(selector=selector, headers=named or list(headers))
+        if members := records(page, rule):
+            prominence = min(1.0, _TABLE_BONUS * prominence_of(rows, layout_of(page.html)))
+            yield Offer(rule, members, record_candidates(members, telling, headers), prominence, title_above(members))
+
+
+def _tables_across(page: Page) -> Iterator[Offer]:
+    """Only where the values of a line are of one sort, and those of a column are not."""
+    for element in xpath(page.html, _SMALL_TABLES):
+        table = read_across(element)
+        are_labels = all(0 < len(header) <= LONGEST_LABEL for header in table.headers)
+        if len(table.rows) < 2 or len(table.headers) < 2 or not are_labels:
+            continue
+        columns = [[_sort_of(row.cells.get(header)) for header in table.headers[1:]] for row in table.rows]
+        if _sameness(list(zip(*columns, strict=True))) > _sameness(columns):
+            rule = TableRecords(headers=[header for header in table.headers if is_named(header)], across=True)
+            members = records(page, rule)
+            candidates = [c for c in record_candidates(members, None, table.headers) if "group" not in c.traits]
+            prominence = min(1.0, _TABLE_BONUS * prominence_of(xpath(element, ".//tr"), layout_of(page.html)))
+            yield Offer(rule, members, candidates, prominence, title_above(members))
+
+
+def _sort_of(cell: Element | None) -> str:
+    text = "" if cell is None else text_of(cell)
+    return re.sub(r"[\d.,]+", "9", text) if re.search(r"\d", text) else ""
+
+
+def _sameness(lines: Sequence[Sequence[str]]) -> float:
+    return mean(len(set(line)) == 1 for line in lines)
+
+
+def _cell_candidates(record: Record, header: str) -> Iterator[Candidate]:
+    """Those of the cell as an element, reached through its header."""
+    cell = (record.cells or {}).get(fold(header))
+    if cell is None:
+        return
+    for _, found in candidates_in(cell, layout_of(record.page.html)):
+        source = found.rule.source
+        if isinstance(source, Labelled):
+            yield found
+        elif isinstance(source, Css):
+            whole = source.selector == ":scope"
+            inner = Cell(header=header, selector=None if whole else source.selector, attribute=source.attribute)
+            found.rule = Rule(source=inner.model_copy(update={"without": source.without}), steps=found.rule.steps)
+            found.names = [Name(header, "label")] * is_named(header) + [
+                name if "link" in found.traits else Name(name.text, "context") for name in found.names
+            ]
+            if whole and not found.rule.steps and not source.without:
+                found.sturdiness = 1.0
+                found.traits.discard("container")
+            elif not source.attribute:
+                found.traits.add("part")
+            found.traits |= {"group"} if header == GROUP else set()
+            yield found

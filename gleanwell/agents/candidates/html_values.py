@@ -1,0 +1,235 @@
+"""Candidates for the values inside an HTML element: its descendants' texts and attributes, and labelled values."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from gleanwell.agents.candidates.candidate import Candidate, Name, Trait
+from gleanwell.agents.candidates.html_labels import labelled
+from gleanwell.agents.candidates.html_selectors import selectors_for
+from gleanwell.agents.candidates.layout import Layout, own_length
+from gleanwell.agents.candidates.markup import (
+    BY_TAG,
+    classes,
+    link_marks,
+    names_of,
+    own_selectors,
+    sign,
+    tag_of,
+)
+from gleanwell.extraction.labels import LONGEST_LABEL
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.sources import STRUCK
+from gleanwell.extraction.text import BLOCKS, HEADINGS, is_unseen, lines_of, one_line, text_of
+from gleanwell.schemas.rules import Css, FileName, Join, Match, Rule
+
+_LAZY_SOURCES = ("data-src", "data-original", "data-lazy-src", "data-lazy", "data-url", "data-echo", "file")
+_EMPHASIS = ("b", "strong", "dt", "th")
+# A longer text is an article or a whole section, not one value.
+_LONGEST_VALUE, _LONGEST_BOX = 3000, 1200
+# In bytes, so that a few Chinese characters count as much as a few words.
+_SHORTEST_TITLE = 16
+_MOMENT = re.compile(r"(?=.*\d:\d\d)(?:[\d\W]|\b[^\W\d]{1,3}\b)+")
+_MOST_LINES = 6
+# A calendar leaf sets day, month and year side by side with no space between them.
+_LONGEST_DATE = 22
+# Names are taken from this many ancestors.
+_CONTEXT_DEPTH = 2
+
+
+def candidates_in(scope: Element, layout: Layout, labels_only: bool = False) -> Iterator[tuple[Element, Candidate]]:
+    """Each with the element that it reads. A selector belongs to the first element that it matches."""
+    taken: set[str] = set()
+    anchors: dict[Element, str] = {scope: ":scope"}
+    for element in () if labels_only else _worth_reading(scope, layout):
+        selectors = [(":scope", BY_TAG)] if element is scope else selectors_for(element, anchors, taken)
+        for candidate in _readings(element, scope, layout):
+            assert isinstance(candidate.rule.source, Css)
+            for selector, sturdiness in selectors:
+                if ":contains(" in selector and "link" not in candidate.traits:
+                    continue
+                source = candidate.rule.source.model_copy(
+                    update={"selector": selector + candidate.rule.source.selector}
+                )
+                rule = Rule(source=source, steps=candidate.rule.steps)
+                names, traits = list(candidate.names), set(candidate.traits)
+                trust, witness = sturdiness * candidate.sturdiness, (scope, selector, element)
+                yield element, Candidate(rule, candidate.seen, names, traits, trust, witness=witness)
+    yield from labelled(scope, layout)
+
+
+def own_readings(row: Element, layout: Layout) -> Iterator[Candidate]:
+    """What a table's row has in its own attributes, such as the address that a click on it leads to."""
+    for element, candidate in candidates_in(row, layout):
+        if element is not row:
+            return
+        if getattr(candidate.rule.source, "attribute", None):
+            yield candidate
+
+
+def _worth_reading(scope: Element, layout: Layout) -> Iterator[Element]:
+    """In a whole page, menus and all but the first of a row of like boxes are left out."""
+    if scope.tag != "html":
+        yield from (element for element in scope.iter() if element in layout.length or element.tag == "meta")
+        return
+    yield from (scope, *scope.iter("meta", "link"))
+    passed: set[Element | None] = set()
+    for element in layout.elements[1:]:
+        is_menu = element in layout.framed and layout.linked[element] > max(layout.plain(element), LONGEST_LABEL * 2)
+        if element.getparent() in passed or is_menu or _repeats(element, layout):
+            passed.add(element)
+        elif element.tag not in ("meta", "link"):
+            yield element
+
+
+def _repeats(element: Element, layout: Layout) -> bool:
+    before = list(islice(element.itersiblings(preceding=True), 2))
+    alike = len(before) == 2 and all(e.tag == element.tag and classes(e) == classes(element) for e in before)
+    linked = layout.linked[element] > 0 and all(layout.linked.get(e) for e in before)
+    return (
+        alike
+        and (linked or element.tag == "p")
+        and layout.length[element] < layout.content_length / 10
+        and (element.tag != "p" or layout.length[element] > 100)
+    )
+
+
+def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Candidate]:
+    """What can be read from one element. The selectors are filled in afterwards."""
+    length = layout.length.get(element, 0)
+    is_box = not own_length(element) and element is not scope and element.tag in BLOCKS
+    longest = (
+        _LONGEST_VALUE
+        if not is_box or element.get("itemprop")
+        else _LONGEST_BOX
+        if element.attrib
+        else LONGEST_LABEL * 4
+    )
+    has_text = 0 < length <= longest and not is_unseen(element) and element.tag not in ("html", "body")
+    attributes = list(_attributes(element, scope.tag != "html")) if element.attrib else []
+    if not (has_text or attributes or element.get("onclick")):
+        return
+    names = _names(element, scope, layout)
+    traits = _traits(element, scope, layout)
+    if has_text:
+        yield from _texts(element, names, traits, layout)
+    for attribute in ("onclick", "href") if element.attrib else ():
+        if found := sign("address_in_script").search(element.get(attribute, "")):
+            rule = Rule(
+                source=Css(selector="", attribute=attribute), steps=[Match(pattern=sign("address_in_script").pattern)]
+            )
+            yield Candidate(rule, found[1], names, {"link", *traits & {"heading", "titled"}})
+    for attribute, trait, more in attributes:
+        kept = traits & {"heading", "link_text", "titled"} if trait in ("link", "tooltip") else set()
+        source, value = Css(selector="", attribute=attribute), element.get(attribute, "").strip()
+        yield Candidate(
+            Rule(source=source),
+            value,
+            more if attribute.startswith("data-") and trait == "unseen" else [*names, *more],
+            {trait, *kept},
+        )
+        if trait == "link" and (named := re.search(r"([^/]*\.\w{2,4})(?:$|#)", value)):
+            yield Candidate(Rule(source=source, steps=[FileName()]), named[1], [], {"file_name"})
+
+
+def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layout) -> Iterator[Candidate]:
+    lines = lines_of(element)
+    source = Css(selector="")
+    yield Candidate(Rule(source=source), " ".join(lines), names, traits | ({"container"} if len(lines) > 1 else set()))
+    if 1 < len(lines) <= _MOST_LINES and own_length(element):
+        for n, line in enumerate(lines):
+            step = Match(pattern=rf"\A(?:.*\n){{{n}}}(.*)" if n else r"\A(.*)")
+            yield Candidate(Rule(source=source, steps=[step]), line, names, traits - {"container"} | {"part"}, 0.6)
+    inner = [child for child in element if layout.length.get(child) and not is_unseen(child)]
+    if len(lines) == 1 < len(inner) <= 4 and len(lines[0]) < _LONGEST_DATE and not own_length(element):
+        parts = Rule(source=Css(selector=" > *", many=True), steps=[Join(separator=" ")])
+        yield Candidate(parts, " ".join(map(text_of, inner)), names, {"part"})
+    if own_length(element) and 0 < len(inner) <= 3:
+        without = sorted({(own_selectors(child) or [(tag_of(child), 0)])[0][0] for child in inner})
+        rest = " ".join(lines_of(element, lambda child: child in inner or is_unseen(child)))
+        yield Candidate(
+            Rule(source=Css(selector="", without=without)), rest, names, traits - {"container"} | {"trimmed"}
+        )
+
+
+def _attributes(element: Element, with_data: bool) -> Iterator[tuple[str, Trait, list[Name]]]:
+    href = element.get("href", "").strip()
+    if (
+        href
+        and not href.startswith(("#", "javascript"))
+        and (element.tag != "link" or element.get("rel") == "canonical")
+    ):
+        said = [text_of(element), element.get("title", ""), *(image.get("alt", "") for image in element.iter("img"))]
+        named = [Name(text, "markup") for text in said if 0 < len(text) < 25 and not re.search(r"\d", text)]
+        is_download = element.get("download") is not None or sign("download").search(href)
+        yield "href", "link", named + [Name("download", "context")] * bool(is_download)
+    if element.tag == "img":
+        lazy = next((name for name in _LAZY_SOURCES if element.get(name)), None)
+        if lazy or not sign("placeholder").search(element.get("src", "").rpartition("/")[2] or "blank"):
+            yield lazy or "src", "image", []
+        yield "alt", "tooltip", []
+    elif element.get("src"):
+        yield "src", "link", [Name(element.get("type", element.tag), "markup")]
+    if element.get("title"):
+        yield "title", "tooltip", []
+    for attribute in ("datetime", "content", *(["value"] if element.tag in ("data", "meter") else [])):
+        if element.get(attribute):
+            yield attribute, "unseen", []
+    for name, value in element.attrib.items() if with_data else ():
+        if re.fullmatch(r"data-[a-z_-]+", str(name)) and name not in _LAZY_SOURCES and 0 < len(value) < 200:
+            yield str(name), "unseen", [Name(str(name), "context")]
+
+
+def _names(element: Element, scope: Element, layout: Layout) -> list[Name]:
+    """An ancestor that only wraps the element names it as well as its own classes do."""
+    names = names_of(element) if element is not scope else []
+    if element.tag == "a":
+        names += [Name(mark, "markup") for mark in link_marks(element.get("href", ""))]
+    if element.tag in STRUCK or next(element.iterancestors(*STRUCK), None) is not None:
+        names.append(Name("original price", "markup"))
+    if element.tag in ("address", "time"):
+        names.append(Name({"time": "date"}.get(element.tag, element.tag), "context"))
+    inner = element
+    for ancestor in list(element.iterancestors())[:_CONTEXT_DEPTH]:
+        names += _lead_in(inner)
+        if ancestor is scope or inner is scope:
+            break
+        wraps = layout.length.get(ancestor) == layout.length.get(element)
+        names += [name if wraps else Name(name.text, "context") for name in names_of(ancestor)]
+        if not wraps:
+            break
+        inner = ancestor
+    return names
+
+
+def _lead_in(element: Element) -> list[Name]:
+    """The word or two just before an element, as in "by <a>…</a>", or the class of an icon there."""
+    previous, parent = element.getprevious(), element.getparent()
+    before = one_line((previous.tail if previous is not None else parent.text if parent is not None else "") or "")
+    words = re.findall(r"[^\W\d]+", before)
+    if 0 < len(words) <= 2 and len(before) < 25 and element.tag not in BLOCKS:
+        return [Name(" ".join(words), "markup")]
+    icon = element[0] if len(element) and not (element.text or "").strip() else previous if not before else None
+    if icon is not None and icon.tag in ("i", "span", "svg") and not text_of(icon):
+        return [Name(re.sub(r"^(fa|icon|bi|glyphicon)\b", "", name.text), "context") for name in names_of(icon)]
+    return []
+
+
+def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
+    length = layout.length.get(element, 0)
+    wrappers = [
+        a for a in list(element.iterancestors())[:3] if a is not scope.getparent() and layout.length.get(a) == length
+    ]
+    wrapped = [inner for inner in element.iter("a", *HEADINGS, *_EMPHASIS) if layout.length.get(inner) == length]
+    tags = {other.tag for other in (element, *wrappers, *wrapped)} if length else set()
+    traits: set[Trait] = set()
+    if tags & set(HEADINGS) or (element.tag == "a" and next(element.iter(*HEADINGS), None) is not None):
+        traits.add("heading")
+    if "a" in tags:
+        is_title = len(text_of(element).encode()) >= _SHORTEST_TITLE and not _MOMENT.fullmatch(text_of(element))
+        traits |= {"link_text", "titled"} if is_title else {"link_text"}
+    if tags & set(_EMPHASIS):
+        traits.add("emphasis")
+    if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
+        traits.add("container")
+    return traits

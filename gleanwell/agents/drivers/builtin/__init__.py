@@ -1,0 +1,1 @@
+"""The driver that needs no key: a parser for the description, and a ranker for what the page offers."""

@@ -1,0 +1,95 @@
+"""The requirement-understanding agent: a description → a Requirement, by the built-in words or by a model."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gleanwell.agents.drivers.builtin.words.describing import column_name, describe
+from gleanwell.agents.drivers.builtin.words.lexicon import similarity, terms
+from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups
+from gleanwell.agents.requirement.addresses import urls_in
+from gleanwell.agents.tools.probe import Probe
+from gleanwell.extraction.text import fold
+from gleanwell.schemas.base import Row
+from gleanwell.schemas.errors import Refusal, UsageError
+from gleanwell.schemas.requirement import Requirement, Wanted
+
+if TYPE_CHECKING:
+    from gleanwell.agents.drivers.model.client import Client
+
+# Far longer than anyone types, and short enough for the patterns to stay quick.
+_LONGEST_DESCRIPTION = 5000
+# An example's key names a field that the description words a little differently.
+_SAME_FIELD = 0.75
+
+
+def read_words(description: str, more_urls: Sequence[str] = ()) -> Requirement:
+    """What the built-in words make of it. This needs no request, so it comes first on every path."""
+    urls = list(dict.fromkeys([*urls_in(description), *more_urls]))
+    if not urls:
+        raise UsageError("The description has no URL.", "Add the site's address, starting with http:// or https://.")
+    if len(description) - sum(map(len, urls_in(description))) - 2 * len(urls) > _LONGEST_DESCRIPTION:
+        raise UsageError(f"The description is longer than {_LONGEST_DESCRIPTION:,} characters.", "Shorten it.")
+    return describe(description, urls)
+
+
+def understand(by_words: Requirement, probe: Probe, client: "Client | None") -> Requirement:
+    if client is None:
+        return by_words
+    from gleanwell.agents.drivers.model.understanding import understand as ask
+    from gleanwell.agents.tools.surveying import outline
+
+    readable = probe.pages(by_words.urls[:3]) if len(by_words.urls) > 1 else []
+    return ask(client, by_words, outline(readable[0] if readable else probe.entry(by_words.urls[0])[1]))
+
+
+def with_examples(requirement: Requirement, examples: Sequence[Row]) -> Requirement:
+    """Each key is tied to a field. One that the description does not name becomes a field of its own."""
+    fields = list(requirement.fields)
+    names: dict[str, str] = {}
+    keys = list(dict.fromkeys(key for example in examples for key in example if not key.startswith("_")))
+    for key in keys:
+        free = [
+            f
+            for f in fields
+            if f.name not in names.values() and (f.name == column_name(key) or f.name not in map(column_name, keys))
+        ]
+        best = max(free, key=lambda field: _likeness(key, field), default=None)
+        if best is None or _likeness(key, best) < _SAME_FIELD:
+            fields.append(best := Wanted(name=column_name(key), words=key.replace("_", " ")))
+        names[key] = best.name
+    shown = [{names[key]: value for key, value in example.items() if key in names} for example in examples]
+    fields = [f.model_copy(update={"implied": False}) if f.name in names.values() else f for f in fields]
+    return requirement.model_copy(update={"fields": fields, "examples": shown})
+
+
+def _likeness(key: str, field: Wanted) -> float:
+    if column_name(key) == field.name:
+        return 2.0
+    return max(similarity(terms(key), terms(field.words)), _SAME_FIELD * (set(terms(key)) <= set(terms(field.words))))
+
+
+def with_hint(requirement: Requirement, hint: str, by_model: bool) -> Requirement:
+    """“The date is the one after Published” gives that field a label to be found by."""
+    found = grammar("hint").search(hint)
+    said = groups(found) if found else {}
+    named = [
+        field
+        for field in requirement.fields
+        if fold(field.words) in fold(said.get("field", "")) or field.name in said.get("field", "")
+    ]
+    if not named:
+        if by_model:
+            return requirement
+        names = ", ".join(field.name for field in requirement.fields)
+        raise Refusal(
+            f"Did not understand the hint {json.dumps(hint, ensure_ascii=False)}.",
+            f"Word it as “the FIELD is the one after LABEL”, with one of {names}, or show a row with --example.",
+        )
+    target, label = (
+        max(named, key=lambda field: len(field.words)),
+        re.sub(r"^[\s\"'“‘]+|[\s\"'”’:：.。]+$", "", said["label"]),
+    )
+    fields = [f.model_copy(update={"label": label}) if f is target else f for f in requirement.fields]
+    return requirement.model_copy(update={"fields": fields})

@@ -1,0 +1,225 @@
+"""A description in English or Chinese → a Requirement, with every clause accounted for."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, field_spans, with_commas
+from gleanwell.agents.drivers.builtin.words.lexicon import (
+    head,
+    is_concept,
+    is_identifier,
+    is_known,
+    kind_of,
+    similarity,
+    simplified,
+    terms,
+    things,
+)
+from gleanwell.agents.drivers.builtin.words.meanings import MEANINGS, count_of
+from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, notes, phrases
+from gleanwell.agents.requirement.addresses import without_urls
+from gleanwell.schemas.filters import DateRange, HasText
+from gleanwell.schemas.requirement import Choice, Clause, Remark, Requirement, Wanted
+
+_BRACKETS = re.compile(r"\s*[（(]([^()（）]*)[）)]")
+_BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
+_CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（）]")
+_FIRST_NOTE = 0xE000
+# With one of these among the fields, the rows have their name.
+_NAMING = ("title", "name", "subject", "message")
+_TELLING = ("link", "file", "body", "description", "summary", "address", "company", "organisation")
+# Brackets with so few words give another name for the field, such as the site's own.
+_MOST_ALIAS_WORDS = 3
+
+
+def column_name(words: str) -> str:
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", words).casefold()).strip("_") or "value"
+
+
+def describe(description: str, urls: list[str]) -> Requirement:
+    """What is neither a known phrase nor a field is kept as a remark, which has to be placed against the page."""
+    requirement = Requirement(description=description, urls=urls)
+    whole = text = re.sub(r"[ \t]+", " ", _BULLET.sub(", ", without_urls(description))).replace(" - ", " — ")
+    text = grammar("conditions").sub(lambda found: "only " if found[0].isascii() else "只要", text)
+    blanks: list[str] = []
+    for role, pattern in phrases(text):
+        while found := pattern.search(simplified(text)):
+            said, words = groups(found, text), text[found.start() : found.end()]
+            change = MEANINGS[role](said, requirement) if role in MEANINGS else {}
+            blanks += [said.get("field", "")] * (role == "blanks are fine")
+            clauses = [*requirement.clauses, Clause(text=words.replace("⌂", "URL").strip(), role=role)]
+            requirement = requirement.model_copy(update=change | {"clauses": clauses})
+            text = f"{text[: found.start()]}{said.get('keep', '')}{GAP}{text[found.end() :]}"
+    text, noted = _take_notes(text if "," in text else with_commas(text))
+    spans = field_spans(text)
+    spoken = [*requirement.constraints, requirement.subject_dates]
+    years = [year for each in spoken if isinstance(each, DateRange) and (year := each.year)]
+    fields, unread = _fields(text, spans, noted, blanks, years)
+    remarks = _remarks(_outside(text, spans, noted)) + [remark for note in unread for remark in _remarks(note)]
+    if not (requirement.keywords or requirement.choices) and any(grammar("form").search(r.text) for r in remarks):
+        requirement = _as_choices(requirement)
+    if not (requirement.keywords or requirement.choices or any("?" in url or "search" in url for url in urls)):
+        remarks = [r.model_copy(update={"limits": True}) if grammar("searches").search(r.text) else r for r in remarks]
+    remarks = [r.model_copy(update={"limits": False}) if _is_restated(r, requirement) else r for r in remarks]
+    subject = grammar("subject").search(whole)
+    listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
+    return requirement.model_copy(
+        update={
+            "fields": _implied(whole, fields) + fields + _mentioned(remarks, fields),
+            "subject": groups(subject)["subject"] if subject else "",
+            "many": _many(simplified(whole), requirement),
+            "remarks": remarks,
+            "clauses": listed + requirement.clauses,
+        }
+    )
+
+
+def _as_choices(requirement: Requirement) -> Requirement:
+    """In "use the search form with City = Harlow", the condition is what to fill in."""
+    filled = [
+        c for c in requirement.constraints if isinstance(c, HasText) and c.whole and not c.negate and len(c.any_of) == 1
+    ]
+    choices = [Choice(control=each.field, option=each.any_of[0]) for each in filled]
+    rest = [each for each in requirement.constraints if each not in filled]
+    return requirement.model_copy(update={"choices": choices, "constraints": rest})
+
+
+def _take_notes(text: str) -> tuple[str, list[str]]:
+    """Puts one character in place of each note, so that a note's own commas don't divide the list of fields."""
+    noted: list[str] = []
+
+    def mark(note: str) -> str:
+        noted.append(note.strip(GAP + ", ，"))
+        return chr(_FIRST_NOTE + len(noted) - 1)
+
+    def bracket(found: re.Match[str]) -> str:
+        lists_fields = len(field_spans(found[1])) > max(1, len(field_spans(_BRACKETS.sub("", found.string))))
+        return f": {found[1]}; " if lists_fields else mark(found[1])
+
+    text = _BRACKETS.sub(bracket, NOTE.sub("", text))
+    for pattern in notes().values():
+        text = pattern.sub(lambda found: mark(found[0]), text)
+    return re.sub(rf"[,，]?\s*(?={NOTE.pattern})", "", text), noted
+
+
+def _fields(
+    text: str, spans: list[Span], noted: list[str], blanks: list[str], years: list[int]
+) -> tuple[list[Wanted], list[str]]:
+    """Also gives the notes that mean nothing to us."""
+    fields: dict[str, Wanted] = {}
+    unread: list[str] = []
+    for start, end in spans:
+        words = NOTE.sub("", text[start:end]).strip(" \"'“”‘’「」-–*•")
+        short = grammar("padding").sub("", words)
+        doers = [f"{deed} by" for deed in re.findall(r"(?i)\bwho (\w+)", words)]
+        wanted = Wanted(name=column_name(short), words=short, also=[*doers, *(f"{short} {year}" for year in years)])
+        if any(not blank or similarity(terms(blank), terms(words)) > 0.5 for blank in blanks):
+            wanted = wanted.model_copy(update={"optional": True})
+        several = grammar("several").search(words)
+        for marker in NOTE.findall(text[start:end]):
+            change = _meaning_of_note(note := noted[ord(marker) - _FIRST_NOTE])
+            unread += [note] * (change is None)
+            wanted = wanted.model_copy(update=change)
+            for name in list(fields)[-count_of(groups(several).get("count", "2")) :] if several else ():
+                fields[name] = fields[name].model_copy(update=change)
+        if not several:
+            fields.setdefault(wanted.name, wanted)
+    return [_beside_a_title(each, fields.values()) for each in fields.values()], unread
+
+
+def _beside_a_title(wanted: Wanted, fields: Iterable[Wanted]) -> Wanted:
+    """In "the headline and the article", the article is its text."""
+    is_text = wanted.name in ("article", "story", "post") and any(head(each.words) == "title" for each in fields)
+    return wanted.model_copy(update={"words": f"{wanted.words} text"}) if is_text else wanted
+
+
+def _meaning_of_note(note: str) -> dict[str, object] | None:
+    change: dict[str, object] = {}
+    rest = simplified(note)
+    for name, pattern in notes().items():
+        if not (found := pattern.search(rest)):
+            continue
+        said, rest = groups(found), pattern.sub("", rest)
+        if name in ("number", "list"):
+            change["kind"] = name
+        elif name == "unit":
+            change |= {"kind": "number", "unit": said["unit"]}
+        elif name == "without":
+            change["without"] = [said["part"]]
+        elif name == "called":
+            change |= {"name": column_name(said["name"]), "also": [said["name"]]}
+        elif name != "filler":
+            change[name] = True
+    if not re.search(r"\w", rest):
+        return change
+    if grammar("limits").search(rest):
+        return None
+    if len(rest.split()) <= _MOST_ALIAS_WORDS:
+        return change | {"also": [rest.strip()]}
+    known = [word for word in rest.split() if is_known(word) and head(word) not in things()]
+    return change | {"also": known} if rest.startswith("the ") and known else None
+
+
+def _outside(text: str, spans: list[Span], noted: list[str]) -> str:
+    """The description without its fields. Notes on nothing in particular are put back, unless we know them."""
+    for start, end in reversed(spans):
+        text = text[:start] + GAP + text[end:]
+
+    def restore(marker: re.Match[str]) -> str:
+        note = noted[ord(marker[0]) - _FIRST_NOTE]
+        change = _meaning_of_note(note)
+        return f" ({note}) " if change is None or {"also", "without"} & set(change) else " "
+
+    return NOTE.sub(restore, text)
+
+
+def _remarks(text: str) -> list[Remark]:
+    remarks = []
+    for clause in _CLAUSE_END.split(re.sub(rf"{GAP}(?:\s*(?:[,，、和及与跟]|and|plus|the|its)?\s*{GAP})+", GAP, text)):
+        words = " ".join(clause.replace(GAP, " … ").replace("⌂", " … ").split()).strip(" …")
+        if not re.search(r"[^\W\d]", words):
+            continue
+        parts = [part.strip() for part in simplified(words).split("…")]
+        limits = any(grammar("limits").search(part) and not grammar("chat").search(part) for part in parts)
+        limits = limits or bool(grammar("singles_out").search(words))
+        remarks.append(Remark(text=words, limits=limits, negates=limits and bool(grammar("negates").search(words))))
+    return remarks
+
+
+def _is_restated(remark: Remark, requirement: Requirement) -> bool:
+    """A question such as "Which courses still have places?" is settled by a constraint on what it asks about."""
+    about = {term for constraint in requirement.constraints for term in terms(constraint.field)}
+    is_question = re.search(rf"{re.escape(remark.text)}\s*[?？]", requirement.description)
+    return bool(is_question) and not remark.negates and not about.isdisjoint(terms(remark.text))
+
+
+def _implied(text: str, fields: list[Wanted]) -> list[Wanted]:
+    """In "each school with its area", the school is a column too. So it is where no field would tell the rows apart."""
+    heads = [head(field.words) for field in fields]
+    are_figures = all(kind_of(field.words) == "number" or field.kind == "number" for field in fields[:1])
+    are_bare = are_figures and not any(is_identifier(each) or each in _TELLING for each in heads)
+    found = grammar("implied").search(text) or (grammar("each").search(simplified(text)) if are_bare else None)
+    if not found or not fields or any(each in _NAMING for each in heads):
+        return []
+    subject = groups(found, text)["subject"]
+    taken = any(field.name == column_name(subject) for field in fields)
+    return [] if taken else [Wanted(name=column_name(subject), words=subject, implied=True)]
+
+
+def _mentioned(remarks: list[Remark], fields: list[Wanted]) -> list[Wanted]:
+    """A field's word that stands apart from the list, as in "titles of the posts, with dates", may be one too."""
+    found = (groups(each)["words"] for r in remarks if not r.negates for each in grammar("mentions").finditer(r.text))
+    taken = {term for field in fields for term in terms(field.words)}
+    fresh = [w for w in found if is_concept(head(w)) and head(w) not in taken | things() | {"file", "count", "pages"}]
+    return list({column_name(w): Wanted(name=column_name(w), words=w, implied=bool(fields)) for w in fresh}.values())
+
+
+def _many(text: str, requirement: Requirement) -> bool | None:
+    if requirement.keywords or requirement.choices or requirement.rows or (requirement.pages or 0) > 1:
+        return True
+    if (requirement.constraints or requirement.section) and len(requirement.urls) == 1:
+        return True
+    if grammar("single").search(text):
+        return False
+    return True if grammar("many").search(text) and len(requirement.urls) == 1 else None

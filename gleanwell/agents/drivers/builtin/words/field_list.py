@@ -1,0 +1,239 @@
+"""Finds the list of fields in what is left of a description once its other phrases are taken out."""
+
+import re
+from dataclasses import dataclass, field
+
+from gleanwell.agents.drivers.builtin.words.lexicon import head, is_known, is_modifier, is_name, simplified, things
+from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, is_chinese
+
+GAP = "¦"
+"""Stands where a phrase was taken out."""
+NOTE = re.compile("[\ue000-\uf8ff]")
+"""One private-use character stands for each note on a field."""
+
+_SENTENCE = re.compile(
+    r"(?:[^\n.!?;:。！？；：—]|(?<=\bno)\.(?=,| [a-z])|(?-i:(?<=\b[A-Z])\.(?= [a-z]))|\.(?=\w)|(?<=\d):(?=\d))+",
+    re.IGNORECASE,
+)
+_SEPARATOR = re.compile(
+    r"(?:\s*(?:[,，、]|\b(?:and|plus|as well as|along with|together with)\b|\s[&+/]\s"
+    r"|以及|还有|[和及与]|跟(?![踪进])))+\s*",
+    re.IGNORECASE,
+)
+_ARTICLE = re.compile(
+    r"\s*(?:(?:the|its|their|an?|his|her|any|also|then|each one['’]s)\b\s*|[-*•]\s*|\d[.)]\s+)*", re.I
+)
+_LIST_OF = re.compile(r"list of (?=\w+s\b(?! (?:at|on|in)\b))", re.IGNORECASE)
+_QUANTITY = re.compile(r"\b(?:number|no\.?|count|amount|type) $", re.IGNORECASE)
+_TERSE = re.compile(
+    r"(?:^|[:—⌂>] ?)(?:(?:get|grab|scrape|need|want) )?(?P<list>[a-z]+(?: [a-z]+){2,}?)"
+    r"(?= (?:from|of|for|at|on|pl[sz]|please)\b| ?[⌂.]|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TRIM = " \t\"'“”‘’「」-–*•"
+# Longer runs of words are clauses, not the names of fields.
+_MOST_WORDS, _MOST_CHARACTERS = 6, 14
+
+Span = tuple[int, int]
+
+
+@dataclass
+class _Run:
+    sentence: Span
+    items: list[Span] = field(default_factory=list)
+
+
+def field_spans(text: str) -> list[Span]:
+    """Where the name of each field stands, its notes included."""
+    folded = _joined(simplified(text))
+    runs = [run for sentence in _SENTENCE.finditer(folded) for run in _runs(folded, sentence.span())]
+    scored = [(score, run) for run in runs if (score := _score(folded, run)) > 0]
+    if not scored:
+        return []
+    best = max(scored, key=lambda pair: pair[0])[1]
+    likely = [run for run in runs if _score(folded, run) > 0 or _is_an_afterthought(folded, run)]
+    return [item for run in likely if run is best or _adds_to(folded, run, best) for item in run.items]
+
+
+def with_commas(text: str) -> str:
+    """A terse list has only spaces between its fields: "title date author from …". Each has to be known to us."""
+    for found in _TERSE.finditer(text):
+        names, words = [""], found["list"].split()
+        for word, following in zip(words, [*words[1:], ""], strict=True):
+            names[-1] += f" {word}"
+            if following and not is_modifier(word, following):
+                names.append("")
+        if len(names) > 2 and all(map(is_known, names)):
+            return text[: found.start("list")] + ",".join(names).lstrip() + text[found.end("list") :]
+    return text
+
+
+def _joined(text: str) -> str:
+    """Makes one word of a name whose small words would end it, such as "where it is held". Every place stays."""
+
+    def join(found: re.Match[str]) -> str:
+        after = groups(found).get("after")
+        is_name = after is None or (is_known(after) and not grammar("lead").match(after))
+        return re.sub(r"\W", "_", found[0]) if is_name else found[0]
+
+    listed = re.sub(r"\b[^\W\d]+(?:/[^\W\d]+){2,}", lambda found: found[0].replace("/", ","), text)
+    listed = re.sub(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])", "、", listed) if _is_spaced(listed) else listed
+    return grammar("one_name").sub(join, grammar("zh_whole").sub(lambda word: "字" * len(word[0]), listed))
+
+
+def _is_spaced(text: str) -> bool:
+    """Whether a Chinese list has spaces between its items."""
+    return "、" not in text and bool(re.search(r"[\u4e00-\u9fff] [\u4e00-\u9fff]{2,6} [\u4e00-\u9fff]", text))
+
+
+def _runs(text: str, sentence: Span) -> list[_Run]:
+    """Each stretch of items that nothing but separators divides."""
+    runs = [_Run(sentence)]
+    for (start, end), joined in _pieces(text, sentence):
+        if runs[-1].items and not joined:
+            runs.append(_Run(sentence))
+        if runs[-1].items:
+            item = _opening(text, start, end) or _last_item(text, start, end, len(runs[-1].items))
+            if item:
+                runs[-1].items.append(item)
+                if not text[item[1] : end].strip(_TRIM + GAP):
+                    continue
+                start = item[1]
+            runs.append(_Run(sentence))
+        if item := _closing(text, start, end):
+            runs[-1].items.append(item)
+        elif item := _lone(text, start, end):
+            runs += [_Run(sentence, [item]), _Run(sentence)]
+    return [run for run in runs if run.items]
+
+
+def _pieces(text: str, sentence: Span) -> list[tuple[Span, bool]]:
+    """Each with whether it may carry on a list. Where 、 divides the items, a Chinese comma ends them."""
+    start, end = sentence
+    commas_divide = not re.search("、", text[start:end]) and (
+        text.count("，", start, end) > 1 or not re.search("[和及与]", text[start:end])
+    )
+    pieces, joined = [], True
+    for separator in _SEPARATOR.finditer(text, start, end):
+        pieces.append(((start, separator.start()), joined))
+        start, joined = separator.end(), commas_divide or separator[0].strip() != "，"
+    return [*pieces, ((start, end), joined)]
+
+
+def _opening(text: str, start: int, end: int) -> Span | None:
+    """The name that a piece starts with."""
+    if is_chinese(text[start:end]):
+        stop = grammar("zh_trail").search(text, start, end)
+        end = stop.start() if stop else end
+        leads = [lead for lead in grammar("zh_lead").finditer(text, start, end) if _is_lead(text, lead, end)]
+        return (
+            None if any(lead[0] != "的" for lead in leads) else _named(text, leads[-1].end() if leads else start, end)
+        )
+    start = _skip_articles(text, start, end)
+    start = listed.end() if (listed := _LIST_OF.match(text, start, end)) else start
+    stops = [stop.start() for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
+    end = stops[0] if stops else end
+    owned = re.search(r"['’]s ", text[start:end])
+    start += owned.end() if owned and not _owns_a_field(text[start : start + owned.start()]) else 0
+    # Within a name, "list" or "record" is a noun.
+    name = grammar("verb_or_noun").sub("", re.sub(r"['’]s ", " ", text[start:end]))
+    return None if grammar("lead").search(name) else _named(text, start, end)
+
+
+def _last_item(text: str, start: int, end: int, before: int) -> Span | None:
+    """What ends a list of fields after "and" is one of them, whatever small words it has. It must not go unnoticed."""
+    words = text[start:end]
+    follows = re.search(r"(?:\band|[、和及与])\s*$", text[:start])
+    if before < 2 or not follows or GAP in words or "⌂" in words or grammar("asks").search(words):
+        return None
+    start = _skip_articles(text, start, end)
+    return _named(text, start, end) if is_known(text[start:end].split(" ")[0]) else None
+
+
+def _closing(text: str, start: int, end: int) -> Span | None:
+    """The name that a piece ends with."""
+    if is_chinese(text[start:end]):
+        leads = [lead for lead in grammar("zh_lead").finditer(text, start, end) if _is_lead(text, lead, end)]
+        start = leads[-1].end() if leads else start
+        return None if grammar("zh_trail").search(text, start, end) else _named(text, start, end)
+    leads = [
+        lead
+        for lead in grammar("lead").finditer(text[start:end])
+        if not (lead[0][0] in "'’" and _owns_a_field(text[start : start + lead.start()]))
+    ]
+    start = _skip_articles(text, start + (leads[-1].end() if leads else 0), end)
+    stops = [stop for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
+    return None if stops else _named(text, start, end)
+
+
+def _owns_a_field(before: str) -> bool:
+    """ "The author's name" is the author. In "each author's name", the authors are the rows."""
+    found = re.search(r"(?<!each )(?<!every )\b(\w+)$", before, re.IGNORECASE)
+    return bool(found and is_name(head(found[1])) and head(found[1]) not in things())
+
+
+def _lone(text: str, start: int, end: int) -> Span | None:
+    """A single field in the middle of a piece: "get the price of each book"."""
+    for lead in grammar("zh_lead" if is_chinese(text[start:end]) else "lead").finditer(text[start:end]):
+        item = _opening(text, start + lead.end(), end)
+        whose = item and re.match(r"\s*(?:of|for)\b|[\u4e00-\u9fff]", text[item[1] : end])
+        if item and whose and is_known(text[slice(*item)]):
+            return item
+    return None
+
+
+def _is_lead(text: str, lead: re.Match[str], end: int) -> bool:
+    """要 ends 摘要 and 主要, and there it is no verb."""
+    inside_word = lead[0] == "要" and text[lead.start() - 1 : lead.start()] in ("摘", "概", "纪", "主", "提", "重")
+    return not inside_word and not text.startswith("要求", lead.start(), end)
+
+
+def _is_quantity(text: str, stop: re.Match[str]) -> bool:
+    bare = stop[0].lower() == "of" and _skip_articles(text, stop.end(), len(text)) <= stop.end() + 1
+    return (
+        bare
+        and bool(_QUANTITY.search(text, 0, stop.start()))
+        and not re.match(r" (?:every|each|all)", text[stop.end() :])
+    )
+
+
+def _skip_articles(text: str, start: int, end: int) -> int:
+    found = _ARTICLE.match(text, start, end)
+    return found.end() if found else start
+
+
+def _named(text: str, start: int, end: int) -> Span | None:
+    name = NOTE.sub("", text[start:end]).strip(_TRIM)
+    short = len(name) <= _MOST_CHARACTERS if is_chinese(name) else len(name.split()) <= _MOST_WORDS
+    return (start, end) if short and not name.endswith(" ones") and re.search(r"[^\W\d]", name) else None
+
+
+def _score(text: str, run: _Run) -> float:
+    """Above zero for a run that is likely to name fields: several items, known words, a verb that asks for them."""
+    known = sum(is_known(text[start:end]) for start, end in run.items)
+    before = text[run.sentence[0] : run.items[0][0]]
+    asked = bool(grammar("asks").search(before))
+    alone = not before.strip(_TRIM + GAP)
+    if len(run.items) == 1:
+        direct = re.search(r"(?:\b(?:the|its|their)|['’]s|的|要)\s*$", before, re.IGNORECASE)
+        rest = text[run.items[0][1] : run.sentence[1]]
+        owns = re.match(r"\s*(?:of|for) ", rest) or re.search(r"\b(?:its|their|with)\b|['’]s|的|要", before)
+        return 0.5 if known and asked and direct and owns else 0
+    return len(run.items) + known + asked + alone - 2 * (not (known or asked or alone))
+
+
+def _is_an_afterthought(text: str, run: _Run) -> bool:
+    start, end = run.items[0]
+    return is_known(text[start:end]) and bool(grammar("also").search(text, max(start - 10, 0), start))
+
+
+def _adds_to(text: str, run: _Run, best: _Run) -> bool:
+    """A second list counts when it is asked for in so many words: "and from each PDF, the value and the date"."""
+    before = text[run.sentence[0] : run.items[0][0]]
+    known = all(is_known(text[start:end]) for start, end in run.items)
+    if len(run.items) > 1 and known and grammar("asks").search(before):
+        return True
+    after_best = text[max(best.items[-1][1], run.sentence[0]) : run.items[0][0]]
+    return run.items[0][0] > best.items[-1][1] and bool(
+        grammar("also").search(after_best) or (known and len(run.items) > 1)
+    )

@@ -1,0 +1,1 @@
+"""The instantiation agent: a Plan → slots → a Config."""

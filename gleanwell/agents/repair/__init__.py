@@ -1,0 +1,1 @@
+"""Findings and objections → feedback and blacklist entries for the next attempt."""

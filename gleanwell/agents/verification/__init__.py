@@ -1,0 +1,1 @@
+"""The verifier: objections to what a config means, and the questions that they become."""
