@@ -6,6 +6,9 @@ from gleanwell.schemas.base import Kind, Model, Row
 from gleanwell.schemas.config import CollectorType, Credential
 from gleanwell.schemas.filters import DateRange, Filter
 
+Decider = Literal["example", "person", "model", "ranker", "client"]
+"""Where a decision came from. `client` is an MCP client."""
+
 
 class Wanted(Model):
     """A column that the user asked for."""
@@ -84,13 +87,16 @@ class Requirement(Model):
     examples: list[Row] = []
     hints: list[str] = []
     """With the examples, the answers that a person has given. They outlive `edit` and `repair`."""
+    earlier_examples: list[Row] = []
+    """Examples that were given for an earlier version. The site may no longer show them."""
     remarks: list[Remark] = []
     clauses: list[Clause] = []
 
 
 class Plan(Model):
     chain: list[CollectorType]
-    confidence: float
+    confidence: float | None = None
+    """The measured share of such jobs that are right. None where nobody has measured it, as for a model."""
     reasons: list[str]
 
 
@@ -100,8 +106,10 @@ class Contender(Model):
     id: str
     summary: str
     values: list[str]
-    score: float
-    signals: dict[str, float]
+    score: float | None = None
+    signals: dict[str, float] = {}
+    by: Decider | None = None
+    """Who chose it. A runner-up has none."""
 
 
 class ModelCall(Model):
@@ -111,6 +119,14 @@ class ModelCall(Model):
     input_tokens: int
     output_tokens: int
     seconds: float
+
+
+class Step(Model):
+    """One thing that an agent or the verifier did."""
+
+    agent: Literal["requirement", "instantiation", "verifier"]
+    action: str
+    detail: str = ""
 
 
 class Round(Model):
@@ -128,10 +144,11 @@ class Account(Model):
     """How a config version came to be. It is stored with the version."""
 
     plan: Plan
-    evidence: list[Literal["model", "examples", "words"]]
+    evidence: list[Literal["model", "examples", "words", "client"]]
     contenders: dict[str, list[Contender]] = {}
     """For each column, the chosen candidate and then its runners-up."""
     rounds: list[Round] = []
+    steps: list[Step] = []
     calls: list[ModelCall] = []
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.understanding import with_examples, with_hint
+from gleanwell.agents.repair.mending import pasts_of
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.report import Report
@@ -16,7 +17,6 @@ from gleanwell.store import Store
 from gleanwell.web.credentials import Secrets
 from gleanwell.workflow import running
 from gleanwell.workflow.authoring import probing, rules_of
-from gleanwell.workflow.mending import pasts_of
 from gleanwell.workflow.rounds import Draft, Loop, Observer, Unrepaired, model_client
 
 # So many of the last good rows are looked for on the site. They come from its first page, as far as it reaches.

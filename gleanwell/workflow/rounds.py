@@ -10,6 +10,7 @@ from gleanwell.agents.drivers.builtin.mending.sources import Past
 from gleanwell.agents.drivers.builtin.planning.judging import BySignals, Judge
 from gleanwell.agents.drivers.builtin.proposing import Proposal, instantiate
 from gleanwell.agents.repair import feedback
+from gleanwell.agents.repair.mending import mend
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.collectors.engine import OnProgress
 from gleanwell.extraction.page import Page
@@ -24,7 +25,6 @@ from gleanwell.schemas.tasks import Task, Version
 from gleanwell.store import Store
 from gleanwell.web.credentials import Secrets
 from gleanwell.workflow import running
-from gleanwell.workflow.mending import mend
 
 if TYPE_CHECKING:
     from gleanwell.agents.drivers.model.client import Client
