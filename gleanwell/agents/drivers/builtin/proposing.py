@@ -2,46 +2,64 @@
 
 from dataclasses import dataclass
 
-from gleanwell.agents.drivers.builtin.choosing.ranking import SURE, Fit
+from gleanwell.agents.candidates.candidate import Candidate, Offer
+from gleanwell.agents.drivers.builtin.choosing.ranking import SURE, Fit, rank
+from gleanwell.agents.drivers.builtin.choosing.signals import Aim
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning.assembling import assemble
-from gleanwell.agents.drivers.builtin.planning.judging import Judge
+from gleanwell.agents.drivers.builtin.planning.judging import BySignals, Judge
 from gleanwell.agents.drivers.builtin.planning.legs import Leg
 from gleanwell.agents.drivers.builtin.planning.misses import brief
 from gleanwell.agents.drivers.builtin.planning.planner import Planner
+from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.schemas.base import Row
-from gleanwell.schemas.config import Access, Config
-from gleanwell.schemas.requirement import Clause, Contender, Plan, Requirement
+from gleanwell.schemas.config import Access
+from gleanwell.schemas.requirement import Clause, Contender, Plan, Requirement, Wanted
 
 _RUNNERS_UP, _VALUES_SHOWN = 4, 3
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Planned:
     requirement: Requirement
-    """With each constraint tied to a field, and each remark placed or set aside."""
-    config: Config
+    """With each constraint tied to a field, and each clause given its role."""
     plan: Plan
-    contenders: dict[str, list[Contender]]
+    legs: list[Leg]
+    guidance: Guidance
+    timezone: str
+
+
+def plan(probe: Probe, requirement: Requirement, guidance: Guidance, examples: list[Row]) -> Planned:
+    planner = Planner(probe, requirement, guidance, BySignals(), examples)
+    legs = planner.legs()
+    fits = {name: fit for leg in legs for name, fit in leg.fits.items()}
+    columns = {wanted.name for wanted in planner.requirement.fields} & fits.keys()
+    made = Plan(
+        chain=[leg.collector for leg in legs],
+        confidence=round(min(min(fits[name].score / (SURE + 0.2), 0.99) for name in columns), 2),
+        reasons=[f"{leg.collector}: {leg.reason}" for leg in legs],
+    )
+    return Planned(_placed(planner.requirement, legs, columns), made, legs, guidance, probe.timezone)
+
+
+def fill(planned: Planned, access: Access) -> Proposal:
+    config = assemble(planned.legs, planned.requirement, access, planned.guidance, planned.timezone)
+    chosen = {name: (leg, fit) for leg in planned.legs for name, fit in leg.fits.items()}
+    contenders = {column.name: _contenders(column.name, *chosen[column.name]) for column in config.columns}
+    return Proposal(planned.requirement, config, planned.plan, contenders)
 
 
 def instantiate(
     probe: Probe, requirement: Requirement, access: Access, guidance: Guidance, judge: Judge, examples: list[Row]
 ) -> Proposal:
-    planner = Planner(probe, requirement, guidance, judge, examples)
-    legs = planner.legs()
-    config = assemble(legs, planner.requirement, access, guidance, probe.timezone)
-    chosen = {name: (leg, fit) for leg in legs for name, fit in leg.fits.items()}
-    columns = {column.name: chosen[column.name] for column in config.columns}
-    plan = Plan(
-        chain=[leg.collector for leg in legs],
-        confidence=round(min(min(fit.score / (SURE + 0.2), 0.99) for _, fit in columns.values()), 2),
-        reasons=[f"{leg.collector}: {leg.reason}" for leg in legs],
-    )
-    contenders = {name: _contenders(name, leg, fit) for name, (leg, fit) in columns.items()}
-    return Proposal(_placed(planner.requirement, legs, set(columns)), config, plan, contenders)
+    return fill(plan(probe, requirement, guidance, examples), access)
+
+
+def likeliest(offer: Offer, fields: list[Wanted]) -> list[Candidate]:
+    """The few candidates that the ranker puts first for each field."""
+    return list(dict.fromkeys(fit.candidate for wanted in fields for fit in rank(Aim(wanted), offer)[:3]))
 
 
 def _placed(requirement: Requirement, legs: list[Leg], columns: set[str]) -> Requirement:
