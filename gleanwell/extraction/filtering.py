@@ -7,7 +7,14 @@ from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText, Present
 
-_RELATIONS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
+_RELATIONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "=": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
 _DAY = timedelta(1)
 
 Window = tuple[date | None, date | None]
@@ -18,7 +25,7 @@ def holds(condition: Filter, row: Row, today: date) -> bool:
     value = row.get(condition.field)
     match condition:
         case Present():
-            return value is not None
+            return (value is not None and value is not False) != condition.negate
         case Compare():
             return isinstance(value, int | float) and bool(_RELATIONS[condition.relation](value, condition.value))
         case DateRange():
@@ -31,6 +38,11 @@ def holds(condition: Filter, row: Row, today: date) -> bool:
             compare = operator.eq if condition.whole else operator.contains
             found = any(compare(fold(member), fold(text)) for member in members for text in condition.any_of)
             return found != condition.negate
+
+
+def is_relative(span: DateRange) -> bool:
+    """The range moves with the day of the run."""
+    return span.last_days is not None or span.next_days is not None or span.period is not None
 
 
 def window(span: DateRange, today: date) -> Window:

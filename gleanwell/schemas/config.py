@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from gleanwell.schemas.base import Kind, Model
 from gleanwell.schemas.filters import DateRange, Filter
 from gleanwell.schemas.paging import Action, Paginator
+from gleanwell.schemas.patterns import Variable
 from gleanwell.schemas.rules import FileRecords, PluginCall, Records, Rule
-from gleanwell.schemas.thresholds import Thresholds
+from gleanwell.schemas.thresholds import FORMAT_1_DEFAULTS, Thresholds
 
 CollectorType = Literal["search", "list", "detail", "api", "interactive", "file"]
 
 
-class Reader(Model):
+SecretName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Start(Model):
+    """What every stage has, since any may start a chain."""
+
+    source: str | None = Field(default=None, min_length=1)
+    """In a task with several sources, the name of the one whose chain starts here. Its rows have it as `_source`."""
+    urls: list[str] = []
+    """Where a chain starts. A later stage takes what the one before it follows."""
+    variables: dict[str, Variable] = {}
+    """What each `{name}` in the URLs stands for. An address of such a pattern may be missing."""
+
+
+class Reader(Start):
     """What every stage that reads documents has."""
 
-    urls: list[str] = []
-    """Where the first stage starts. A later stage takes what the one before it follows."""
     encoding: str | None = None
     """The real charset, where the declared one garbles the text."""
     fields: dict[str, Rule] = {}
@@ -28,6 +41,9 @@ class Reader(Model):
     """A row that fails one of these is dropped before anything is followed from it."""
     follow: str | None = None
     """The field that holds the URL, or URLs, for the next stage."""
+    modified: str | None = None
+    """The field that says when the followed page last changed, such as a sitemap's `lastmod`. While it stays the
+    same, that page is read from the archive, for up to a week."""
 
 
 class Pager(Reader):
@@ -39,6 +55,11 @@ class Pager(Reader):
     """The user's scope: this many pages are a true end."""
     total: Rule | None = None
     """Reads the number of records that the site states, from the first page."""
+    more: Rule | None = None
+    """Reads whether further pages follow, such as an API's `has_more`."""
+    branches: Rule | None = None
+    """In a chain's first stage, reads links to further lists of the same kind, to any depth: subcategories, letters,
+    years, or the sitemaps of an index."""
 
 
 class TimeRange(Model):
@@ -84,6 +105,8 @@ class DetailStage(Reader):
     """Reads one row from each page, HTML or JSON."""
 
     type: Literal["detail"] = "detail"
+    continued: bool = True
+    """A long text goes on where the page links to a next page of its own address."""
 
 
 class FileStage(Reader):
@@ -95,11 +118,10 @@ class FileStage(Reader):
     """Whether a row with several files gives a row for each, or only reads the first."""
 
 
-class InteractiveStage(Model):
+class InteractiveStage(Start):
     """Opens pages in a browser, acts on them, and hands the rendered documents to the next stage."""
 
     type: Literal["interactive"] = "interactive"
-    urls: list[str] = []
     actions: list[Action] = []
     pages: int | None = Field(default=None, ge=1)
     """The user's scope: this many states of a page are a true end."""
@@ -120,17 +142,32 @@ class Credential(Model):
     """A secret that is sent to one host. The config holds only its name."""
 
     host: str
-    secret: str = Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    secret: SecretName
     """An environment variable, or an Airflow connection."""
     place: Literal["header", "cookie", "query"] = "header"
     name: str = "Authorization"
     prefix: str = ""
 
 
+class Login(Model):
+    """A form that is filled in before the first request, and again when the session lapses."""
+
+    url: str
+    """The page that shows the form."""
+    username: SecretName
+    """The secret that holds the user's name or email address."""
+    password: SecretName
+    """The secret that holds the password."""
+    fields: dict[str, str] = {}
+    """Values for further fields of the form, by their names."""
+    browser: bool = False
+    """The form needs its page's scripts."""
+
+
 class Access(Model):
     """Where a run may go, and how fast."""
 
-    hosts: list[str] = Field(min_length=1)
+    hosts: list[str]
     """The `host` or `host:port` of each URL that the user named. Only these may be private addresses."""
     domains: list[str] = []
     """Further public domains that links may lead to, with their subdomains."""
@@ -138,6 +175,7 @@ class Access(Model):
     """Requests a second, for each host."""
     concurrency: int = Field(default=8, ge=1, le=256)
     credentials: list[Credential] = []
+    login: Login | None = None
     hooks: list[PluginCall] = []
 
 
@@ -162,11 +200,13 @@ class Incremental(Model):
 class Config(Model):
     """Everything that a run needs. It holds no code and no secret."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     stages: list[Stage] = Field(min_length=1)
+    """One chain or, where stages name a `source`, several chains one after another."""
     columns: list[Column] = Field(min_length=1)
     key: list[str] = Field(min_length=1)
-    """The fields that identify a row across pages and runs. `_url` is the page that the row came from."""
+    """The fields that identify a row across pages and runs. `_url` is the page that the row came from. They need not
+    be unique, since namesakes are told apart, and must not hold a value that changes."""
     volatile_params: list[str] = []
     """Query parameters that change between visits, and are left out of a URL in the key."""
     rows: int | None = Field(default=None, ge=1)
@@ -177,3 +217,21 @@ class Config(Model):
     budget: Budget = Budget()
     incremental: Incremental | None = None
     quality: Thresholds = Thresholds()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, data: Any) -> Any:
+        """Format 1 spelled out its default thresholds. Only those that a person had changed are kept."""
+        if not isinstance(data, dict) or data.get("format") != 1:
+            return data
+        quality = data.get("quality", {})
+        if isinstance(quality, dict):
+            quality = {name: value for name, value in quality.items() if FORMAT_1_DEFAULTS.get(name) != value}
+        return data | {"format": 2, "quality": quality}
+
+    @property
+    def chains(self) -> dict[str | None, range]:
+        """The indexes of each source's stages. A task with one source need not name it."""
+        starts = [index for index, stage in enumerate(self.stages) if stage.source or not index]
+        ends = [*starts[1:], len(self.stages)]
+        return {self.stages[start].source: range(start, end) for start, end in zip(starts, ends, strict=True)}

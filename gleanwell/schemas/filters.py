@@ -12,7 +12,8 @@ class DateRange(Model):
     """The date lies in a range, both ends included."""
 
     op: Literal["date_range"] = "date_range"
-    field: str
+    field: str = ""
+    """Left out where the range is not a condition on rows."""
     since: date | None = None
     until: date | None = None
     last_days: int | None = Field(default=None, ge=0)
@@ -35,7 +36,7 @@ class Compare(Model):
 
     op: Literal["compare"] = "compare"
     field: str
-    relation: Literal["<", "<=", "=", ">=", ">"]
+    relation: Literal["<", "<=", "=", "!=", ">=", ">"]
     value: float
 
 
@@ -51,10 +52,11 @@ class HasText(Model):
 
 
 class Present(Model):
-    """The field has a value."""
+    """The field has a value. A "no" counts as none."""
 
     op: Literal["present"] = "present"
     field: str
+    negate: bool = False
 
 
 Filter = Annotated[DateRange | Compare | HasText | Present, Field(discriminator="op")]

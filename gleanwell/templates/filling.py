@@ -20,6 +20,7 @@ from gleanwell.schemas.config import (
 )
 from gleanwell.schemas.filters import Filter
 from gleanwell.schemas.paging import Action, Paginator
+from gleanwell.schemas.patterns import Variable
 from gleanwell.schemas.rules import Records, Rule
 
 _STAGES: dict[CollectorType, type[Stage]] = {
@@ -51,15 +52,22 @@ class ApiCall(Model):
 class Slots(Model):
     """Every slot that a template has. Each template reads only its own."""
 
+    source: str | None = None
     urls: list[str] = []
+    variables: dict[str, Variable] = {}
     encoding: str | None = None
     records: Records | None = None
     fields: dict[str, Rule] = {}
     keep: list[Filter] = []
     follow: str | None = None
+    modified: str | None = None
     paginator: Paginator | None = None
     pages: int | None = None
     total: Rule | None = None
+    more: Rule | None = None
+    branches: Rule | None = None
+    continued: bool = True
+    attachments: Literal["each", "first"] = "each"
     search: SearchForm | None = None
     call: ApiCall | None = None
     actions: list[Action] = []

@@ -207,7 +207,7 @@ def rows_vanished(evidence: Evidence) -> Iterator[Seen]:
         max(stage.records for stage in evidence.baseline.stages),
         max(s.records for s in evidence.profile.stages),
     )
-    if not evidence.is_whole or before < 6 or now >= before * (1 - evidence.limits.rows_lost):
+    if not evidence.is_whole or before < 6 or now >= before * (1 - (evidence.limits.rows_lost or 0.25)):
         return
     series = evidence.ledgers[index].series.values()
     confirmed = now > 0 and bool(series) and all(each.first.total == each.records - each.repeats for each in series)
