@@ -30,6 +30,8 @@ class Settings(Model, allow_inf_nan=False):
     """The model that authors configs. Without it, the built-in words do."""
     model_tokens: int = Field(default=8192, ge=64)
     """The longest answer. Far above what one needs, because reasoning models count their thinking against it."""
+    model_context: int | None = Field(default=None, ge=2048)
+    """The model's context, in tokens. Without it, it is learnt from the endpoint's first complaint."""
     contact: str = Field(default="no contact set", pattern=r"^[ -~]+$")
     """An address at which site owners can reach you. It goes into the User-Agent."""
     browser: Path | None = None

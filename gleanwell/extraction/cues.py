@@ -1,4 +1,4 @@
-"""The words by which pages mark pagers, walls, totals and units, loaded from cues.toml."""
+"""The words by which pages mark pagers, walls, totals and dates, loaded from cues.toml."""
 
 import re
 import tomllib
@@ -16,8 +16,4 @@ def cue(name: str) -> re.Pattern[str]:
 @cache
 def amounts(name: str) -> dict[str, str]:
     """Each word of a table, with the amount that it stands for."""
-    return {word: amount for amount, words in _DATA[name].items() for word in words.split()}
-
-
-def days_ago() -> dict[str, int]:
-    return dict(_DATA["days_ago"])
+    return {word.replace("_", " "): amount for amount, words in _DATA[name].items() for word in words.split()}

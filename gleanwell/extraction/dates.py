@@ -1,23 +1,29 @@
 """Dates as people write them, read without guessing."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Literal
+from zoneinfo import ZoneInfo
 
-from gleanwell.extraction.cues import amounts, days_ago
+from gleanwell.extraction.clocks import moment_of
+from gleanwell.extraction.cues import amounts
+from gleanwell.extraction.quantities import plain
+from gleanwell.extraction.units import unit_named
+from gleanwell.extraction.worded_dates import worded_age, worded_dates
 from gleanwell.schemas.rules import ToDate
 
 Order = Literal["dmy", "mdy", "ymd"]
 
 _MONTHS = amounts("months")
-_MONTH = "(?:" + "|".join(sorted(_MONTHS, key=len, reverse=True)) + r")(?![a-z])\.?"
+_MONTH = "(?:" + "|".join(sorted(_MONTHS, key=len, reverse=True)) + r")(?![a-zà-öø-ž])\.?"
 _NTH = r"(?:st|nd|rd|th|er|\.)?"
 _HAN = "〇零一二三四五六七八九"
-_AGO = "|".join(sorted(amounts("seconds"), key=len, reverse=True))
+_DAYS_AGO = amounts("days_ago")
+_NAMED_DAY = "|".join(re.escape(word) for word in sorted(_DAYS_AGO, key=len, reverse=True))
+_SPAN = r"(\d{1,6}|an?(?=\s))\s?个?((?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|wk)s?|[smhdw]|秒|分[钟鐘]?|小[时時]|天|周|星期)"
 _FORMS = re.compile(
     rf"""(?<![\d.])(?P<y1>(?:1[6-9]|2[01])\d\d)\s?(?:(?P<s1>[-/.])|年)\s?(?P<m1>\d\d?)\s?(?(s1)(?P=s1)|月)\s?
          (?P<d1>\d\d?)(?:日|号|(?!\d)|(?=\d\d:\d\d))
@@ -30,8 +36,8 @@ _FORMS = re.compile(
       |^(?P<y8>20\d\d)\s(?P<m8>\d\d)[-/.](?P<d8>\d\d)$ |^(?P<m9>\d\d)-(?P<d9>\d\d)\s(?P<y9>20\d\d)$
       |^(?P<packed>\d{{8}})$
       |(?P<y5>[{_HAN}○]{{4}})年(?P<m5>[{_HAN}十]{{1,2}})月(?P<d5>[{_HAN}十]{{1,3}})日
-      |(?<!\w)(?P<count>\d+|an?)\s?(?P<unit>{_AGO})\s?(?:ago|前)
-      |^(?:\w+:?\s)?(?P<named>{"|".join(days_ago())})(?=$|\W*(?:at\s)?\d)""",
+      |(?<![a-z\d.])(?P<age>(?:{_SPAN}(?:,?\s(?:and\s)?)?){{1,3}})(?:ago|前)
+      |^(?:\w+:?\s)??(?P<named>{_NAMED_DAY})(?=$|\W*(?:(?:at|um|à|a\slas|às|alle|om|o|в|kl\.?|[上下]午|晚上)\s?)?\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
 DAY_AND_MONTH = re.compile(
@@ -52,10 +58,7 @@ _SHORT_RANGE = re.compile(
       |(?P<y3>\d{{4}})年(?P<m3>\d\d?)月(?P<d3>\d\d?)日?\s?{_UNTIL}\s?(?P<end3>(?:(?P<n3>\d\d?)月)?(?P<e3>\d\d?)日)""",
     re.IGNORECASE | re.VERBOSE,
 )
-_MAY_HOLD_DATE = re.compile(rf"\d|年|ago|{'|'.join(days_ago())}", re.IGNORECASE)
-_CLOCK = re.compile(
-    r"(?:T|[\s,]*(?:at\s)?)(\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)?\s?([ap](?=\.?m))?(Z|[+-]\d\d:?\d\d)?", re.I
-)
+_MAY_HOLD_DATE = re.compile(rf"\d|年|ago|{_NAMED_DAY}", re.IGNORECASE)
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 # A two-digit year is read as lying at most this far ahead of the day it was fetched.
 _YEARS_AHEAD = 30
@@ -68,21 +71,53 @@ class Mention:
     start: int
     end: int
     readings: dict[Order | None, date]
+    doubt: str = ""
+    """The month's name, where it means different months in different languages."""
+    moment: datetime | None = None
+    """The time as well, for an age such as "3 hours ago"."""
 
 
-def mentions(text: str, now: datetime) -> Iterator[Mention]:
-    return iter(_mentions(text, now) if _MAY_HOLD_DATE.search(text) else ())
+def mentions(text: str, now: datetime, language: str | None = None) -> Iterator[Mention]:
+    # Moments in different zones are equal, but their days may not be, so the zone is part of the cache's key.
+    return iter(_mentions(text, now, now.utcoffset(), language) if _MAY_HOLD_DATE.search(text) else ())
 
 
 @lru_cache(4096)
-def _mentions(text: str, now: datetime) -> list[Mention]:
-    readings = ((found, _readings(found, now)) for found in _FORMS.finditer(text))
-    whole = [Mention(found.start(), found.end(), days) for found, days in readings if days]
+def _mentions(text: str, now: datetime, _offset: timedelta | None, language: str | None) -> list[Mention]:
+    whole = [mention for found in _FORMS.finditer(text) if (mention := _mention(found, now)).readings]
+    if not whole or whole[0].end - whole[0].start < len(text):
+        whole = _with_other_languages(whole, text, now, language)
     for found in _SHORT_RANGE.finditer(text):
         if ends := _ends(found):
             others = [each for each in whole if each.end <= found.start() or each.start >= found.end()]
             whole = sorted([*others, *ends], key=lambda each: each.start)
     return whole
+
+
+def _mention(found: re.Match[str], now: datetime) -> Mention:
+    if not found["age"]:
+        return Mention(found.start(), found.end(), _readings(found, now))
+    seconds = 0
+    for count, word in re.findall(_SPAN, found["age"], re.IGNORECASE):
+        unit = unit_named({"m": "min", "w": "week"}.get(word.lower(), word))
+        seconds += (int(count) if count.isdigit() else 1) * int(unit.size if unit else 0)
+    return _aged(found.start(), found.end(), seconds, now)
+
+
+def _aged(start: int, end: int, seconds: int, now: datetime) -> Mention:
+    moment = datetime.fromtimestamp(now.timestamp() - min(seconds, 10**9), now.tzinfo)
+    # "3 days ago" says nothing about the hour.
+    return Mention(start, end, {None: moment.date()}, moment=moment if seconds < 86_400 else None)
+
+
+def _with_other_languages(known: list[Mention], text: str, now: datetime, language: str | None) -> list[Mention]:
+    for each in worded_dates(text, language):
+        days = [day for month in each.months if (day := _day(_year(each.year, now), month, each.day))]
+        if days and all(other.end <= each.start or other.start >= each.end for other in known):
+            known.append(Mention(each.start, each.end, {None: days[0]}, each.name if len(each.months) > 1 else ""))
+    if not known and (age := worded_age(text, language)):
+        return [_aged(*age, now)]
+    return sorted(known, key=lambda each: each.start)
 
 
 def _ends(found: re.Match[str]) -> list[Mention]:
@@ -105,23 +140,34 @@ def is_range(text: str, now: datetime) -> bool:
     return re.fullmatch(rf"(?:[^A-Za-z]|[ap]m|at){{0,14}}{_UNTIL}\s*(?:\w+day,? )?|", between) is not None
 
 
-def read_date(text: str, step: ToDate, now: datetime) -> str:
+def read_date(text: str, step: ToDate, now: datetime, language: str | None = None) -> str:
     """Raises ValueError, with the reason, where the text holds no date that the step can read."""
     if step.count:
-        moment = _counted(text, step.count, now)
-        return moment.isoformat(timespec="seconds") if step.time else moment.date().isoformat()
-    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+        return _as_iso(_counted(text, step.count, now), step, now)
+    text = plain(text)
     if step.order == "ym":
         return _first_of_month(text)
-    found = list(mentions(text, now))
-    if not found:
-        raise ValueError("no date")
-    mention = found[-1 if step.last else 0]
+    mention = mention_for(text, step, now, language)
+    if mention.doubt:
+        raise ValueError(f"“{mention.doubt}” is a different month in different languages, and the step names none")
     day = mention.readings.get(None) or mention.readings.get(step.order)
     if day is None:
         raise ValueError(f"not a date in {step.order} order" if step.order else "day and month are in unknown order")
-    clock = _clock(text, mention.end) if step.time else ""
-    return day.isoformat() + clock
+    moment = (step.time or step.zone) and (mention.moment or moment_of(day, text, mention.start, mention.end, now))
+    return _as_iso(moment, step, now) if moment else day.isoformat()
+
+
+def mention_for(text: str, step: ToDate, now: datetime, language: str | None = None) -> Mention:
+    found = list(mentions(text, now, step.language or language))
+    if not found:
+        raise ValueError("no date")
+    return found[-1 if step.last else 0]
+
+
+def _as_iso(moment: datetime, step: ToDate, now: datetime) -> str:
+    if step.zone:
+        moment = moment.replace(tzinfo=moment.tzinfo or now.tzinfo).astimezone(ZoneInfo(step.zone))
+    return moment.isoformat(timespec="seconds") if step.time else moment.date().isoformat()
 
 
 def _first_of_month(text: str) -> str:
@@ -143,7 +189,7 @@ def possible_orders(texts: Iterable[str], now: datetime) -> list[Order] | None:
     """The orders that read every date written in digits alone; None where there is no such date."""
     orders: list[Order] | None = None
     for text in texts:
-        mention = next(mentions(unicodedata.normalize("NFKC", text), now), None)
+        mention = next(mentions(plain(text), now), None)
         if mention and None not in mention.readings:
             orders = [
                 order for order in (("dmy", "mdy", "ymd") if orders is None else orders) if order in mention.readings
@@ -154,12 +200,8 @@ def possible_orders(texts: Iterable[str], now: datetime) -> list[Order] | None:
 def _readings(found: re.Match[str], now: datetime) -> dict[Order | None, date]:
     part = found.groupdict()
     options: dict[Order | None, tuple[int, int, int]]
-    if part["count"]:
-        count = int(part["count"][:6]) if part["count"].isdigit() else 1
-        seconds = min(count * int(amounts("seconds")[part["unit"].lower()]), 10**10)
-        return {None: (now - timedelta(seconds=seconds)).date()}
     if part["named"]:
-        return {None: now.date() - timedelta(days_ago()[part["named"].lower()])}
+        return {None: now.date() - timedelta(int(_DAYS_AGO.get(part["named"].lower(), 0)))}
     if packed := part["packed"]:
         options = {"ymd": (int(packed[:4]), int(packed[4:6]), int(packed[6:]))}
         options |= _either_way(packed[:2], packed[2:4], packed[4:], now)
@@ -199,17 +241,6 @@ def _number(text: str) -> int:
         tens, _, ones = text.partition("十")
         return _number(tens or "1") * 10 + _number(ones or "0")
     return int("".join(str(max(_HAN.find(digit) - 1, 0)) for digit in text) or 0)
-
-
-def _clock(text: str, start: int) -> str:
-    found = _CLOCK.match(text, start)
-    if not found:
-        return ""
-    hour = int(found[1])
-    if found[4]:
-        hour = hour % 12 + (12 if found[4].lower() == "p" else 0)
-    zone = (found[5] or "").upper().replace("Z", "+00:00").replace(":", "")
-    return "T" + time(hour, int(found[2]), int(found[3] or 0)).isoformat() + (zone and f"{zone[:3]}:{zone[3:]}")
 
 
 def _counted(text: str, count: str, now: datetime) -> datetime:

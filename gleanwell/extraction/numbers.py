@@ -1,57 +1,224 @@
-"""Numbers as people write them: money, separators, multipliers and units."""
+"""The one number that a text means. A text that could mean another is a fault, and never its first digits."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cache
+from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
-from gleanwell.extraction.cues import amounts
+from gleanwell.extraction.quantities import NUMBER, Quantity, multiplier_named, plain, quantities
+from gleanwell.extraction.units import Unit, is_same_currency, rate_in, unit_named
 from gleanwell.schemas.rules import ToNumber
 
 Mark = Literal[".", ","]
 
-NUMBER = re.compile(
-    r"(?:\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?:[eE][-+]?\d{1,3}\b)?"
-)
 _WELL_FORMED = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?(?:[eE][-+]?\d+)?"),
     ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?"),
 }
-_MINUS = re.compile(r"(?:^|[\s(:£$€¥])[-−–][£$€¥]?$")
-_BRACKETS = re.compile(r"\([£$€¥]?\s?[\d.,]+\)")
-_DURATION = re.compile(r"P(?:(\d+)D)?T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?")
-_WORD_AFTER = re.compile(r"\s?([a-zA-Z]+|[\u4e00-\u9fff]{1,2})")
-_MEASURES = ("seconds", "metres", "grams")
+_SPREADSHEET_ERROR = re.compile(r"#[^\W\d]+/\d!|#¡[^\W\d]+/\d!|Err:\d{3}|#[A-Z/]+[!?]|#N/A")
+# Durations that are written without words, or with too few, and the units of their groups.
+_DURATIONS = (
+    (re.compile(r"P(?:0+Y)?(?:0+M)?(?:(\d+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?(?<=[DHMS])"), "dhms"),
+    (re.compile(r"(\d+):([0-5]\d):([0-5]\d)"), "hms"),
+    (re.compile(r"(\d+) ?h ?([0-5]\d)"), "hm"),
+    (re.compile(r"(?=.*[hs])(?:(\d+) ?d )?(?:(\d+) ?h ?)?(\d+) ?m(?: ?(\d+) ?s)?"), "dhms"),
+)
+_BETWEEN_PARTS = re.compile(r"[.,]? ?(?:(?:and|und|et|y|e|en|og|i|и|零) ?)?")
+# What marks a further number as a remark on the value: an earlier price, a saving, a scale, a tax or a pack's size.
+_REMARK_BEFORE = re.compile(
+    r"(?:\b(?:was|rrp|msrp|uvp|statt|antes|previously|originally|reg|list price|save|saving|per|pro|par|out of"
+    r"|based on|incl?|including|inkl|excl?|excluding|zzgl|vat|tax|mwst|iva|tva)|原价|原價|满分|共|每)[.:]? ?$",
+    re.IGNORECASE,
+)
+_REMARK_AFTER = re.compile(r" ?(?:off|vat|tax|mwst|iva|tva|gst|rabatt|discount)\b", re.IGNORECASE)
+_VOTES = re.compile(r" ?(?:reviews?|ratings?|votes?|bewertungen|avis|opiniones)\b", re.IGNORECASE)
+_SCALE = re.compile(r" ?(?:/|(?:stars? )?(?:of|von|sur|de|su|van|z|av|из)) ?", re.IGNORECASE)
+_CHANGES_BEFORE = re.compile(r"(?:[<>≤≥▼▽↓]=?|\b(?:less|more|fewer) than|[^\W\d]\^|√) ?$", re.IGNORECASE)
+_LEDGER_SIDE = re.compile(r" ?([CD][Rr])\b")
+_CHANGES_AFTER = re.compile(r"[²³¹⁰-⁹⁻]| ?[▼▽↓]| dozen\b")
 # Longer digit strings are identifiers, and lose digits as floats.
 _MOST_DIGITS = 40
+# No value is written at such length, and prose with many numbers is slow to refuse.
+_LONGEST_TEXT = 2000
 
 
-def read_number(text: str, step: ToNumber) -> int | float:
+@dataclass(frozen=True, slots=True)
+class Amount:
+    """What a text says, before a step's pins are applied."""
+
+    value: Decimal
+    currency: str | None = None
+    unit: Unit | None = None
+    rate: str | None = None
+    multiplied: bool = False
+    compound: bool = False
+    """It was written in several units, as 1 h 30 min is, and `value` is in the smallest."""
+    bracketed: bool = False
+    side: str | None = None
+    """CR or DR, in a ledger."""
+    dropped: str = ""
+    """The rest of the text."""
+
+
+class Contradiction(ValueError):
+    """The value can be read, but no longer means what it did when the config was made."""
+
+
+def read_number(text: str, step: ToNumber, language: str | None = None) -> int | float:
     """Raises ValueError, with the reason, where the text holds no number that the step can read."""
-    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
-    unit = (step.unit or "").lower()
-    found = list(NUMBER.finditer(text))
-    if not found:
-        raise ValueError("no number")
-    value = _measured(text, found, step.decimal, unit)
-    if value is None:
-        value = _decimal(found[0][0], step.decimal) * _scale(text, found[0], unit)
-    if _MINUS.search(text, 0, found[0].start()) or _BRACKETS.fullmatch(text):
-        value = -value
+    if text.isdecimal() and len(text) <= _MOST_DIGITS:
+        return int(text)
+    amount = amount_in(text, step, language)
+    _check_pins(amount, step)
+    value = _in_unit(amount, step.unit or "")
+    if amount.side and not step.negative:
+        raise ValueError(f"{amount.side} gives the sign, and the step does not say which of CR and DR is negative")
+    if (amount.bracketed and step.brackets == "negative") or (amount.side and amount.side == step.negative):
+        value = -abs(value)
     return int(value) if value == value.to_integral_value() else float(value)
+
+
+def amount_in(text: str, step: ToNumber, language: str | None = None) -> Amount:
+    return _amount(text, step.decimal, unit_named(step.unit or ""), bool(step.currencies), step.language or language)
 
 
 def possible_marks(texts: Iterable[str]) -> list[Mark]:
     """The decimal marks under which every text's first number is well formed."""
-    numbers = [found[0] for text in texts if (found := NUMBER.search(unicodedata.normalize("NFKC", text)))]
+    numbers = [found[0] for text in texts if (found := NUMBER.search(plain(text)))]
     marks: list[Mark] = [".", ","]
     return [mark for mark in marks if all(_WELL_FORMED[mark].fullmatch(number) for number in numbers)]
 
 
 def is_unit(word: str) -> bool:
-    return any(word.lower() in amounts(table) for table in _MEASURES) or _multiplier(word) != 1
+    """Whether a number can be converted to it."""
+    unit = unit_named(word)
+    return bool(unit.measure if unit else multiplier_named(word))
+
+
+@lru_cache(4096)
+def _amount(text: str, mark: Mark, wanted: Unit | None, is_money: bool, language: str | None) -> Amount:
+    if len(text) > _LONGEST_TEXT:
+        raise ValueError("too long a text for a number")
+    text = plain(text)
+    if _SPREADSHEET_ERROR.search(text):
+        raise ValueError("a spreadsheet's error")
+    if duration := _duration(text):
+        return duration
+    found = quantities(text, language)
+    if not found:
+        raise ValueError("no number")
+    parts = _wanted(text, _compounds(text, found), wanted, is_money) if len(found) > 1 else found
+    first, last = parts[0], parts[-1]
+    before, after = text[: first.start], text[last.end :]
+    if doubt := next((part.doubt for part in parts if part.doubt), None):
+        raise ValueError(doubt)
+    if (sign := _CHANGES_AFTER.match(after) or _CHANGES_BEFORE.search(before)) and not _agrees(sign[0], first):
+        raise ValueError(f"“{sign[0].strip()}” changes what the number means")
+    value = _sum(parts, mark)
+    if side := _LEDGER_SIDE.match(after):
+        after = after[side.end() :]
+    # Ledgers put the minus last.
+    negative = first.negative or (after in ("-", "−") and not first.digits.isdecimal())
+    return Amount(
+        -value if negative else value,
+        first.currency or last.currency,
+        last.unit,
+        rate_in(after.partition("(")[0]) if after else None,
+        multiplied=first.multiplier > 1,
+        compound=len(parts) > 1 and bool(first.unit),
+        bracketed=after.startswith(")") and (before == "(" or (not before and "(" in text[: last.end])),
+        side=side and side[1].upper(),
+        dropped=" ".join(f"{before} {after}".split()),
+    )
+
+
+def _agrees(arrow: str, quantity: Quantity) -> bool:
+    return quantity.negative and arrow.strip() in "▼▽↓"
+
+
+def _duration(text: str) -> Amount | None:
+    for pattern, letters in _DURATIONS:
+        if found := pattern.fullmatch(text):
+            units = (unit_named("min" if letter == "m" else letter) for letter in letters)
+            parts = [(_decimal(n, "."), unit) for n, unit in zip(found.groups(), units, strict=True) if n and unit]
+            smallest = next((unit for count, unit in reversed(parts) if count), parts[-1][1])
+            total = sum(count * unit.size for count, unit in parts) / smallest.size
+            return Amount(total, unit=smallest, compound=sum(bool(count) for count, _ in parts) > 1)
+    return None
+
+
+def _compounds(text: str, found: list[Quantity]) -> list[list[Quantity]]:
+    """Joins the parts of one amount, as in 1 h 30 min, 5 ft 11 in and 1亿2000万."""
+    groups = [[found[0]]]
+    for left, right in pairwise(found):
+        if left.unit and right.unit:
+            smaller = left.unit[1:3] == right.unit[1:3] and right.unit.size < left.unit.size
+        else:
+            # 3万5 is short for 35,000, so a bare last digit is no part.
+            is_whole = right.multiplier > 1 or len(right.digits) > 1
+            smaller = not text[left.end - 1].isascii() and left.multiplier > right.multiplier and is_whole
+        if smaller and _BETWEEN_PARTS.fullmatch(text, left.end, right.start):
+            groups[-1].append(right)
+        else:
+            groups.append([right])
+    return groups
+
+
+def _wanted(text: str, groups: list[list[Quantity]], unit: Unit | None, is_money: bool) -> list[Quantity]:
+    """The one amount among several that the others are only remarks on."""
+    if unit and len(named := [group for group in groups if group[-1].unit == unit]) == 1:
+        other_units = all(
+            group[-1].unit and group[-1].unit.system != unit.system for group in groups if group not in named
+        )
+        if other_units:
+            return named[0]
+    rest = groups[:1] if not _is_remark(text, groups[0], None) else []
+    for group in groups[1:]:
+        if not _is_remark(text, group, rest[0][-1] if rest else None) and not (rest and _repeats(group, rest[0])):
+            rest.append(group)
+    if is_money and len(money := [group for group in rest if group[0].currency or group[-1].currency]) == 1:
+        rest = [group for group in rest if group in money or not _counts_something(text, group[-1])]
+    if len(rest) != 1:
+        raise ValueError("more than one number" if rest else "only a remark, such as an earlier price")
+    return rest[0]
+
+
+def _repeats(group: list[Quantity], value: list[Quantity]) -> bool:
+    """Shops write a price twice, once for screen readers."""
+    same = [replace(part, start=0, end=0) for part in group] == [replace(part, start=0, end=0) for part in value]
+    return same and bool(group[0].currency)
+
+
+def _counts_something(text: str, quantity: Quantity) -> bool:
+    """As in "3 colours from $12". "2 for £5" and "10 to £20" say something else."""
+    return bool(quantity.unit or re.match(r" (?!for\b|and\b|bis\b|pour\b|für\b)[^\W\d]{3}", text[quantity.end :]))
+
+
+def _is_remark(text: str, group: list[Quantity], value: Quantity | None) -> bool:
+    first, last = group[0], group[-1]
+    before = text[max(first.start - 16, 0) : first.start]
+    if _REMARK_BEFORE.search(before) or (last.unit and _REMARK_AFTER.match(text, last.end)):
+        return True
+    if value is None:
+        return False
+    between = text[value.end : first.start]
+    if text.count("(", value.end, first.start) > text.count(")", value.end, first.start) or between.endswith("["):
+        return True
+    if _SCALE.fullmatch(between):
+        return bool(value.currency and last.unit) or (first.digits in ("5", "10", "100") and not first.currency)
+    return bool(_VOTES.match(text, last.end) and not re.fullmatch(r" ?(?:[-–—]|to) ?", between))
+
+
+def _sum(parts: list[Quantity], mark: Mark) -> Decimal:
+    """In the unit of the last part."""
+    sizes = [part.unit.size if part.unit and parts[0].unit else Decimal(1) for part in parts]
+    values = ((_decimal(part.digits, mark) + part.fraction) * part.multiplier for part in parts)
+    if len(parts) == 1:
+        return next(values) if parts[0].fraction or parts[0].multiplier > 1 else _decimal(parts[0].digits, mark)
+    return sum(value * size for value, size in zip(values, sizes, strict=True)) / sizes[-1]
 
 
 def _decimal(digits: str, mark: Mark) -> Decimal:
@@ -63,38 +230,44 @@ def _decimal(digits: str, mark: Mark) -> Decimal:
     return value
 
 
-def _word_after(text: str, number: re.Match[str]) -> str:
-    found = _WORD_AFTER.match(text, number.end())
-    return found[1].lower() if found else ""
+def _check_pins(amount: Amount, step: ToNumber) -> None:
+    unit = amount.unit
+    is_hundredth = unit is not None and unit.measure == "money"
+    seen = unit.system.split() if unit and is_hundredth else [amount.currency] if amount.currency else []
+    if seen and step.currencies and not any(is_same_currency(one, other) for one in seen for other in step.currencies):
+        raise Contradiction(
+            f"the currency is {amount.currency or (unit and unit.name)}, not {' or '.join(step.currencies)}"
+        )
+    if step.units is None:
+        return
+    for name in (amount.rate, None if unit is None or (is_hundredth and step.currencies) else unit.name):
+        if name and name not in step.units and not (name != amount.rate and _converts(unit, step)):
+            raise Contradiction(f"the unit is {name}, where it was {' or '.join(step.units) or 'not stated'}")
 
 
-@cache
-def _multiplier(word: str) -> int:
-    table = amounts("multipliers")
-    return int(table.get(word) or (not word.isascii() and table.get(word[:1])) or 1)
+def _converts(unit: Unit | None, step: ToNumber) -> bool:
+    wanted = unit_named(step.unit or "")
+    if not (unit and wanted and unit.measure and unit.measure == wanted.measure):
+        return False
+    return any(known and known.system == unit.system for known in (wanted, *map(unit_named, step.units or ())))
 
 
-def _scale(text: str, number: re.Match[str], unit: str) -> Decimal:
+def _in_unit(amount: Amount, name: str) -> Decimal:
     """A bare number is taken to be in the unit already, as under a header that names it."""
-    word = _word_after(text, number)
-    if word == "m" and text[: number.start()].endswith(("£", "$", "€")):
-        word = "million"
-    if word == "k" and text[number.end()] == " ":
-        word = ""
-    return Decimal(_multiplier(word)) / _multiplier(unit) if word else Decimal(1)
-
-
-def _measured(text: str, numbers: list[re.Match[str]], mark: Mark, unit: str) -> Decimal | None:
-    """The amount in `unit`, where the text names a unit of the same measure: 1 h 30 min, or 3 miles (4.8 km)."""
-    sizes = next((amounts(table) for table in _MEASURES if unit in amounts(table)), None)
-    if sizes is None:
-        return None
-    if duration := _DURATION.fullmatch(text):
-        parts = zip(duration.groups(), (86_400, 3600, 60, 1), strict=True)
-        return sum(int(count or 0) * size for count, size in parts) / Decimal(sizes[unit])
-    named = [(n, Decimal(sizes[word])) for n in numbers if (word := _word_after(text, n)) in sizes]
-    if not named:
-        return None
-    if sizes is not amounts("seconds"):
-        named = [pair for pair in named if pair[1] == Decimal(sizes[unit])][:1] or named[:1]
-    return round(sum(_decimal(n[0], mark) * size for n, size in named) / Decimal(sizes[unit]), 6)
+    wanted, unit = unit_named(name), amount.unit
+    if wanted and unit:
+        if wanted == unit:
+            return amount.value
+        if wanted.name == "minutes" and unit.name == "m":
+            return amount.value
+        if not unit.measure or unit.measure != wanted.measure:
+            raise Contradiction(f"the unit is {unit.name}, which cannot be given in {name}")
+        return Decimal(f"{amount.value * unit.size / wanted.size:.6f}")
+    if amount.compound:
+        raise ValueError("it is written in several units, and the step names none to give it in")
+    if wanted and wanted.measure == "money" and amount.currency:
+        return amount.value / wanted.size
+    value = amount.value * unit.size if unit and unit.measure == "money" else amount.value
+    if name and not wanted and (amount.multiplied or amount.currency == "CNY"):
+        return value / (multiplier_named(name) or 1)
+    return value

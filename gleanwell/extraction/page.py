@@ -78,6 +78,12 @@ class Page:
                     continue  # One broken block is common, and says nothing about the others.
         return items
 
+    @property
+    def language(self) -> str | None:
+        """The code of the language that an HTML page says it is in, without its region."""
+        stated = self.html.get("lang", "") if "html" in self.__dict__ else ""
+        return stated[:3].lower().rstrip("-_ ") or None
+
     @cached_property
     def now(self) -> datetime:
         """When the page was fetched, at the source."""

@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.dates import mentions, read_date, with_year
-from gleanwell.extraction.numbers import read_number
+from gleanwell.extraction.numbers import Contradiction, read_number
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import parse_html
 from gleanwell.extraction.records import Record
@@ -42,6 +42,8 @@ class Reading:
     """What the source gave."""
     problem: str | None = None
     """Why a step could not read what was there."""
+    contradicts: bool = False
+    """The problem is no slip of the source's: the currency or unit has changed, or the price no longer holds."""
 
 
 def read(rule: Rule, record: Record) -> Reading:
@@ -63,7 +65,7 @@ def normalise(rule: Rule, value: Value, page: Page) -> Reading:
             if value is None or value in ("", []):
                 return Reading(None, raw)
     except ValueError as error:
-        return Reading(None, raw, str(error))
+        return Reading(None, raw, str(error), isinstance(error, Contradiction))
     if isinstance(value, list):
         return Reading([one_line(member).lstrip(_BULLETS) or member for member in value], raw)
     inline = isinstance(rule.source, Css | XPath | Cell | Labelled)
@@ -105,9 +107,9 @@ def _apply_to_text(
         case ToUrl():
             return page.absolute(step.template.replace("{value}", quote(text, safe="")) if step.template else text)
         case ToDate():
-            return None if cue("blank").fullmatch(text) else read_date(one_line(text), step, page.now)
+            return None if cue("blank").fullmatch(text) else read_date(one_line(text), step, page.now, page.language)
         case ToNumber():
-            return None if cue("blank").fullmatch(text) else read_number(one_line(text), step)
+            return None if cue("blank").fullmatch(text) else read_number(one_line(text), step, page.language)
 
 
 def _by_pattern(step: Match | Split, text: str) -> Value:

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
 from gleanwell.schemas.base import Model
+
+# What a record calls itself when it is an advert. A config that names no words has these, so they must not change.
+ADVERT_WORDS = [
+    "ad", "ads", "advert", "adverts", "advertisement", "advertising", "sponsored", "promoted",
+    "anzeige", "publicité", "publicidad", "广告", "廣告", "推广",
+]  # fmt: skip
 
 
 class PluginCall(Model):
@@ -119,6 +126,8 @@ class JsonPath(Model):
 
     op: Literal["json"] = "json"
     path: str
+    script: str | None = None
+    """In an HTML page, the selector of the script that holds the JSON."""
 
 
 class LinkedData(Model):
@@ -194,6 +203,18 @@ class ToDate(Model):
     """Keep the time of day."""
     last: bool = False
     """Read the last date instead, which ends a range."""
+    language: str | None = None
+    """A code such as `pl`, for a month's name that means different months in different languages."""
+    zone: str | None = None
+    """The time zone to give the date in, such as UTC. Without it, the date is given as the page has it."""
+
+    @field_validator("zone")
+    @classmethod
+    def _is_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("expected a time zone such as Europe/Paris") from None
 
 
 class WithYear(Model):
@@ -203,12 +224,25 @@ class WithYear(Model):
 
 
 class ToNumber(Model):
-    """Read the first number in the text, with multipliers such as 万 and million."""
+    """Read the number in the text, with its sign and multiplier. A text that could mean another number is a fault."""
 
     op: Literal["number"] = "number"
     decimal: Literal[".", ","] = "."
     unit: str | None = None
     """The unit to give the number in, such as 万, km or minutes."""
+    currencies: list[str] | None = None
+    """The currencies that the site was seen to use, such as `GBP` or `$`. Any other is a fault."""
+    units: list[str] | None = None
+    """The units that the site was seen to use, such as `kg` or `/month`. Any other is a fault, unless it belongs to
+    the same system as one of these and can be converted to `unit`."""
+    brackets: Literal["negative", "plain"] = "negative"
+    """Whether (300) is minus 300, as in accounts, or just 300, as in a count of reviews."""
+    negative: Literal["CR", "DR"] | None = None
+    """Which of a ledger's two marks makes an amount negative. Without it, an amount with either is a fault."""
+    language: str | None = None
+    """A code such as `es`, for a multiplier that means different amounts in different languages."""
+    faults: list[Literal["struck_out", "lower_price_beside"]] = []
+    """Signs that the value is no longer the price to pay, each of which makes it a fault."""
 
 
 class ToUrl(Model):
