@@ -1,6 +1,5 @@
 """Settings of this installation: flags win over `GLEANWELL_*` variables, which win over `settings.toml` in the home."""
 
-import codecs
 import json
 import os
 import tomllib
@@ -10,6 +9,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError, field_validator
 
+from gleanwell.decoding import decode
 from gleanwell.schemas.base import Model
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.rules import PluginCall
@@ -87,11 +87,13 @@ def load_settings(**flags: object) -> Settings:
 
 def _read_file(path: Path) -> dict[str, object]:
     try:
-        values = tomllib.loads(as_text(path.read_bytes()))
+        values = tomllib.loads(decode(path.read_bytes(), "utf-8").text)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read: {error}.", "Correct or remove the file.") from None
+    if "\ufffd" in str(values):
+        raise UsageError(f"{path} is not UTF-8 text.", "Save it as UTF-8.")
     if "home" in values:
         raise UsageError(f"{path} cannot set `home`, which is where it is looked for.", f"Set {PREFIX}HOME instead.")
     return {name: _anchored(name, value, path.parent) for name, value in values.items()}
@@ -104,8 +106,3 @@ def _anchored(name: str, value: object, home: Path) -> object:
     if isinstance(value, str) and name in ("archive", "browser", "manifest") and "://" not in value:
         return str(home / os.path.expanduser(value))
     return value
-
-
-def as_text(content: bytes) -> str:
-    """A file that a person saved. Windows adds a byte order mark, and its PowerShell writes UTF-16."""
-    return content.decode("utf-16" if content.startswith((codecs.BOM_LE, codecs.BOM_BE)) else "utf-8-sig")

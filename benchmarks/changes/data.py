@@ -5,7 +5,6 @@ import io
 import json
 
 from benchmarks.stored import Unfit
-from gleanwell.extraction.decoding import declared_encoding
 from gleanwell.extraction.selecting import json_at
 from gleanwell.extraction.text import fold
 
@@ -105,7 +104,7 @@ class Csv(_Keyed):
     def body(self):
         text = io.StringIO()
         csv.writer(text, delimiter=self._separator).writerows([self._rows[0], *(row.values() for row in self._rows)])
-        return text.getvalue().encode(self.page.encoding or declared_encoding(self.page.document) or "utf-8")
+        return text.getvalue().encode(self.page.charset)
 
     def restate(self, old, new):
         """A file states no count."""

@@ -7,7 +7,6 @@ from hashlib import sha256
 from lxml import etree
 
 from benchmarks.stored import Unfit
-from gleanwell.extraction.decoding import declared_encoding
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import records
 from gleanwell.extraction.text import SILENT, fold, one_line, text_of
@@ -28,7 +27,7 @@ class Markup:
 
     def body(self):
         text = etree.tostring(self.page.html, method="html", encoding="unicode", doctype="<!doctype html>")
-        return text.encode(self.page.encoding or declared_encoding(self.page.document) or "utf-8", "xmlcharrefreplace")
+        return text.encode(self.page.charset, "xmlcharrefreplace")
 
     def gist(self, record):
         return text_of(record.element) + "".join(record.element.xpath("descendant-or-self::a[1]/@href"))

@@ -89,13 +89,12 @@ def _write() -> None:
 
     names = [name for name in localedata.locale_identifiers() if name != "root"]
     locales = [Locale.parse(name) for name in sorted(names)]
+    codes = {code for each in locales if each.territory for code in numbers.get_territory_currencies(each.territory)}
     data: dict[str, Any] = {
         "source": f"Unicode CLDR {core.get_cldr_version()}, © Unicode, Inc., under the Unicode License v3",
         "date_fillers": " ".join(sorted({word for locale in locales for word in _fillers(locale)})),
-        "currency_codes": " ".join(
-            sorted({code for each in locales if each.territory for code in numbers.get_territory_currencies(each.territory)})
-        ),
-    }  # fmt: skip
+        "currency_codes": " ".join(sorted(codes)),
+    }
     for topic, entries in (("months", _months), ("multipliers", _multipliers), ("ages", _ages)):
         found: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
         for locale in locales:

@@ -23,7 +23,8 @@ _NTH = r"(?:st|nd|rd|th|er|\.)?"
 _HAN = "〇零一二三四五六七八九"
 _DAYS_AGO = amounts("days_ago")
 _NAMED_DAY = "|".join(re.escape(word) for word in sorted(_DAYS_AGO, key=len, reverse=True))
-_SPAN = r"(\d{1,6}|an?(?=\s))\s?个?((?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|wk)s?|[smhdw]|秒|分[钟鐘]?|小[时時]|天|周|星期)"
+_SPAN_UNIT = "(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|wk)s?|[smhdw]|秒|分[钟鐘]?|小[时時]|天|周|星期"
+_SPAN = rf"(\d{{1,6}}|an?(?=\s))\s?个?({_SPAN_UNIT})"
 _FORMS = re.compile(
     rf"""(?<![\d.])(?P<y1>(?:1[6-9]|2[01])\d\d)\s?(?:(?P<s1>[-/.])|年)\s?(?P<m1>\d\d?)\s?(?(s1)(?P=s1)|月)\s?
          (?P<d1>\d\d?)(?:日|号|(?!\d)|(?=\d\d:\d\d))

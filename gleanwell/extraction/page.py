@@ -1,14 +1,18 @@
 """A document, with each way of reading it worked out once and only when asked for."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
-from urllib.parse import urljoin
 from zoneinfo import ZoneInfo
 
-from gleanwell.extraction.decoding import decode
+from gleanwell.decoding import Decoded, decode
+from gleanwell.extraction.addresses import apply_xml_bases, resolve
+from gleanwell.extraction.linked_data import linked_items
 from gleanwell.extraction.parsing import Element, parse_html, parse_json, parse_xml
+from gleanwell.extraction.selecting import select
+from gleanwell.extraction.styles import apply_styles, own_sheets
 from gleanwell.extraction.tables import FileContent
 from gleanwell.schemas.documents import Document
 from gleanwell.schemas.errors import Unreadable
@@ -18,7 +22,6 @@ Format = Literal["html", "json", "xml", "file"]
 _HTML_TAG = re.compile(r"<(?:!doctype html|html|body|div|table|p|h1|ul)\b", re.IGNORECASE)
 _FIRST_TAG = re.compile(r"<([A-Za-z][\w:.-]*)")
 _CALLBACK = re.compile(r"(?:/\*\*/\s*|var |\)\]\}')?[\w.$]*\s*[(=\n]\s*[\[{]")
-_STRAY = str.maketrans("", "", "\t\r\n")
 
 
 class Page:
@@ -27,11 +30,12 @@ class Page:
         self.url = document.url
         self.encoding = encoding
         self.timezone = timezone
+        self._scripts: dict[str, Any] = {}
 
     @cached_property
     def format(self) -> Format:
         """By content, because names and content types lie."""
-        start = decode(Document(self.url, self.document.body[:4096], headers=self.document.headers)).lstrip()
+        start = self._decode(self.document.body[:4096]).text.lstrip()
         if start[:1] in ("{", "[") or _CALLBACK.match(start):
             return "json"
         from gleanwell.extraction.files.formats import sniff
@@ -44,17 +48,34 @@ class Page:
         declared = start.startswith("<?xml") or "xml" in self.document.headers.get("content-type", "")
         return "xml" if declared or first[1] in ("rss", "feed", "urlset", "sitemapindex") else "html"
 
+    def _decode(self, content: bytes) -> Decoded:
+        return decode(content, self.encoding, self.document.headers.get("content-type"), self.url)
+
     @cached_property
+    def _decoded(self) -> Decoded:
+        return self._decode(self.document.body)
+
+    @property
     def text(self) -> str:
-        return decode(self.document, self.encoding)
+        return self._decoded.text
+
+    @property
+    def charset(self) -> str:
+        """The encoding that the text was read in. A browser sends the page's forms and queries in it too."""
+        return self._decoded.encoding
 
     @cached_property
     def html(self) -> Element:
-        return parse_html(self.text)
+        root = parse_html(self.text)
+        apply_styles(root, own_sheets(root))
+        return root
 
     @cached_property
     def xml(self) -> Element:
-        return parse_xml(self.text)
+        root = parse_xml(self.text)
+        if "xml:base" in self.text:
+            apply_xml_bases(root, self.url)
+        return root
 
     @cached_property
     def json(self) -> Any:
@@ -64,19 +85,21 @@ class Page:
     def file(self) -> FileContent:
         from gleanwell.extraction.files.reader import read_file
 
-        return read_file(self.document.body, self.encoding)
+        return read_file(self.document.body, self.encoding, self.url)
 
     @cached_property
     def linked_data(self) -> dict[str, dict[str, Any]]:
         """The page's first JSON-LD item of each type."""
-        items: dict[str, dict[str, Any]] = {}
-        for script in self.html.iter("script"):
-            if "ld+json" in script.get("type", ""):
-                try:
-                    _gather_items(parse_json(script.text or ""), items)
-                except Unreadable:
-                    continue  # One broken block is common, and says nothing about the others.
-        return items
+        return linked_items(self.html)
+
+    def script_data(self, selector: str) -> Any:
+        """The JSON in the first script that matches, or None if there is none that can be read."""
+        if selector not in self._scripts:
+            self._scripts[selector] = None
+            with suppress(Unreadable):
+                for script in select(self.html, selector)[:1]:
+                    self._scripts[selector] = parse_json(script.text or "")
+        return self._scripts[selector]
 
     @property
     def language(self) -> str | None:
@@ -94,30 +117,13 @@ class Page:
         if "html" in self.__dict__:
             for element in self.html.iter("base"):
                 if href := element.get("href"):
-                    return _join(self.url, href) or self.url
+                    return resolve(self.url, href) or self.url
         return self.url
 
     def absolute(self, href: str) -> str | None:
         """The http or https URL that a link leads to, if it leads to one."""
         href = href.strip()
-        return None if not href or href[0] == "#" else _join(self.base, href)
-
-
-def _join(base: str, href: str) -> str | None:
-    path, mark, query = href.translate(_STRAY).partition("?")
-    try:
-        url = urljoin(base, path.replace("\\", "/") + mark + query)
-    except ValueError:
-        return None
-    return url.replace(" ", "%20") if url.startswith(("http://", "https://")) else None
-
-
-def _gather_items(data: Any, items: dict[str, dict[str, Any]]) -> None:
-    if isinstance(data, list):
-        for member in data:
-            _gather_items(member, items)
-    elif isinstance(data, dict):
-        types = data.get("@type", [])
-        for name in types if isinstance(types, list) else [types]:
-            items.setdefault(str(name), data)
-        _gather_items([data.get("@graph"), data.get("mainEntity")], items)
+        if not href or href[0] == "#":
+            return None
+        is_legacy = not href.isascii() and self.format == "html"
+        return resolve(self.base, href, self.charset if is_legacy else "utf-8")

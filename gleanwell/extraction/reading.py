@@ -8,6 +8,7 @@ from gleanwell.extraction.dates import mentions, read_date, with_year
 from gleanwell.extraction.numbers import Contradiction, read_number
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import parse_html
+from gleanwell.extraction.prices import contradiction
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import REGEX_SECONDS, compile_regex, too_slow
 from gleanwell.extraction.sources import look
@@ -48,9 +49,13 @@ class Reading:
 
 def read(rule: Rule, record: Record) -> Reading:
     reading = normalise(rule, look(rule.source, record), record.page)
-    if reading.value is None and rule.otherwise:
+    step = rule.steps[-1] if rule.steps else None
+    if isinstance(step, ToNumber) and (step.currencies or step.faults) and isinstance(reading.value, int | float):
+        if problem := contradiction(rule.source, step, reading.raw or "", reading.value, record):
+            return Reading(None, reading.raw, problem, contradicts=True)
+    elif reading.value is None and rule.otherwise and not reading.contradicts:
         other = read(rule.otherwise, record)
-        return other if other.value is not None or reading.raw is None else reading
+        return other if other.value is not None or other.contradicts or reading.raw is None else reading
     return reading
 
 

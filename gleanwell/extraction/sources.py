@@ -9,11 +9,12 @@ from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import json_at, select, xpath
-from gleanwell.extraction.text import fold, is_bold, is_unseen, lines_of, one_line
+from gleanwell.extraction.shown import STRUCK as STRUCK
+from gleanwell.extraction.shown import first_shown, shown_text
+from gleanwell.extraction.text import fold, is_bold, one_line
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import About, Article, Cell, Css, JsonPath, Labelled, LinkedData, Source, XPath
 
-STRUCK = frozenset(["del", "s", "strike"])
 _OUTWARD = ("preceding", "ancestor", "following", "..", "/", "(preceding", "(ancestor")
 
 
@@ -21,10 +22,9 @@ def look(source: Source, record: Record) -> Value:
     """Text from markup keeps its line breaks here, so that a pattern can pick a line."""
     match source:
         case Css():
-            return _matches(select(record.element, source.selector), source)
+            return _matches(select(record.element, source.selector), source, record)
         case XPath():
-            outward = source.path.startswith(_OUTWARD) and record.anchor is not None
-            found = xpath(record.anchor if outward and record.anchor is not None else record.element, source.path)
+            found = _by_xpath(source, record)
             return _pick(
                 [_content(n, None) if isinstance(n, Element) else one_line(str(n)) for n in found], source.many
             )
@@ -33,6 +33,8 @@ def look(source: Source, record: Record) -> Value:
         case Labelled():
             return _labelled(source, record)
         case JsonPath():
+            if source.script:
+                return _plain(json_at(record.page.script_data(source.script), source.path))
             return _plain(json_at(record.page.json if record.data is None else record.data, source.path))
         case LinkedData():
             return _unescaped(_plain(json_at(record.page.linked_data.get(source.type), source.path)))
@@ -43,24 +45,48 @@ def look(source: Source, record: Record) -> Value:
             return _fact(source.fact, record.page)
 
 
+def element_of(source: Source, record: Record) -> Element | None:
+    """The element that a source takes its one value from, if it takes it from markup."""
+    found: list[Any] = []
+    if isinstance(source, Css):
+        found = _chosen(select(record.element, source.selector), source, record)
+    elif isinstance(source, Cell) and isinstance(cell := (record.cells or {}).get(fold(source.header)), Element):
+        found = _chosen(select(cell, source.selector) if source.selector else [cell], source, record)
+    elif isinstance(source, XPath):
+        found = _by_xpath(source, record)
+    elif isinstance(source, Labelled) and record.page.format == "html":
+        found = value.elements if (value := beside(record.element, source.label)) else []
+    return found[0] if len(found) == 1 and isinstance(found[0], Element) else None
+
+
+def _by_xpath(source: XPath, record: Record) -> list[Any]:
+    outward = source.path.startswith(_OUTWARD)
+    return xpath(record.anchor if outward and record.anchor is not None else record.element, source.path)
+
+
 def _pick(texts: list[str], many: bool) -> Value:
     filled = [text for text in texts if text]
     return filled if many else next(iter(filled), None)
 
 
 def _content(element: Element, attribute: str | None) -> str:
-    return element.get(attribute, "").strip() if attribute else "\n".join(lines_of(element))
+    return element.get(attribute, "").strip() if attribute else shown_text(element)
 
 
-def _matches(found: list[Element], source: Css | Cell) -> Value:
+def _chosen(found: list[Element], source: Css | Cell, record: Record) -> list[Element]:
     if struck := STRUCK.intersection(source.without):
         found = [e for e in found if e.tag not in struck and next(e.iterancestors(*struck), None) is None]
-    found = _without_subheadings(found) if source.many else found[:1]
+    if source.many:
+        return _without_subheadings(found)
+    return found[:1] if source.attribute or len(found) < 2 else first_shown(found, record.element)
+
+
+def _matches(found: list[Element], source: Css | Cell, record: Record) -> Value:
+    found = _chosen(found, source, record)
     if not source.without:
         return _pick([_content(element, source.attribute) for element in found], source.many)
     left_out = {inner for element in found for selector in source.without for inner in select(element, selector)}
-    texts = ["\n".join(lines_of(element, lambda e: e in left_out or is_unseen(e))) for element in found]
-    return _pick(texts, source.many)
+    return _pick([shown_text(element, left_out) for element in found], source.many)
 
 
 def _without_subheadings(items: list[Element]) -> list[Element]:
@@ -73,7 +99,7 @@ def _cell(source: Cell, record: Record) -> Value:
     cell = (record.cells or {}).get(fold(source.header))
     if not isinstance(cell, Element):
         return _plain(cell)
-    return _matches(select(cell, source.selector) if source.selector else [cell], source)
+    return _matches(select(cell, source.selector) if source.selector else [cell], source, record)
 
 
 def _labelled(source: Labelled, record: Record) -> Value:

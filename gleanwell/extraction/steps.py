@@ -40,14 +40,14 @@ def dropped(text: str, step: ToNumber | ToDate, now: datetime, language: str | N
 
 
 def number_steps(texts: Sequence[str], unit: str | None = None, language: str | None = None) -> list[ToNumber]:
-    """The steps that read the most texts, likeliest first. Several give different values, so the column is ambiguous."""
+    """The steps that read the most texts, likeliest first. If there are several, the column is ambiguous."""
     texts, unit = [one_line(text) for text in texts], unit if unit and is_unit(unit) else None
     options = [pinned_number(ToNumber(decimal=mark, unit=unit), texts, language) for mark in (".", ",")]
     return _best(options, texts, lambda text, step: read_number(text, step))
 
 
 def date_steps(texts: Sequence[str], now: datetime, time: bool = False, language: str | None = None) -> list[ToDate]:
-    """The steps that read the most texts, likeliest first. Several give different values, so the column is ambiguous."""
+    """The steps that read the most texts, likeliest first. If there are several, the column is ambiguous."""
     texts = [one_line(text) for text in texts]
     counts = [
         float(found[1]) for text in texts if (found := re.fullmatch(r"(?:/Date\()?(\d+\.?\d*)(?:.{0,5}\)/)?", text))

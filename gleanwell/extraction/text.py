@@ -17,8 +17,8 @@ SILENT = frozenset(["script", "style", "noscript", "template", "svg", "head", "s
 
 _INVISIBLE = re.compile("[\u200b\ufeff\xad]")
 _BREAK = "\x00"
-_INLINE = frozenset(["span", "font", "i", "b", "em", "small"])
-_HIDDEN = re.compile(r"display:\s*none", re.IGNORECASE)
+_INLINE = frozenset("span font i b em small strong u sub abbr code bdi del s".split())
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDING = frozenset(["hidden", "d-none", "is-hidden"])
 _FOOTNOTE = re.compile(r"\[.{1,12}\]|\(\w\)|[*†‡]+")
 
@@ -36,15 +36,18 @@ def is_unseen(element: Element) -> bool:
     if element.tag in SILENT:
         return True
     if element.tag == "sup":
-        return _is_footnote(element)
+        return _is_footnote(element) or is_hidden(element)
     if not len(element.attrib):
         return False
     # A hidden block is a closed tab or panel, and is content. A hidden span is a sort key or a trap.
     classes = element.get("class", "")
-    hidden = element.tag in _INLINE and (
-        element.get("hidden") is not None or _HIDDEN.search(element.get("style", "")) or _is_classed_hidden(classes)
-    )
-    return bool(hidden or (classes and cue("unseen").search(classes)))
+    return (element.tag in _INLINE and is_hidden(element)) or bool(classes and cue("unseen").search(classes))
+
+
+def is_hidden(element: Element) -> bool:
+    if element.get("hidden") is not None or _HIDDEN.search(element.get("style", "")):
+        return True
+    return _is_classed_hidden(element.get("class", ""))
 
 
 def _is_classed_hidden(classes: str) -> bool:

@@ -67,6 +67,10 @@ def currency_at(text: str, start: int) -> tuple[str, int] | None:
     return (name, found.end()) if found and (name := _currency(found[0])) else None
 
 
+def currencies_in(text: str) -> list[str]:
+    return [name for found in _pattern("currencies").finditer(text) if (name := _currency(found[0]))]
+
+
 def is_same_currency(one: str, other: str) -> bool:
     """A bare `$` may be any dollar, but two named dollars are different."""
     shared = _tables()["shared_signs"]

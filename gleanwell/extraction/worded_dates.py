@@ -31,7 +31,7 @@ _NUMBERED = [
 _YEAR_BEFORE_ERA = {"令和": 2018, "平成": 1988, "民國": 1911, "民国": 1911}
 _BUDDHIST_LEAD = 543
 # The CLDR's patterns lack the endings of ordinals, and the names of eras.
-_MORE_FILLERS = frozenset("o º er e го ого года року roku พ ศ ค".split())
+_MORE_FILLERS = frozenset("o º er e ko го ого года року roku พ ศ ค".split())
 # A longer text is prose, and not a date line that says "3 days ago".
 _LONGEST_AGE = 60
 

@@ -10,10 +10,10 @@ from typing import Any
 import yaml
 
 from gleanwell.collectors.checks import check_config
+from gleanwell.decoding import decode
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.validation import parse_config
-from gleanwell.settings import as_text
 
 # A config with a hundred thousand URLs stays below this, and YAML aliases that multiply each other do not.
 MOST_VALUES = 1_000_000
@@ -37,12 +37,10 @@ class _Loader(yaml.SafeLoader):
 def read_config(path: Path) -> Config:
     """Fully checked."""
     try:
-        data = _parse(path, as_text(path.read_bytes()))
+        data = _parse(path, decode(path.read_bytes(), "utf-8").text)
         _check_values(data)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
-    except UnicodeError:
-        raise UsageError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         line = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UsageError(f"{path} is not a config: {error.problem}{line}.", "Correct it.") from None
@@ -54,6 +52,8 @@ def read_config(path: Path) -> Config:
 
 
 def _parse(path: Path, text: str) -> object:
+    if "\ufffd" in text:
+        raise UsageError(f"{path} is not UTF-8 text.", "Save it as UTF-8.")
     if not text.strip():
         raise ValueError("it is empty")
     if path.suffix not in (".yaml", ".yml") and (path.suffix == ".json" or text.lstrip().startswith("{")):

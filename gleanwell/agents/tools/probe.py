@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from http import HTTPStatus
 
-from gleanwell.extraction.decoding import real_encoding
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.walls import wall
@@ -83,8 +82,7 @@ class Probe:
         return [self.checked(document) for document in documents]
 
     def read(self, document: Document) -> Page:
-        page = Page(document, timezone=self.timezone)
-        return page if page.format == "file" else Page(document, real_encoding(document), self.timezone)
+        return Page(document, timezone=self.timezone)
 
     def checked(self, document: Document) -> Page:
         if not 200 <= document.status < 300:

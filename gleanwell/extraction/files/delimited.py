@@ -1,12 +1,13 @@
-"""Reads CSV files, whatever their separator and encoding."""
+"""Reads CSV files, whatever their separator."""
 
 import csv
 import io
 import re
 from collections import Counter
 from itertools import islice
+from typing import Any
 
-from gleanwell.extraction.files.formats import SEPARATORS, evident_encoding
+from gleanwell.extraction.files.formats import SEPARATORS
 from gleanwell.extraction.files.grid import Content, Grid, GridRow, is_figure
 from gleanwell.extraction.files.limits import SHEET_CELLS
 from gleanwell.schemas.errors import Unreadable
@@ -16,12 +17,10 @@ _SAMPLE_RECORDS = 200
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.I)
 # Excel's way of keeping leading zeros: ="007".
 _TEXT_FORMULA = re.compile(r'="(.*)"')
-# Western text has its accented letters singly, among plain ones. Other scripts come in runs.
-_HIGH_RUN = re.compile(rb"[\x80-\xff]+")
 
 
-def read_delimited(body: bytes, encoding: str | None) -> Grid:
-    text = _decode(body, encoding).lstrip("\ufeff").rstrip("\x1a\0")
+def read_delimited(text: str) -> Grid:
+    text = text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
     declared = _DECLARED_SEPARATOR.match(text)
     text = text[declared.end() :] if declared else text
     separator = declared[1] if declared else max(SEPARATORS, key=lambda each: _fit(text, each))
@@ -33,31 +32,9 @@ def read_delimited(body: bytes, encoding: str | None) -> Grid:
     return Grid([GridRow(cells + [None] * (width - len(cells)), f"row {line}") for line, cells in records])
 
 
-def _decode(body: bytes, encoding: str | None) -> str:
-    for name in filter(None, (evident_encoding(body), encoding, "utf-8")):
-        try:
-            return body.decode(name)
-        except (UnicodeDecodeError, LookupError):
-            continue
-    return _decode_legacy(body)
-
-
-def _decode_legacy(body: bytes) -> str:
-    runs = _HIGH_RUN.findall(body[:200_000])
-    western = sum(len(run) == 1 for run in runs) >= 0.7 * len(runs)
-    if western and not re.search(rb"[\x81\x8d\x8f\x90\x9d]|[a-z][\x8a\x8e\x9f][a-z]", body):
-        return body.decode("cp1252")
-    from charset_normalizer import from_bytes
-
-    likely = ["mac_roman", "cp850", "cp1250"] if western else ["gb18030", "big5", "cp932", "euc_kr", "cp1251"]
-    best = from_bytes(body, cp_isolation=likely).best() or from_bytes(body).best()
-    if best is None:
-        raise Unreadable("The CSV file's encoding cannot be told.", "Set `encoding` on the file stage.")
-    return str(best)
-
-
 def _fit(text: str, separator: str) -> tuple[float, bool, int]:
     """How evenly a separator cuts the records. A comma loses a tie, because it also stands inside values."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 3))
     reader = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator, skipinitialspace=True)
     widths = [len(record) for record in islice(reader, _SAMPLE_RECORDS) if record]
     width, count = next(iter(Counter(each for each in widths if each > 1).most_common(1)), (0, 0))
@@ -65,16 +42,68 @@ def _fit(text: str, separator: str) -> tuple[float, bool, int]:
 
 
 def _records(text: str, separator: str) -> list[tuple[int, list[Content]]]:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 3))
     escape = "\\" if re.search(r'\\"[^,;\t|\r\n"]', text) and '""' not in text.replace('\\""', "") else None
-    # A last line of our own is swallowed only if a quote was left open.
-    source = io.StringIO(text + "\n\n\x1e", newline="")
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, escapechar=escape)
-    records = list(enumerate(reader, 1))
-    line, last = records.pop()
-    if last != ["\x1e"]:
-        raise Unreadable(f"Row {line} of the CSV file opens a quote and never closes it.", "The file may be cut short.")
-    return [(line, [_content(cell) for cell in record]) for line, record in records]
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True, "escapechar": escape}
+    lines = list(io.StringIO(text, newline=""))
+    records: list[list[str]] = []
+    usual: list[str] | None = None
+    at = 0
+    while at < len(lines):
+        start, reader = at, csv.reader(map(lines.__getitem__, range(at, len(lines))), **dialect)
+        for record in reader:
+            first, at = at, start + reader.line_num
+            if at - first > 1 or at == len(lines):
+                usual = usual or _usual_record(lines, dialect)
+                if _has_stray_quote(lines[first:at], usual, dialect, len(records) + 1):
+                    records.append(_alone(lines[first], dialect))
+                    at = first + 1
+                    break
+            records.append(record)
+    return [(line, [_content(cell) for cell in record]) for line, record in enumerate(records, 1)]
+
+
+def _alone(line: str, dialect: dict[str, Any]) -> list[str]:
+    """A line as a record of its own, in which a quote that is left open is just a character."""
+    *closed, last = next(csv.reader([line.rstrip("\r\n") + "\n"], **dialect)) or [""]
+    return [*closed, *f'"{last[:-1]}'.split(dialect["delimiter"])] if last.endswith("\n") else [*closed, last]
+
+
+def _usual_record(lines: list[str], dialect: dict[str, Any]) -> list[str]:
+    """One with the most common width and kinds of cell."""
+    sample = [record for record in islice(csv.reader(lines, **dialect), _SAMPLE_RECORDS) if record] or [[""]]
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    return max((record for record in sample if len(record) == width), key=lambda record: sum(map(is_figure, record)))
+
+
+def _has_stray_quote(lines: list[str], usual: list[str], dialect: dict[str, Any], row: int) -> bool:
+    """Whether lines that a quote joins into one record are really a record each. Raises where that cannot be told."""
+    is_open = list(csv.reader([*lines, "\n", "\x1e"], **dialect))[-1] != ["\x1e"]
+    if len(lines) == 1 and not is_open:
+        return False
+    apart = [_alone(line, dialect) for line in lines if line.strip()]
+    fitting = [record for record in apart if len(record) == len(usual) > 1]
+    figures = [column for column, cell in enumerate(usual) if is_figure(cell)]
+    alike = [record for record in fitting if any(is_figure(record[column]) for column in figures)]
+    is_broken = is_open or not _is_well_quoted(lines, dialect)
+    if len(apart) > 1 and len(fitting) == len(apart) and (is_broken or len(alike) == len(apart)):
+        return True
+    if is_open:
+        raise Unreadable(f"Row {row} of the CSV file opens a quote and never closes it.", "The file may be cut short.")
+    if len(fitting) > 1 and (is_broken or (len(fitting) == len(apart) > 2 and not figures)):
+        raise Unreadable(
+            f"Row {row} of the CSV file opens a quote that takes in lines which look like rows of their own.",
+            "Ask the publisher to double the quotes inside values, or collect another format of it.",
+        )
+    return False
+
+
+def _is_well_quoted(lines: list[str], dialect: dict[str, Any]) -> bool:
+    try:
+        list(csv.reader(lines, strict=True, **dialect))
+    except csv.Error:
+        return False
+    return True
 
 
 def _content(cell: str) -> Content:

@@ -1,8 +1,9 @@
 """Tells a file's format from its content, since names and content types lie."""
 
-import codecs
 import re
 from typing import Literal
+
+from gleanwell.decoding import decode
 
 Format = Literal["pdf", "xlsx", "xls", "ods", "csv"]
 
@@ -10,13 +11,6 @@ SEPARATORS = ",;\t|"
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 # Enough for title rows, a header and some records.
 _HEAD_BYTES = 16_384
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _MARKUP_OR_JSON = re.compile(r"""\s*(<[!?a-zA-Z]|\{|\[\s*([\[{"\]\d-]|$)|\)\]\}'|[\w$.]+\(\s*[\[{])""")
 _TAG = re.compile(r"<(html|body|head|table|script)\b", re.I)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -34,20 +28,14 @@ def sniff(body: bytes) -> Format | None:
         streams = (name.encode("utf-16-le") for name in ("Workbook\0", "Book\0", "EncryptedPackage"))
         is_word = "WordDocument".encode("utf-16-le") in body
         return "xls" if not is_word and any(stream in body for stream in streams) else None
-    head = body[:_HEAD_BYTES]
-    return "csv" if _is_delimited(head.decode(evident_encoding(head) or "latin-1", "ignore")) else None
+    # Separators are ASCII, so any charset of single bytes will do here.
+    head = decode(body[:_HEAD_BYTES], "windows-1252").text
+    return "csv" if not is_binary(head) and _is_delimited(head.replace("\0", "")) else None
 
 
-def evident_encoding(body: bytes) -> str | None:
-    """The encoding that a byte order mark, or the zero bytes of UTF-16, give away."""
-    for mark, name in _MARKS:
-        if body.startswith(mark):
-            return name
-    head = body[:400]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 40:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+def is_binary(text: str) -> bool:
+    """An export from a database may hold a stray NUL, but no text is full of them."""
+    return text.rstrip("\0").count("\0") > max(len(text) / 10, 1)
 
 
 def _is_delimited(text: str) -> bool:

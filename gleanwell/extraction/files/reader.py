@@ -3,7 +3,8 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from gleanwell.extraction.files.formats import sniff
+from gleanwell.decoding import decode
+from gleanwell.extraction.files.formats import is_binary, sniff
 from gleanwell.extraction.files.grid import Grid
 from gleanwell.extraction.files.labels import labelled_values
 from gleanwell.extraction.files.shaping import shape
@@ -16,21 +17,23 @@ _CACHED_FILES = 8
 _PREVIEW_ROWS = 200
 
 
-def read_file(body: bytes, encoding: str | None = None) -> FileContent:
+def read_file(body: bytes, encoding: str | None = None, url: str | None = None) -> FileContent:
     """The result is shared between callers, who must not change it. Raises `Unreadable`."""
     if not body.strip():
         raise Unreadable("The file is empty.", "Try again later, or tell its publisher.")
     kind = sniff(body)
-    if kind is None and (b"\0" in body[:1024] or body.lstrip()[:1] in (b"<", b"{", b"[")):
+    if kind is None and (
+        is_binary(decode(body[:1024], "windows-1252").text) or body.lstrip()[:1] in (b"<", b"{", b"[")
+    ):
         raise Unreadable(
             "The document is markup or binary data, and not a PDF, a workbook or a CSV file.",
-            "Check where its link leads.",
+            "Check where its link leads. Text in UTF-16 needs a byte order mark.",
         )
-    return _read(body, kind or "csv", encoding if kind in ("csv", None) else None)
+    return _read(body, "csv", encoding, url) if kind in ("csv", None) else _read(body, kind, None, None)
 
 
 @lru_cache(maxsize=_CACHED_FILES)
-def _read(body: bytes, kind: str, encoding: str | None) -> FileContent:
+def _read(body: bytes, kind: str, encoding: str | None, url: str | None) -> FileContent:
     if kind == "pdf":
         from gleanwell.extraction.files.pdf.document import read_pdf
 
@@ -38,7 +41,7 @@ def _read(body: bytes, kind: str, encoding: str | None) -> FileContent:
     if kind == "csv":
         from gleanwell.extraction.files.delimited import read_delimited
 
-        return _from_sheets(kind, [read_delimited(body, encoding)])
+        return _from_sheets(kind, [read_delimited(decode(body, encoding, url=url).text)])
     from gleanwell.extraction.files.workbooks import UNCALCULATED, read_workbook
 
     content = _from_sheets(kind, read_workbook(body))

@@ -5,10 +5,13 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from typing import Any
 
+from lxml import etree
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
+from gleanwell.extraction.files.cell_formats import as_shown, duration_text, number_formats
 from gleanwell.extraction.files.grid import Content, Grid, GridRow
 from gleanwell.extraction.files.limits import SHEET_CELLS, WORKBOOK_BYTES
 from gleanwell.schemas.errors import Unreadable
@@ -27,10 +30,20 @@ def read_workbook(body: bytes) -> list[Grid]:
         uncalculated = body.startswith(b"PK") and _inspect(body)
         book = CalamineWorkbook.from_filelike(io.BytesIO(body))
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        grids = [_grid(book.get_sheet_by_name(name)) for name in names]
+        sheets = [_within_limit(book.get_sheet_by_name(name)) for name in names]
+        values = {sheet.name: sheet.to_python(skip_empty_area=False) if sheet.end else [] for sheet in sheets}
+        _apply_formats(body, values)
+        grids = [_grid(sheet, values[sheet.name]) for sheet in sheets]
     except PasswordError as error:
         raise Unreadable("The workbook is locked with a password.", "Ask the publisher for an open copy.") from error
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+        etree.XMLSyntaxError,
+    ) as error:
         raise Unreadable(f"The workbook is broken or locked ({error}).", _ANOTHER_COPY) from error
     if uncalculated:
         _mark_formulas(body, grids)
@@ -71,10 +84,26 @@ def _too_large(how: str) -> Unreadable:
     return Unreadable(f"The workbook {how}, which is past the limit.", "Collect a smaller export of it.")
 
 
-def _grid(sheet: CalamineSheet) -> Grid:
+def _within_limit(sheet: CalamineSheet) -> CalamineSheet:
     if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > SHEET_CELLS:
         raise _too_large(f"has a sheet of more than {SHEET_CELLS:,} cells")
-    values = sheet.to_python(skip_empty_area=False) if sheet.end else []
+    return sheet
+
+
+def _apply_formats(body: bytes, values: dict[str, list[list[Any]]]) -> None:
+    from xlrd import XLRDError
+    from xlrd.compdoc import CompDocError
+
+    try:
+        for (name, row, column), code in number_formats(body):
+            rows = values.get(name, [])
+            if row < len(rows) and column < len(rows[row]) and (shown := as_shown(rows[row][column], code)) is not None:
+                rows[row][column] = shown
+    except (XLRDError, CompDocError, ValueError, TypeError, LookupError) as error:
+        raise Unreadable(f"The formats of the workbook's cells cannot be read ({error}).", _ANOTHER_COPY) from error
+
+
+def _grid(sheet: CalamineSheet, values: list[list[Any]]) -> Grid:
     rows = [GridRow([_content(cell) for cell in row], f"row {number}") for number, row in enumerate(values, 1)]
     merges = sheet.merged_cell_ranges or []
     for (top, left), (bottom, right) in merges:
@@ -99,6 +128,8 @@ def _content(cell: object) -> Content:
         return int(cell) if cell.is_integer() else float(f"{cell:.15g}")
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
+    if isinstance(cell, timedelta):
+        return duration_text(cell)
     if isinstance(cell, date | time):
         return cell.isoformat()
     return cell if isinstance(cell, int) else str(cell)

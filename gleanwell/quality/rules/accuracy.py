@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from gleanwell.extraction.decoding import real_encoding
+from gleanwell.decoding import decode
 from gleanwell.extraction.matching import same_value
 from gleanwell.extraction.records import doubt_about
 from gleanwell.extraction.text import fold
@@ -113,9 +113,7 @@ def garbled_text(evidence: Evidence) -> Iterator[Seen]:
         if not (rows := column.garbled.items):
             continue
         pages = [specimen.record.page for _, specimen in evidence.inspector.behind(rows[:3], column.stage)]
-        ours = any(
-            page.format != "file" and real_encoding(page.document) not in (None, page.encoding) for page in pages
-        )
+        ours = any(page.format != "file" and decode(page.document.body).text != page.text for page in pages)
         share = column.garbled.count / column.seen
         cause = "the page is read in the wrong encoding" if ours else "the source has it so"
         yield Seen(

@@ -221,3 +221,12 @@ def test_a_pdf_past_the_page_limit_is_refused():
     canvas.save()
     with pytest.raises(Unreadable, match="limit"):
         read_file(out.getvalue())
+
+
+def test_text_that_is_printed_twice_is_read_once():
+    canvas = Canvas(out := io.BytesIO())
+    for shift in (0, 0.4):
+        canvas.drawString(72 + shift, 700, "Mill Hill Ltd")
+        canvas.drawString(300 + shift, 700 - shift, "1100")
+    canvas.save()
+    assert read_file(out.getvalue()).text.split() == ["Mill", "Hill", "Ltd", "1100"]

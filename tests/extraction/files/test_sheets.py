@@ -43,7 +43,7 @@ def tables(body):
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_any_separator_and_encoding_gives_the_same_rows(separator, encoding):
     rows = [["Payments, by supplier"], ["Exported:", "3 May 2026"], [], *PAYMENTS, [], ["Source: the ledger"]]
     assert tables(delimited(rows, separator, encoding)) == [PAYMENTS]
@@ -175,3 +175,39 @@ def test_any_text_is_read_or_refused(text):
     except Unreadable:
         return
     assert all(len(row.cells) == len(set(table.headers)) for table in content.tables for row in table.rows)
+
+
+SHOWN = [
+    (2101, "00000", "02101"),
+    (0.125, "0.0%", "12.5%"),
+    (0.07, "0%", "7%"),
+    (12.5, '0.0"%"', 12.5),
+    (26.5 / 24, "[h]:mm", "26:30"),
+    (90.5 / 1440, "[mm]:ss", "90:30"),
+    (12345678, "000\\-00\\-0000", "012-34-5678"),
+    (2025550123, "[<=9999999]###\\-####;\\(###\\)\\ ###\\-####", "(202) 555-0123"),
+    (1234000, "#,##0,", 1234),
+    (1234000, '0.0,,"M"', 1234000),
+    (3.14159, "#,##0.00", 3.14159),
+]
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls"])
+def test_a_cell_is_read_as_its_format_shows_it(kind):
+    new, old, out = openpyxl.Workbook(), xlwt.Workbook(), io.BytesIO()
+    sheet = old.add_sheet("Sheet")
+    for row, (value, code, _) in enumerate([("Value", "General", None), *SHOWN]):
+        new.active.append(["Name" + "x" * row, value])
+        new.active.cell(row + 1, 2).number_format = code
+        sheet.write(row, 0, "Name" + "x" * row)
+        sheet.write(row, 1, value, xlwt.easyxf(num_format_str=code))
+    (new if kind == "xlsx" else old).save(out)
+    assert [row[1] for row in tables(out.getvalue())[0][1:]] == [shown for *_, shown in SHOWN]
+
+
+@pytest.mark.parametrize("last", ["pine", '24" deep', '24"', '"a, b"'])
+def test_a_stray_quote_loses_no_line(last):
+    text = f'name,stock,note\nElm,1,pine\nOak,2,"wide\nAsh,3,pine\nFir,4,{last}\nYew,5,"two\nlines"\nBox,6,pi\0ne\n'
+    (table,) = tables(text.encode())
+    assert [row[1] for row in table[1:]] == list("123456")
+    assert [table[n][2] for n in (2, 5, 6)] == ['"wide', "two\nlines", "pine"]

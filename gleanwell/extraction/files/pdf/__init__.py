@@ -1,1 +1,1 @@
-"""From the ink on the pages of a PDF to grids and text."""
+"""From what is drawn on the pages of a PDF to grids and text."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from gleanwell.extraction.files.pdf.block import Extent, overlap
-from gleanwell.extraction.files.pdf.ink import Word
 from gleanwell.extraction.files.pdf.lines import Line, Phrase
+from gleanwell.extraction.files.pdf.page_content import Word
 from gleanwell.extraction.files.pdf.wrapping import Printed
 
 _SIGNS = frozenset("$£€¥₹")

@@ -12,8 +12,8 @@ from gleanwell.extraction.files.labels import labelled_values
 from gleanwell.extraction.files.limits import PDF_PAGES
 from gleanwell.extraction.files.pdf.block import Block
 from gleanwell.extraction.files.pdf.continuing import continue_table
-from gleanwell.extraction.files.pdf.ink import Ink, read_ink
 from gleanwell.extraction.files.pdf.layout import lay_out
+from gleanwell.extraction.files.pdf.page_content import PageContent, read_content
 from gleanwell.extraction.files.shaping import shape
 from gleanwell.extraction.tables import FileContent
 from gleanwell.schemas.errors import Unreadable
@@ -40,24 +40,24 @@ def read_pdf(body: bytes) -> FileContent:
         raise Unreadable("The PDF is broken or cut short.", "Check that it opens in a PDF viewer.") from error
 
 
-def _pages(document: pypdfium2.PdfDocument) -> Iterator[Ink]:
+def _pages(document: pypdfium2.PdfDocument) -> Iterator[PageContent]:
     for index in range(len(document)):
         with closing(document[index]) as page:
-            yield read_ink(page)
+            yield read_content(page)
 
 
-def _content(pages: Iterator[Ink], metadata: dict[str, str]) -> FileContent:
+def _content(pages: Iterator[PageContent], metadata: dict[str, str]) -> FileContent:
     tables: list[Block] = []
     texts: list[str] = []
     pieces: list[list[str]] = []
     last: Block | None = None
     scans = 0
-    for number, ink in enumerate(pages, 1):
-        if ink.pictured and len(ink.words) <= _WORDS_ON_A_SCAN:
+    for number, drawn in enumerate(pages, 1):
+        if drawn.pictured and len(drawn.words) <= _WORDS_ON_A_SCAN:
             scans += 1
             if last:
                 last.grid.doubt = f"it may go on at page {number}, which is a scanned image"
-        page = lay_out(ink, f"page {number}", last.columns if last else [])
+        page = lay_out(drawn, f"page {number}", last.columns if last else [])
         texts.append(page.text)
         pieces += page.pieces
         blocks = page.blocks[1:] if last and page.blocks and continue_table(last, page.blocks[0]) else page.blocks

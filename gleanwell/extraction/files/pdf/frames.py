@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from pdfplumber.table import merge_edges
 
-from gleanwell.extraction.files.pdf.ink import Stroke
+from gleanwell.extraction.files.pdf.page_content import Stroke
 
 # In points: rules this near are one rule, drawn twice or in pieces.
 _SNAP = 3.0

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from gleanwell.extraction.files.pdf.block import Block, Extent, overlap
 from gleanwell.extraction.files.pdf.frames import frames, joined
-from gleanwell.extraction.files.pdf.ink import Ink
 from gleanwell.extraction.files.pdf.lines import CAPTION, Line, lines_of, without_leaders
+from gleanwell.extraction.files.pdf.page_content import PageContent
 from gleanwell.extraction.files.pdf.regions import flows, regions
 from gleanwell.extraction.files.pdf.ruled import read_ruled
 from gleanwell.extraction.files.pdf.unruled import read_unruled
@@ -26,12 +26,12 @@ class Layout:
     """The separate texts of each line or ruled row, from which labelled values are read."""
 
 
-def lay_out(ink: Ink, place: str, earlier: list[Extent]) -> Layout:
-    words = without_leaders(ink.words)
+def lay_out(drawn: PageContent, place: str, earlier: list[Extent]) -> Layout:
+    words = without_leaders(drawn.words)
     text = "\n".join(line.text for flow in flows(lines_of(words)) for line in flow)
-    rules = joined(ink.across)
+    rules = joined(drawn.across)
     blocks: list[Block] = []
-    for frame in frames(rules, joined(ink.down)):
+    for frame in frames(rules, joined(drawn.down)):
         if block := read_ruled(frame, words, place):
             blocks.append(block)
             words = [word for word in words if not frame.locate(word.x, word.y)]

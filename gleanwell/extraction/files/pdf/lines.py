@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from gleanwell.extraction.files.grid import CJK, is_figure, unwrap
-from gleanwell.extraction.files.pdf.ink import Word, word_of
+from gleanwell.extraction.files.pdf.page_content import Word, word_of
 
 # In font sizes: a space is about 0.28, and stretches in justified text.
 _PHRASE_GAP = 0.6

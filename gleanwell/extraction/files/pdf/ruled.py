@@ -7,8 +7,8 @@ from itertools import pairwise
 from gleanwell.extraction.files.grid import Grid, GridRow, is_figure
 from gleanwell.extraction.files.pdf.block import Block
 from gleanwell.extraction.files.pdf.frames import Frame, Position
-from gleanwell.extraction.files.pdf.ink import Word, word_of
 from gleanwell.extraction.files.pdf.lines import cell_text, lines_of
+from gleanwell.extraction.files.pdf.page_content import Word, word_of
 from gleanwell.extraction.files.pdf.wrapping import Printed, records_of
 
 Cells = dict[Position, list[Word]]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from gleanwell.extraction.files.grid import Content, GridRow
 from gleanwell.extraction.files.pdf.block import Extent, overlap
 from gleanwell.extraction.files.pdf.columns import touching
-from gleanwell.extraction.files.pdf.ink import Stroke, Word
 from gleanwell.extraction.files.pdf.lines import Line, Phrase, spell
+from gleanwell.extraction.files.pdf.page_content import Stroke, Word
 
 
 def with_blank_columns(header: Sequence[Line], columns: list[Extent]) -> list[Extent]:

@@ -8,8 +8,8 @@ from gleanwell.extraction.files.grid import Grid, GridRow, figure_columns, is_fi
 from gleanwell.extraction.files.headers import MOST_HEADER_ROWS, find_header, is_record
 from gleanwell.extraction.files.pdf.block import Block, Extent, overlap
 from gleanwell.extraction.files.pdf.columns import find_columns, fits, share_out
-from gleanwell.extraction.files.pdf.ink import Stroke
 from gleanwell.extraction.files.pdf.lines import Line
+from gleanwell.extraction.files.pdf.page_content import Stroke
 from gleanwell.extraction.files.pdf.spanning import header_rows, with_blank_columns
 from gleanwell.extraction.files.pdf.wrapping import Printed, records_of, row_of
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from gleanwell.extraction.files.grid import GridRow, figure_columns, is_figure, is_words
 from gleanwell.extraction.files.pdf.block import Extent
-from gleanwell.extraction.files.pdf.ink import Word
 from gleanwell.extraction.files.pdf.lines import Line, cell_text
+from gleanwell.extraction.files.pdf.page_content import Word
 
 # Lines of one cell stand closer than records do. A smaller difference than this is not a sign.
 _CLOSER = 0.88

@@ -11,7 +11,6 @@ from gleanwell.agents.candidates.markup import quoted, sign
 from gleanwell.agents.drivers.builtin.planning.entries import SHELL, Entry, has_scripts, in_browser
 from gleanwell.agents.drivers.builtin.planning.misses import Miss
 from gleanwell.agents.tools.probe import Probe
-from gleanwell.extraction.decoding import declared_encoding
 from gleanwell.extraction.forms import action_of, default_values, hidden_fields, option_value
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
@@ -102,7 +101,7 @@ def _search_form(page: Page, form: Element, box: Element, requirement: Requireme
     tokens = {key for key, value in hidden_fields(page, name).items() if post or sign("volatile").fullmatch(key)}
     since, until = forms.date_params(form)
     window = next((c for c in requirement.constraints if isinstance(c, DateRange)), None)
-    encoding = form.get("accept-charset", "").split(" ")[0] or page.encoding or declared_encoding(page.document)
+    encoding = form.get("accept-charset", "").split(" ")[0] or page.charset
     return SearchForm(
         method="POST" if post else "GET",
         keyword_param=name,

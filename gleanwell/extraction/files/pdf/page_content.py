@@ -21,6 +21,8 @@ from gleanwell.extraction.files.limits import PAGE_OBJECTS
 _LETTER_GAP = 0.17
 # In points: a filled box thinner than this is a rule.
 _THIN = 3.0
+# In points: glyphs are grouped in strips of this width, to find those that are printed twice.
+_BUCKET = 3.0
 Point = tuple[float, float]
 
 
@@ -62,7 +64,7 @@ class Stroke(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Ink:
+class PageContent:
     words: list[Word]
     """In the order in which they were drawn."""
     across: list[Stroke]
@@ -71,8 +73,8 @@ class Ink:
     """An image covers much of the page."""
 
 
-def read_ink(page: pypdfium2.PdfPage) -> Ink:
-    glyphs = list(_glyphs(page.get_textpage()))
+def read_content(page: pypdfium2.PdfPage) -> PageContent:
+    glyphs = list(_once_each(_glyphs(page.get_textpage())))
     turns = next(iter(Counter(glyph.turns for glyph in glyphs if glyph.text != " ").most_common(1)), (0, 0))[0]
     words = [_word(run, turns) for run in _runs(glyphs)]
     across, down, pictured = [], [], False
@@ -86,7 +88,7 @@ def read_ink(page: pypdfium2.PdfPage) -> Ink:
                     across.append(Stroke(y0, min(x0, x1), max(x0, x1)))
                 elif abs(x1 - x0) < 1 < abs(y1 - y0):
                     down.append(Stroke(x0, min(y0, y1), max(y0, y1)))
-    return Ink(words, across, down, pictured)
+    return PageContent(words, across, down, pictured)
 
 
 def word_of(glyphs: tuple[Glyph, ...]) -> Word:
@@ -121,6 +123,19 @@ def _glyphs(text: pypdfium2.PdfTextPage) -> Iterator[Glyph]:
         left, baseline = _turned(x.value, y.value, turns)
         right = (box.right, box.top, -box.left, -box.bottom)[turns]
         yield Glyph(_character(code), left, right, baseline, size, turns, bold)
+
+
+def _once_each(glyphs: Iterator[Glyph]) -> Iterator[Glyph]:
+    """Text is made bold, or given a shadow, by printing it again a hair's breadth away."""
+    printed: dict[tuple[str, int, int], list[Glyph]] = {}
+    for glyph in glyphs:
+        column = int(glyph.left // _BUCKET)
+        # The second l of "ll" is a whole width away, however narrow the letter is.
+        across, down = min(0.45 * abs(glyph.right - glyph.left), 0.15 * glyph.size), 0.15 * glyph.size
+        nearby = (each for step in (-1, 0, 1) for each in printed.get((glyph.text, glyph.turns, column + step), ()))
+        if not any(abs(e.left - glyph.left) <= across and abs(e.baseline - glyph.baseline) < down for e in nearby):
+            printed.setdefault((glyph.text, glyph.turns, column), []).append(glyph)
+            yield glyph
 
 
 def _character(code: int) -> str:
