@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from gleanwell.extraction.cldr import COMMON, languages
 from gleanwell.extraction.clocks import moment_of
 from gleanwell.extraction.cues import amounts
 from gleanwell.extraction.quantities import plain
@@ -86,7 +87,7 @@ def mentions(text: str, now: datetime, language: str | None = None) -> Iterator[
 @lru_cache(4096)
 def _mentions(text: str, now: datetime, _offset: timedelta | None, language: str | None) -> list[Mention]:
     whole = [mention for found in _FORMS.finditer(text) if (mention := _mention(found, now)).readings]
-    if not whole or whole[0].end - whole[0].start < len(text):
+    if not whole or whole[0].end - whole[0].start < len(text) or _is_rare(language):
         whole = _with_other_languages(whole, text, now, language)
     for found in _SHORT_RANGE.finditer(text):
         if ends := _ends(found):
@@ -111,8 +112,15 @@ def _aged(start: int, end: int, seconds: int, now: datetime) -> Mention:
     return Mention(start, end, {None: moment.date()}, moment=moment if seconds < 86_400 else None)
 
 
+def _is_rare(language: str | None) -> bool:
+    return language is not None and language not in COMMON
+
+
 def _with_other_languages(known: list[Mention], text: str, now: datetime, language: str | None) -> list[Mention]:
-    for each in worded_dates(text, language):
+    worded = [each for each in worded_dates(text, language) if each.is_likely]
+    if _is_rare(language) and any(language in languages("months", each.name) for each in worded):
+        known = []  # In a few such languages, May or Jan is another month.
+    for each in worded:
         days = [day for month in each.months if (day := _day(_year(each.year, now), month, each.day))]
         if days and all(other.end <= each.start or other.start >= each.end for other in known):
             known.append(Mention(each.start, each.end, {None: days[0]}, each.name if len(each.months) > 1 else ""))

@@ -74,7 +74,7 @@ def month_languages(texts: Sequence[str], now: datetime, language: str | None) -
         return [None]
     likely: list[str | None] = [*sorted(shared & cldr.COMMON or shared)]
     has_doubt = any(mention.doubt for text in texts for mention in mentions(plain(text), now))
-    return likely if has_doubt or len(likely) == 1 else [None]
+    return likely if has_doubt or len(likely) == 1 or cldr.COMMON.isdisjoint(shared) else [None]
 
 
 def pinned_number(step: ToNumber, texts: Sequence[str], language: str | None = None) -> ToNumber:

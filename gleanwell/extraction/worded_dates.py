@@ -31,7 +31,7 @@ _NUMBERED = [
 _YEAR_BEFORE_ERA = {"令和": 2018, "平成": 1988, "民國": 1911, "民国": 1911}
 _BUDDHIST_LEAD = 543
 # The CLDR's patterns lack the endings of ordinals, and the names of eras.
-_MORE_FILLERS = frozenset("o º er e ko го ого года року roku พ ศ ค".split())
+_MORE_FILLERS = frozenset("o º er e ko dl сарын го ого года року roku พ ศ ค".split())
 # A longer text is prose, and not a date line that says "3 days ago".
 _LONGEST_AGE = 60
 
@@ -44,6 +44,8 @@ class WordedDate(NamedTuple):
     """Several, where languages disagree about the name."""
     day: int
     name: str = ""
+    is_likely: bool = True
+    """False for a short name that only rarer languages have, unless the language was given."""
 
 
 def worded_dates(text: str, language: str | None) -> Iterator[WordedDate]:
@@ -52,16 +54,19 @@ def worded_dates(text: str, language: str | None) -> Iterator[WordedDate]:
             year = int(found["year"].replace("元", "1")) + _YEAR_BEFORE_ERA.get(found.groupdict().get("era", ""), 0)
             yield WordedDate(*found.span("all"), str(year), [int(found["month"])], int(found["day"]))
     for form in _FORMS if re.search(r"\d{4}|-\d\d", text) else ():
-        for found in form.finditer(text):
-            name = _month_name(found["words"])
-            if name and _are_fillers(cldr.phrase(found.groupdict().get("fillers", "")).split()):
-                speakers = cldr.languages("months", name)
-                year = int(found["year"]) - _BUDDHIST_LEAD * (
-                    found["year"] > "2400" and len(found["year"]) == 4 and "th" in speakers
-                )
-                months = cldr.meanings("months", name, language)
-                if len(name) > 3 or language in speakers or not name.isascii() or cldr.COMMON & speakers.keys():
-                    yield WordedDate(*found.span("all"), f"{year:02}", months, int(found["day"]), name)
+        yield from filter(None, (_named(found, language) for found in form.finditer(text)))
+
+
+def _named(found: re.Match[str], language: str | None) -> WordedDate | None:
+    name = _month_name(found["words"])
+    if not name or not _are_fillers(cldr.phrase(found.groupdict().get("fillers", "")).split()):
+        return None
+    speakers, year = cldr.languages("months", name), found["year"]
+    if "th" in speakers and int(year) > 2500:
+        year = str(int(year) - _BUDDHIST_LEAD)
+    is_likely = len(name) > 3 or not name.isascii() or language in speakers or not cldr.COMMON.isdisjoint(speakers)
+    months = cldr.meanings("months", name, language)
+    return WordedDate(*found.span("all"), year, months, int(found["day"]), name, is_likely)
 
 
 def worded_age(text: str, language: str | None) -> tuple[int, int, int] | None:
@@ -89,7 +94,9 @@ def _month_name(text: str) -> str | None:
             # Hebrew joins its "in" to the month, and Basque its "of".
             name = name if cldr.languages("months", name) else name.removeprefix("ב").removesuffix("ren")
             is_month = (
-                len(name) > 1 and cldr.languages("months", name) and (len(words) == 1 or not _are_fillers([name]))
+                (len(name) > 1 or not name.isascii())
+                and cldr.languages("months", name)
+                and (len(words) == 1 or not _are_fillers([name]))
             )
             if is_month and _are_fillers(words[:first] + words[first + length :]):
                 return name

@@ -27,23 +27,37 @@ def set_schedule(store: Store, task: Task, cron: str | None, timezone: str = "UT
 def follow_description(store: Store, before: Task, version: Version, author: str) -> Schedule | None:
     """Sets the schedule that a newly active version asks for. `before` is the task as it stood until then.
 
-    What a person has set since stays, unless the description's times or the source's time zone have changed.
+    What a person has set since stays, unless the description's times or time zone have changed.
     """
-    cron, timezone = version.requirement.schedule, version.config.timezone
+    cron, timezone = version.requirement.schedule, _described_zone(version)
     if cron is None:
         return None
-    if before.active_version_id and not before.removed_at and store.versions.active(before).config.timezone == timezone:
+    if (
+        before.active_version_id
+        and not before.removed_at
+        and _described_zone(store.versions.active(before)) == timezone
+    ):
         if cron == before.requirement.schedule:
             return None
         timezone = before.schedule.timezone if before.schedule else timezone
     return set_schedule(store, before, cron, timezone, author).schedule
 
 
+def _described_zone(version: Version) -> str:
+    return version.requirement.schedule_zone or version.config.timezone
+
+
 def next_tick(schedule: Schedule, after: datetime) -> datetime:
+    """As Airflow has it. A time that the clocks show twice is the second, and one that they skip is an hour later."""
     from croniter import croniter
 
-    tick: datetime = croniter(schedule.cron, after.astimezone(ZoneInfo(schedule.timezone))).get_next(datetime)
-    return tick
+    zone = ZoneInfo(schedule.timezone)
+    on_clock = after.astimezone(zone).replace(tzinfo=None)
+    ticks = croniter(schedule.cron, on_clock)
+    tick: datetime = ticks.get_next(datetime)
+    if ticks.expanded[1] == ["*"]:
+        return (after.astimezone(UTC) + (tick - on_clock)).astimezone(zone)
+    return max(tick.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1)).astimezone(zone)
 
 
 def first_missed(store: Store, task: Task, scheduled_at: datetime) -> datetime | None:
