@@ -2,27 +2,30 @@
 
 import threading
 
-from gleanwell.collectors.chain import Chain
+from gleanwell.collectors.chain import Chain, Link
 from gleanwell.collectors.joining import batched, joined
+from gleanwell.collectors.removals import confirm_removals
 from gleanwell.collectors.sampling import sample_wave, scope_wave
 from gleanwell.schemas.config import Pager
 from gleanwell.schemas.documents import Outcome
-from gleanwell.schemas.runs import Ending, PageFacts, Run, StopReason
+from gleanwell.schemas.runs import Ending, PageFacts, Run, Stop, StopReason
 from gleanwell.store import Store
 from gleanwell.store.database import CHUNK
 from gleanwell.store.leases import Lease
+from gleanwell.store.namesakes import match_namesakes
 from gleanwell.store.rows import Staging
-from gleanwell.store.steering import Steering
+from gleanwell.store.run_control import RunControl
 
 _STOPS: dict[Outcome | None, StopReason] = {"wall": "wall", "denied": "wall", "robots": "robots"}
+_SOUND_STOPS: list[StopReason] = ["sample", "known", "scope", "complete"]
 
 
 def advance(store: Store, lease: Lease, chain: Chain, interrupted: threading.Event) -> bool:
     """False while another worker is at it."""
     if not lease.lead():
         return False
-    run, steering = store.runs.get(lease.run_id), Steering(lease)
-    if run.stop_reason or not _find_more(store, run, chain, steering):
+    run, control = store.runs.get(lease.run_id), RunControl(lease)
+    if run.stop_reason or not _find_more(store, run, chain, control):
         _close(store, lease, run, chain, interrupted)
     lease.step_down()
     return True
@@ -32,7 +35,7 @@ def stop_for(outcome: Outcome | None, otherwise: StopReason) -> StopReason:
     return _STOPS.get(outcome, otherwise)
 
 
-def _find_more(store: Store, run: Run, chain: Chain, steering: Steering) -> bool:
+def _find_more(store: Store, run: Run, chain: Chain, control: RunControl) -> bool:
     if run.kind == "sample":
         wave = sample_wave(store.pages, run, chain)
     elif chain.config.rows:
@@ -40,57 +43,78 @@ def _find_more(store: Store, run: Run, chain: Chain, steering: Steering) -> bool
     else:
         counted = [n for n, link in chain.links.items() if isinstance(link.stage, Pager) and link.stage.total]
         plain = [number for number in counted if not chain.links[number].browser]
-        return bool(plain and (run.from_archive is None or run.refetch) and steering.read_again(plain))
+        return bool(plain and _is_online(run) and control.reread_shifted(plain))
     if wave:
-        steering.release(wave.pages, wave.reach)
+        control.release(wave.pages, wave.reach)
     return wave is not None
 
 
+def _is_online(run: Run) -> bool:
+    return run.from_archive is None or run.refetch
+
+
 def _close(store: Store, lease: Lease, run: Run, chain: Chain, interrupted: threading.Event) -> None:
-    steering, staging, most = Steering(lease), Staging(lease), chain.config.rows
-    unread: PageFacts | None = None
-    for batch in batched(joined(store.pages, run.id, chain), CHUNK):
-        if interrupted.is_set():
+    control, staging = RunControl(lease), Staging(lease)
+    unread = _stage_rows(store, run, chain, staging, interrupted)
+    if interrupted.is_set():
+        return
+    match_namesakes(lease, run.task_id)
+    in_scope = staging.rows == chain.config.rows and not unread
+    control.end_series(chain.series_stages, "sample" if run.kind == "sample" else "scope" if in_scope else None)
+    stops = {name: _stop(store, run, links, control, in_scope, unread) for name, links in chain.sources.items()}
+    # The sources that came to an end speak for the run, and the gate judges each of the others by itself.
+    stop = min(
+        stops.values(), key=lambda each: _SOUND_STOPS.index(each[0]) if each[0] in _SOUND_STOPS else len(_SOUND_STOPS)
+    )
+    named = {name: each for name, each in stops.items() if name}
+    counts = dict(staging.counts)
+    if run.kind == "full" and _is_online(run) and any(reason == "complete" for reason, _ in stops.values()):
+        ended = run.model_copy(update={"stop_reason": stop[0], "source_stops": named})
+        if (missing := confirm_removals(lease, chain, ended)) is None:
             return
+        counts["rows_unconfirmed"] = missing.unconfirmed
+    control.close(stop, named, staging.rows, counts)
+
+
+def _stage_rows(store: Store, run: Run, chain: Chain, staging: Staging, interrupted: threading.Event) -> bool:
+    """Tells whether a page that could hold some of them was left unread."""
+    most, unread = chain.config.rows, False
+    for batch in batched(joined(store.pages, run.id, chain), CHUNK):
         rows = []
         for entry in batch:
             if not isinstance(entry, PageFacts):
                 rows.append(entry)
-            elif unread is None:
+            elif not unread:
                 staging.add(rows, most)
-                rows, unread = [], entry if staging.rows != most else None
+                rows, unread = [], staging.rows != most
         staging.add(rows, most)
-        if staging.rows == most:
+        if staging.rows == most or interrupted.is_set():
             break
-    in_scope = staging.rows == most and unread is None
-    left: Ending | None = "sample" if run.kind == "sample" else "scope" if in_scope else None
-    steering.end_series(chain.series_stages, left)
+    return unread
+
+
+def _stop(store: Store, run: Run, links: list[Link], control: RunControl, in_scope: bool, unread: bool) -> Stop:
+    """Why one source's chain stopped."""
     if run.stop_reason:
-        reason, detail = run.stop_reason, run.stop_detail
-    elif lost := _lost_page(store, run, chain, steering):
-        reason, detail = stop_for(lost.outcome, "lost_page"), lost.error
-    elif unread and run.kind == "full":
-        reason, detail = "depth_budget", f"The budget of {run.budget.depth:,} links in a row is used up."
-    else:
-        reason, detail = _true_end(steering.endings(chain.series_stages), in_scope, unread is not None), None
-    steering.close(reason, detail, staging.rows, dict(staging.counts))
+        return run.stop_reason, run.stop_detail
+    endings = control.endings([link.number for link in links if link.many])
+    if lost := _lost_page(store, run, links, endings):
+        return stop_for(lost.outcome, "lost_page"), lost.error
+    if unread and run.kind == "full":
+        return "depth_budget", f"The budget of {run.budget.depth:,} links in a row is used up."
+    if not in_scope and (unread or "sample" in endings):
+        return "sample", None
+    return "known" if "known" in endings else "scope" if in_scope or "scope" in endings else "complete", None
 
 
-def _lost_page(store: Store, run: Run, chain: Chain, steering: Steering) -> PageFacts | None:
-    """A failed page that leaves no marked row behind, so that nothing shows what is missing."""
-    first = chain.first
+def _lost_page(store: Store, run: Run, links: list[Link], endings: set[Ending]) -> PageFacts | None:
+    """A failed page of a list or a branch, since nothing shows what it held. A failed attachment marks its row."""
+    first = links[0]
     if not first.many and all(page.failed for page in store.pages.of_run(run.id, stage=first.number)):
         return next(store.pages.of_run(run.id, stage=first.number), None)
-    if "lost" not in steering.endings(chain.series_stages):
-        return None
-    pages = (page for stage in chain.series_stages for page in store.pages.of_run(run.id, stage=stage))
-    lost = (page for page in pages if page.ending == "lost")
-    return next((page for page in lost if page.stage == first.number or page.number > 1 or not page.failed), None)
-
-
-def _true_end(endings: set[Ending], in_scope: bool, left_unread: bool) -> StopReason:
-    if not in_scope and (left_unread or "sample" in endings):
-        return "sample"
-    if "known" in endings:
-        return "known"
-    return "scope" if in_scope or "scope" in endings else "complete"
+    for link in links if "lost" in endings else ():
+        if isinstance(link.stage, Pager) or (link.many and link.starts):
+            pages = store.pages.of_run(run.id, stage=link.number)
+            if lost := next((page for page in pages if page.ending == "lost"), None):
+                return lost
+    return None

@@ -23,6 +23,7 @@ from gleanwell.schemas.runs import Progress, Run
 from gleanwell.store import Store
 from gleanwell.store.frontier import Frontier
 from gleanwell.store.leases import Lease
+from gleanwell.store.sessions import RunSession
 from gleanwell.web.client import Client
 from gleanwell.web.credentials import Secrets
 from gleanwell.web.outcomes import RESPONSES
@@ -37,6 +38,8 @@ BATCH_BYTES = 32 * 2**20
 POLL_SECONDS = 0.03
 # This many failures in a row are the site's state, not bad luck with single pages.
 FAILURES_TO_STOP = 16
+# How long a page that is under way may take after the budget of time is used up.
+GRACE_SECONDS = 2
 
 OnProgress = Callable[[Progress], None]
 
@@ -93,12 +96,18 @@ class _Worker:
         self._labels = {"task": task.name, "run": run.id}
         self._results = Results(chain, run, partial(store.history.knows, task.id) if run.incremental else None)
         earlier = run.from_archive or task.published_run_id
-        self._frontier = Frontier(lease, store.archive, run, earlier, chain.series_stages[-1:] or [chain.first.number])
+        counted = [
+            max(links, key=lambda link: link.number if link.many else -link.number - 1).number
+            for links in chain.sources.values()
+        ]
+        self._frontier = Frontier(lease, store.archive, run, earlier, counted)
         self._concurrency = chain.config.access.concurrency
         self._began = time.monotonic() - run.seconds
         self._waiting: asyncio.PriorityQueue[tuple[int, int, Claim]] = asyncio.PriorityQueue()
         self._batch: list[Result] = []
-        self._batch_bytes = self._busy = self._failures = 0
+        self._batch_bytes = self._busy = 0
+        self._failures: Counter[str | None] = Counter()
+        self._cut_off: list[Claim] = []
         self._starved = True
         self._due, self._room = asyncio.Event(), asyncio.Event()
         self._halting: Result | None = None
@@ -106,8 +115,9 @@ class _Worker:
     async def work(self, preloaded: Mapping[Request, Document], secrets: Secrets | None) -> None:
         run, access = self._run, self._chain.config.access
         if run.from_archive and not run.refetch:
-            access = access.model_copy(update={"credentials": []})
-        client = Client(access, self._store.settings, self._store.rates, secrets)
+            access = access.model_copy(update={"credentials": [], "login": None})
+        session = RunSession(self._store.database, run.id)
+        client = Client(access, self._store.settings, self._store.rates, secrets, session=session)
         fetcher = Fetcher(self._store, run, self._chain, self._results, self._frontier, client, preloaded)
         # More than the connections, so that a page which waits for its retry leaves no connection idle.
         hands = [asyncio.create_task(self._fetch(fetcher)) for _ in range(2 * self._concurrency)]
@@ -126,11 +136,11 @@ class _Worker:
         while True:
             *_, claim = await self._waiting.get()
             self._busy += 1
-            results = await fetcher.results(claim)
+            results = await self._in_time(fetcher, claim)
             self._busy -= 1
             self._batch += results
             for result in results:
-                self._note(result)
+                self._note(result, fetcher)
             running_dry = self._waiting.qsize() < self._concurrency and not self._starved
             others_wait = self._starved and any(result.leads for result in results)
             if running_dry or others_wait or self._full or self._idle:
@@ -138,6 +148,15 @@ class _Worker:
             if self._full:
                 self._room.clear()
                 await self._room.wait()
+
+    async def _in_time(self, fetcher: Fetcher, claim: Claim) -> list[Result]:
+        """A page that is still under way when the run's time is up is left for when the run goes on."""
+        try:
+            async with asyncio.timeout(self._began + self._run.budget.seconds + GRACE_SECONDS - time.monotonic()):
+                return await fetcher.results(claim)
+        except TimeoutError:
+            self._cut_off.append(claim)
+            return []
 
     @property
     def _full(self) -> bool:
@@ -147,11 +166,14 @@ class _Worker:
     def _idle(self) -> bool:
         return not self._busy and self._waiting.empty()
 
-    def _note(self, result: Result) -> None:
+    def _note(self, result: Result, fetcher: Fetcher) -> None:
         self._batch_bytes += len(result.document.body) if result.document else 0
         responses = RESPONSES[result.outcome]
-        self._failures = self._failures + 1 if "stop" in responses else 0
-        if self._failures == FAILURES_TO_STOP:
+        source = self._chain.links[result.lead.stage].source
+        self._failures[source] = self._failures[source] + 1 if "stop" in responses else 0
+        if self._failures[source] == FAILURES_TO_STOP and len(self._chain.sources) > 1:
+            fetcher.given_up[source] = result
+        elif self._failures[source] == FAILURES_TO_STOP:
             self._halting = result
             self._due.set()
         level = logging.DEBUG if "keep" in responses else logging.INFO
@@ -173,7 +195,7 @@ class _Worker:
             standing = await self._exchange(counters)
             if not standing.collecting:
                 return
-            if standing.stop_reason or self._halting:
+            if standing.stop_reason or self._halting or self._cut_off:
                 await self._stop_claiming()
             if standing.drained and await asyncio.to_thread(
                 advance, self._store, self._lease, self._chain, self._interrupted
@@ -207,6 +229,7 @@ class _Worker:
 
     async def _stop_claiming(self) -> None:
         unstarted = [self._waiting.get_nowait()[-1] for _ in range(self._waiting.qsize())]
+        unstarted, self._cut_off = unstarted + self._cut_off, []
         if last := self._halting:
             self._halting = None
             detail = f"{FAILURES_TO_STOP} pages in a row failed. The last: {last.error}"

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, cast, get_args
 
 from gleanwell.collectors.chain import Chain
@@ -21,12 +23,17 @@ from gleanwell.store.database import StoreError
 from gleanwell.store.frontier import Frontier
 from gleanwell.web.client import Client
 from gleanwell.web.outcomes import FetchFailure
+from gleanwell.web.replies import has_closing
 
 if TYPE_CHECKING:
     from gleanwell.web.browser import Browser
 
 # All the states of a visit are in memory at once, so an endless feed has to be cut off well before the page budget.
 MOST_STATES = 2000
+ERROR_PAGE_ATTEMPTS = 3
+# Sites forget to update a `lastmod`, so a page is fetched anew when its copy is this old.
+TRUST_STAMP = timedelta(days=7)
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Fetcher:
@@ -45,6 +52,8 @@ class Fetcher:
         self._preloaded = {chain.digest(0, request): document for request, document in preloaded.items()}
         self._offline = run.from_archive is not None and not run.refetch
         self._browser: Browser | None = None
+        self.given_up: dict[str | None, Result] = {}
+        """The sources that get no further requests, each with its last failure."""
         self._reader = Reader(chain, run, results, client.counters)
 
     async def close(self) -> None:
@@ -54,26 +63,66 @@ class Fetcher:
 
     async def restore_session(self) -> None:
         """A worker that joins or resumes a search needs the cookies that its form page sets."""
-        stage = self._chain.first.stage
-        if isinstance(stage, SearchStage) and stage.form_page and self._run.pages and not self._offline:
-            try:
-                await self._client.fetch(Request(stage.form_page))
-            except FetchFailure:
-                return  # The searches fail in their turn if they need it, and are recorded.
+        for stage in (link.stage for link in self._chain.starts):
+            if isinstance(stage, SearchStage) and stage.form_page and self._run.pages and not self._offline:
+                # The searches fail in their turn if they need it, and are recorded.
+                with suppress(FetchFailure):
+                    await self._client.fetch(Request(stage.form_page))
 
     async def results(self, claim: Claim) -> list[Result]:
         link = self._chain.links[claim.lead.stage]
+        if last := self.given_up.get(link.source):
+            cause = f"{claim.lead.request.url} was left alone, after many failures. The last: {last.error}"
+            return [self._results.failure(claim, last.outcome, cause)]
         tries: list[str] = []
         try:
             if link.browser:
                 return await self._visit(claim, link.browser)
-            document = await self._document(claim, tries)
+            result = await self._page(claim, tries)
         except FetchFailure as failure:
             result = self._results.failure(claim, failure.outcome, failure.cause)
-        else:
-            result = await self._reader.document(claim, document)
         result.tries = tries
         return [result]
+
+    async def _page(self, claim: Claim, tries: list[str]) -> Result:
+        """An error that comes with status 200 shows only when the page is read, so it is here that it is retried."""
+        document = await self._document(claim, tries)
+        result = await self._reader.document(claim, document)
+        for attempt in range(1, 0 if self._offline else ERROR_PAGE_ATTEMPTS):
+            if result.outcome != "server_error" or document.status != 200:
+                break
+            await self._client.back_off(claim.lead.request.url, attempt)
+            document = await self._client.fetch(claim.lead.request, tries=tries)
+            result = await self._reader.document(claim, document)
+        if document.open_ended and claim.earlier and claim.earlier.outcome == "ok":
+            await self._compare_ends(document, claim.earlier)
+        return result
+
+    async def _compare_ends(self, document: Document, earlier: Earlier) -> None:
+        """A reply may break off at the same place every time. Then it lacks the ending that it used to have."""
+        before = await self._read_if_there(earlier)
+        if before and has_closing(before.body) and not has_closing(document.body):
+            cause = f"{document.url} breaks off: it has no length, and no longer ends as it used to."
+            raise FetchFailure("unreachable", cause, "Try again later.")
+
+    async def _unmodified(self, claim: Claim) -> Document | None:
+        """The last run's page, if the page that links to it gives the same time of change as it did then."""
+        stamp, earlier = claim.lead.stamp, claim.earlier
+        if not (stamp and earlier and earlier.stamp == stamp and earlier.outcome == "ok") or claim.lead.reread:
+            return None
+        before = await self._read_if_there(earlier)
+        if before is None or datetime.now(UTC) - before.fetched_at > TRUST_STAMP:
+            return None
+        # A day without a time vouches only for a page that was fetched when that day was over in every zone.
+        day_over = _ISO_DAY.fullmatch(stamp) and stamp < str(before.fetched_at.date() - timedelta(1))
+        return before if day_over or ":" in stamp else None
+
+    async def _read_if_there(self, earlier: Earlier) -> Document | None:
+        """The archive may have been pruned meanwhile, or be on another machine."""
+        try:
+            return await self._read(earlier)
+        except StoreError:
+            return None
 
     async def _document(self, claim: Claim, tries: list[str]) -> Document:
         request, earlier = claim.lead.request, claim.earlier
@@ -81,17 +130,16 @@ class Fetcher:
             return await self._read(archived)
         if document := self._from_memory(claim):
             return document
+        if claim.lead.stamp and (document := await self._unmodified(claim)):
+            self._client.counters["pages_unmodified"] += 1
+            return document
         if earlier is None or request.method != "GET" or not (earlier.etag or earlier.modified):
             return await self._client.fetch(request, tries=tries)
         validators = {"if-none-match": earlier.etag, "if-modified-since": earlier.modified}
         document = await self._client.fetch(request, {k: v for k, v in validators.items() if v}, tries=tries)
         if document.status != 304:
             return document
-        before = None
-        if document.url == request.url:
-            # The archive may have been pruned meanwhile, or be on another machine.
-            with suppress(StoreError):
-                before = await self._read(earlier)
+        before = await self._read_if_there(earlier) if document.url == request.url else None
         if before is None:
             return await self._client.fetch(request, tries=tries)
         # A 304 speaks for the body only: headers such as a stated total or a next link may have changed.

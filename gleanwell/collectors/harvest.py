@@ -5,22 +5,27 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
-from gleanwell.collectors.paginators import Trail, stated_count, turn
+from gleanwell.collectors.paginators import Trail, branch_urls, counts_blindly, look_past, says_yes, stated_count, turn
 from gleanwell.collectors.requests import searches
 from gleanwell.extraction.adverts import says_advert
+from gleanwell.extraction.endings import reported_trouble, says_more
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.forms import hidden_fields
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.pagers import continuation
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record, doubt_about, records
+from gleanwell.extraction.selecting import json_at
 from gleanwell.extraction.walls import wall
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import DetailStage, Pager, ReadingStage, SearchStage
 from gleanwell.schemas.documents import Document, Request
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.paging import PageNumber
+from gleanwell.schemas.rules import JsonRecords
 from gleanwell.schemas.runs import Ending
 from gleanwell.store.encoding import digest
+from gleanwell.web.replies import means_the_end, stated_error
 
 
 class Setting(NamedTuple):
@@ -30,6 +35,8 @@ class Setting(NamedTuple):
     timezone: str = "UTC"
     inherited: Collection[str] = ()
     """Fields of earlier stages. A filter that needs their values waits until rows are joined."""
+    long_texts: Collection[str] = ()
+    """The stage's fields that may go on over several pages."""
 
 
 class Gleaned(NamedTuple):
@@ -49,13 +56,19 @@ class Harvest:
     """The records that passed the stage's filters."""
     found: int = 0
     repeats: int = 0
+    adverts: int = 0
+    """Records that were left out as adverts."""
     total: int | None = None
+    branches: list[str] = field(default_factory=list)
+    """Further lists for the same stage."""
     following: list[Request] = field(default_factory=list)
     """The next page of the series; for a search's form page, the searches."""
     trail: Trail | None = None
     """To harvest the following pages with."""
     ending: Ending | None = None
     wall: str | None = None
+    trouble: str | None = None
+    """Why a page with no records, or with the ending `lost`, cannot be taken for the end of its list."""
 
 
 def harvest(
@@ -71,13 +84,21 @@ def harvest(
     # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
     if found and setting.inherited and (doubt := doubt_about(page, rule)):
         raise Unreadable(f"A table in {document.url} cannot be trusted: {doubt}.", "Look at the file.")
-    rows = _without_adverts([_glean(stage, index, record) for index, record in enumerate(found)], found)
+    rows = _without_adverts([_glean(stage, index, record) for index, record in enumerate(found)], found, stage)
     # A page that gave all that was asked is not a wall, and looking for one would slow every page down.
     if not any(None not in row.values.values() for row in rows) and (obstacle := wall(page)):
         return Harvest(wall=obstacle)
-    result = Harvest([row for row in rows if _kept(stage, row.values, setting)], found=len(rows))
+    is_sequel = isinstance(stage, DetailStage) and trail is not None and trail.number > 1
+    result = Harvest([row for row in rows if is_sequel or _kept(stage, row.values, setting)], found=len(rows))
+    result.adverts = len(found) - len(rows)
     if isinstance(stage, Pager):
-        _page_on(result, stage, page, request, trail or Trail(), rows)
+        trail = trail or Trail()
+        if not rows and (trouble := _trouble(stage, page, trail)):
+            return Harvest(trouble=trouble)
+        result.total, result.branches = stated_count(stage.total, page), branch_urls(stage.branches, page)
+        _page_on(result, stage, page, request, trail, rows)
+    elif isinstance(stage, DetailStage) and stage.continued and setting.long_texts and result.rows:
+        _continue_text(result, page, trail or Trail(first_url=page.url), setting)
     elif rule is not None:
         result.ending = "single"
     return result
@@ -98,9 +119,10 @@ def _glean(stage: ReadingStage, index: int, record: Record) -> Gleaned:
     return Gleaned(index, values, problems, [url for url in dict.fromkeys(urls) if url])
 
 
-def _without_adverts(rows: list[Gleaned], found: list[Record]) -> list[Gleaned]:
+def _without_adverts(rows: list[Gleaned], found: list[Record], stage: ReadingStage) -> list[Gleaned]:
     """A paid item that has every value is a record like any other."""
-    adverts = {row.record for row in rows if None in row.values.values() and says_advert(found[row.record].anchor)}
+    lacking = (row for row in rows if None in row.values.values()) if isinstance(stage, Pager) else ()
+    adverts = {row.record for row in lacking if says_advert(found[row.record].anchor, getattr(stage, "adverts", ()))}
     if not 0 < len(adverts) < len(rows):
         return rows
     others = [row.values for row in rows if row.record not in adverts]
@@ -116,8 +138,33 @@ def _kept(stage: ReadingStage, values: Row, setting: Setting) -> bool:
     )
 
 
+def _trouble(stage: Pager, page: Page, trail: Trail) -> str | None:
+    """A page with no records has to look like an empty page of the list, and not like an error."""
+    if trail.looks_finished and counts_blindly(stage.paginator, trail):
+        return None
+    if page.format != "json":
+        return reported_trouble(page) or ("no JSON" if trail.members else None)
+    if error := stated_error(page.document):
+        return None if means_the_end(error) else error
+    is_strange = trail.members and isinstance(page.json, dict) and not page.json.keys() <= set(trail.members)
+    if is_strange and isinstance(stage.records, JsonRecords) and json_at(page.json, stage.records.path) is None:
+        said = " ".join(page.text[:200].split())
+        return None if means_the_end(said) else said
+    return None
+
+
+def _continue_text(result: Harvest, page: Page, trail: Trail, setting: Setting) -> None:
+    """A next page that has the same text again only pages through something else, such as the comments."""
+    texts = [result.rows[0].values[name] for name in sorted(setting.long_texts)]
+    if page.format != "html" or not any(texts) or [digest(texts)] == trail.previous:
+        return
+    if url := continuation(page, trail.first_url or page.url, trail.number + 1):
+        result.following, result.ending = [Request(url)], "continued"
+        result.trail = replace(trail, number=trail.number + 1, previous=[digest(texts)])
+
+
 def _page_on(result: Harvest, stage: Pager, page: Page, request: Request, trail: Trail, rows: list[Gleaned]) -> None:
-    result.total = stated_count(stage.total, page)
+    more = says_yes(stage.more, page) if stage.more else None
     if stage.paginator is None:
         result.ending = "scope" if stage.pages == 1 else "single"
         return
@@ -125,15 +172,50 @@ def _page_on(result: Harvest, stage: Pager, page: Page, request: Request, trail:
     earlier = {*trail.first, *trail.previous}
     result.repeats = sum(each in earlier for each in prints)
     fresh = len(rows) - result.repeats
+    if trail.gap and not (fresh and trail.uneven):
+        result.ending = "lost" if fresh else trail.gap
+        result.trouble = (
+            f"Page {trail.number - 1} of the list gave no records, yet {page.url} after it has some." if fresh else None
+        )
+        return
     if trail.first_url is None:
-        last = stated_count(stage.paginator.last, page) if isinstance(stage.paginator, PageNumber) else None
-        trail = replace(trail, first_url=page.url, last=last, owed=result.total, first=prints)
-    owed = None if trail.owed is None else trail.owed - fresh
-    trail = replace(trail, owed=owed, previous=prints or trail.previous, barren=0 if fresh else trail.barren + 1)
-    outcome = turn(stage.paginator, page, request, trail, len(rows))
-    if isinstance(outcome, str):
+        trail = _first_trail(stage, page, result.total, prints, trail)
+    trail = _advanced(trail, prints, fresh, promised=bool(more) or says_more(page))
+    outcome = "no_next" if more is False else turn(stage.paginator, page, request, trail, len(rows))
+    at_limit = stage.pages is not None and trail.number >= stage.pages
+    if outcome == "empty" and not at_limit and (beyond := look_past(stage.paginator, request, trail)):
+        outcome, trail = [beyond], replace(trail, gap="empty")
+    if outcome == "lost" or (more and outcome in ("no_next", "repeat") and not at_limit):
+        result.ending, result.trouble = "lost", f"{page.url} says that there is more, and does not lead to it."
+    elif isinstance(outcome, str):
         result.ending = outcome
-    elif stage.pages is not None and trail.number >= stage.pages:
+    elif at_limit:
         result.ending = "scope"
     else:
         result.following, result.trail = outcome, replace(trail, number=trail.number + 1)
+
+
+def _first_trail(stage: Pager, page: Page, total: int | None, prints: list[str], trail: Trail) -> Trail:
+    """With what only a series' first page tells."""
+    last = stated_count(stage.paginator.last, page) if isinstance(stage.paginator, PageNumber) else None
+    # A bare array has no names, and is remembered by an empty one.
+    members = ["", *(list(page.json)[:50] if isinstance(page.json, dict) else ())] if page.format == "json" else []
+    search_param = stage.keyword_param if isinstance(stage, SearchStage) else None
+    return replace(
+        trail, first_url=page.url, last=last, owed=total, first=prints, members=members, search_param=search_param
+    )
+
+
+def _advanced(trail: Trail, prints: list[str], fresh: int, *, promised: bool) -> Trail:
+    """With one more page."""
+    trail = replace(trail, previous=prints or trail.previous, promised=promised, gap=None)
+    if not fresh:
+        return replace(trail, barren=trail.barren + 1)
+    return replace(
+        trail,
+        barren=0,
+        owed=None if trail.owed is None else trail.owed - fresh,
+        uneven=trail.uneven or trail.latest < trail.largest,
+        largest=max(trail.largest, len(prints)),
+        latest=len(prints),
+    )

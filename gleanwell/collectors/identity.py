@@ -1,5 +1,6 @@
 """What makes two requests, or two rows, the same."""
 
+import re
 from collections.abc import Collection
 from hashlib import blake2b
 from urllib.parse import quote, unquote
@@ -7,11 +8,12 @@ from urllib.parse import quote, unquote
 from gleanwell.schemas.base import Row, Value
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.documents import Request
-from gleanwell.schemas.runs import VISIT
+from gleanwell.schemas.runs import SOURCE, VISIT
 from gleanwell.store.encoding import digest
 
 _ASCII = "".join(map(chr, range(33, 127)))
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_SESSION = re.compile(r"\w*sess(ion)?_?id|sid", re.IGNORECASE)
 
 
 def canonical_url(url: str, volatile: Collection[str] = ()) -> str:
@@ -38,7 +40,20 @@ def request_digest(stage: int, request: Request, volatile: Collection[str] = ())
 
 
 def row_key(config: Config, row: Row) -> str:
-    return digest([_steady(row.get(name), config.volatile_params) for name in config.key])
+    parts = [_steady(row.get(name), config.volatile_params) for name in config.key]
+    return digest([row[SOURCE], *parts] if SOURCE in row else parts)
+
+
+def without_session(value: Value, volatile: Collection[str]) -> Value:
+    """A link as it is published: a visitor's session id is no part of it, and would be a change in every run."""
+    if isinstance(value, list):
+        return [str(without_session(member, volatile)) for member in value]
+    if not isinstance(value, str):
+        return value
+    for name in filter(_SESSION.fullmatch, volatile):
+        pair = re.escape(name) + "=[^&#;?/]*"
+        value = re.sub(rf";{pair}|(?<=[?&]){pair}&|[?&]{pair}", "", value)
+    return value
 
 
 def _steady(value: Value, volatile: Collection[str]) -> object:

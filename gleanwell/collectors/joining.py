@@ -1,5 +1,6 @@
 """Joins what the stages gave into rows, in the site's order, without holding a run in memory."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain as concatenate
@@ -7,19 +8,21 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from gleanwell.collectors.chain import Chain, Link
-from gleanwell.collectors.identity import row_key
+from gleanwell.collectors.identity import row_key, without_session
 from gleanwell.extraction.filtering import holds
-from gleanwell.schemas.base import Row
+from gleanwell.schemas.base import Row, Value
+from gleanwell.schemas.config import Config, Pager
 from gleanwell.schemas.frontier import Item
-from gleanwell.schemas.runs import MARK, Origin, PageFacts
+from gleanwell.schemas.runs import MARK, SOURCE, Origin, PageFacts
 from gleanwell.store.encoding import digest
 from gleanwell.store.pages import SERIES_CHUNK, Harvested, Pages
-from gleanwell.store.rows import NewRow
+from gleanwell.store.rows import NewRow, content_digest
 
 T = TypeVar("T")
 
 # Pages of one record each that are looked up together.
 DETAIL_CHUNK = 400
+_ID = re.compile(r"(.*_)?(id|uuid|guid|sku)", re.IGNORECASE)
 
 
 class _Partial(NamedTuple):
@@ -39,11 +42,12 @@ class _Partial(NamedTuple):
 
 def joined(pages: Pages, run_id: int, chain: Chain) -> Iterator[NewRow | PageFacts]:
     """Each row, and in its place each page that has not been read."""
-    roots = pages.first_of_series(run_id, chain.first.number)
-    flow: Iterable[_Partial | PageFacts] = (_Partial({}, {}, (), [page.series]) for page in roots)
-    for link in chain.links.values():
-        flow = _Join(pages, run_id, chain, link).extend(flow)
-    return _finish(chain, flow)
+    for links in chain.sources.values():
+        roots = pages.first_of_series(run_id, links[0].number)
+        flow: Iterable[_Partial | PageFacts] = (_Partial({}, {}, (), [page.series]) for page in roots)
+        for link in links:
+            flow = _Join(pages, run_id, chain, link).extend(flow)
+        yield from _finish(chain.config, links, flow)
 
 
 def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -55,7 +59,7 @@ def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
 class _Join:
     def __init__(self, pages: Pages, run_id: int, chain: Chain, link: Link) -> None:
         self._pages, self._run_id, self._link = pages, run_id, link
-        self._teases = chain.config.incremental is not None and link is chain.first
+        self._teases = chain.config.incremental is not None and link.starts
 
     def extend(self, flow: Iterable[_Partial | PageFacts]) -> Iterator[_Partial | PageFacts]:
         for batch in batched(flow, SERIES_CHUNK if self._link.many else DETAIL_CHUNK):
@@ -74,7 +78,11 @@ class _Join:
     def _series(self, parent: _Partial, first: Harvested) -> Iterator[_Partial | PageFacts]:
         page = first.facts
         if page.failed:
-            yield from self._unfilled(parent, page, page.error or str(page.outcome))
+            if not isinstance(self._link.stage, Pager):
+                yield from self._unfilled(parent, page, page.error or str(page.outcome))
+            return
+        if page.ending == "continued":
+            yield from self._continued(parent, first)
             return
         if page.state == "done" and not page.records and self._link.stage.type == "file":
             yield from self._unfilled(parent, page, f"{page.url} does not hold the table.")
@@ -86,6 +94,20 @@ class _Join:
             for item in items:
                 if self._passes(row := self._add(parent, facts, item)):
                     yield row
+
+    def _continued(self, parent: _Partial, first: Harvested) -> Iterator[_Partial | PageFacts]:
+        """One row of a text's pages. Where one of them failed, the row has no text, since a part is not the text."""
+        row, names = self._add(parent, first.facts, first.items[0]), self._link.setting.long_texts
+        for facts, items in self._pages.harvested_after(self._run_id, first.facts.series):
+            if facts.state != "done":
+                yield facts
+            elif facts.failed:
+                row = row._replace(values=row.values | dict.fromkeys(names), mark=facts.error or str(facts.outcome))
+            for item in items:
+                longer = {name: _extended(row.values.get(name), item.values.get(name)) for name in names}
+                row = row._replace(values=row.values | longer)
+        if self._passes(row):
+            yield row
 
     def _add(self, parent: _Partial, page: PageFacts, item: Item) -> _Partial:
         values = parent.values | {k: v for k, v in item.values.items() if v is not None or k not in parent.values}
@@ -104,8 +126,33 @@ class _Join:
             yield parent._replace(links=[], page=page, mark=reason)
 
 
-def _finish(chain: Chain, flow: Iterable[_Partial | PageFacts]) -> Iterator[NewRow | PageFacts]:
-    columns = dict.fromkeys(column.name for column in chain.config.columns)
+def _extended(text: Value, more: Value) -> Value:
+    """A paragraph that an earlier page had, such as the lead, is not repeated."""
+    if not isinstance(text, str) or not isinstance(more, str):
+        return text
+    known = set(text.split("\n\n"))
+    return "\n\n".join([text, *(paragraph for paragraph in more.split("\n\n") if paragraph not in known)])
+
+
+def _names_the_item(config: Config, links: list[Link]) -> bool:
+    """Whether all that the key takes from the row's own record is its link or its id."""
+    if "_url" in config.key and not links[-1].many:
+        return True
+    own = links[max((at for at, link in enumerate(links) if link.many), default=0) :]
+    identifying = [
+        name == link.stage.follow or bool(_ID.fullmatch(name)) or any(step.op == "url" for step in rule.steps)
+        for link in own
+        for name, rule in link.stage.fields.items()
+        if name in config.key and getattr(rule, "scope", "record") == "record"
+    ]
+    return bool(identifying) and all(identifying)
+
+
+def _finish(config: Config, links: list[Link], flow: Iterable[_Partial | PageFacts]) -> Iterator[NewRow | PageFacts]:
+    columns = dict.fromkeys(column.name for column in config.columns)
+    urls = [column.name for column in config.columns if column.kind in ("url", "list") and config.volatile_params]
+    source: Row = {SOURCE: links[0].source} if links[0].source else {}
+    names_the_item = _names_the_item(config, links)
     holder: tuple[object, ...] = ()
     met: Counter[str] = Counter()
     for row in flow:
@@ -113,19 +160,22 @@ def _finish(chain: Chain, flow: Iterable[_Partial | PageFacts]) -> Iterator[NewR
             yield row
             continue
         assert row.page is not None and row.page.fetched_at is not None
-        values: Row = {name: row.values.get(name) for name in columns}
+        values: Row = {name: row.values.get(name) for name in columns} | source
+        values |= {name: without_session(values[name], config.volatile_params) for name in urls}
         values["_url"] = row.page.url
         values["_fetched_at"] = row.page.fetched_at.isoformat(timespec="seconds")
         hidden = {name: value for name, value in row.values.items() if name not in columns}
-        key = row_key(chain.config, values | hidden)
+        key = row_key(config, values | hidden)
         if row.mark:
             values[MARK] = row.mark
-            if any(name not in row.values and name != "_url" for name in chain.config.key):
+            if any(name not in row.values and name != "_url" for name in config.key):
                 # Its key was on the page that failed, so it must not be taken for another such row.
                 key = digest([row.values, row.page.request.url])
         if row.holder != holder:
             holder, met = row.holder, Counter()
-        met[key] += 1
         # Records of one document stay distinct, even where they are identical.
-        key = key if met[key] == 1 else f"{key}-{met[key]}"
-        yield NewRow(key, values, hidden, row.origins, row.problems, row.page.request.url, row.teaser)
+        sameness = key if names_the_item else key + content_digest(values)
+        before, met[sameness] = met[sameness], met[sameness] + 1
+        key = f"{key}-{before + 1}" if names_the_item and before else key
+        twin = None if names_the_item else before
+        yield NewRow(key, values, hidden, row.origins, row.problems, row.page.request.url, row.teaser, twin)

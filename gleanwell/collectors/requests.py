@@ -7,6 +7,7 @@ from datetime import date
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus, unquote_plus
 
+from gleanwell.collectors.patterns import addresses
 from gleanwell.extraction.filtering import window
 from gleanwell.schemas.base import Scalar
 from gleanwell.schemas.config import ApiStage, ReadingStage, SearchStage
@@ -20,7 +21,7 @@ def first_requests(stage: ReadingStage, today: date) -> list[Request]:
     """For a search with a form page, that page: harvesting it gives the searches."""
     if isinstance(stage, SearchStage):
         return [Request(stage.form_page)] if stage.form_page else searches(stage, {}, today)
-    return [request_for(stage, url) for url in stage.urls]
+    return [request_for(stage, url) for url in addresses(stage, today)]
 
 
 def request_for(stage: ReadingStage, url: str) -> Request:
@@ -37,7 +38,8 @@ def searches(stage: SearchStage, hidden: Mapping[str, str], today: date) -> list
         for name, day in zip((span.since_param, span.until_param), window(span.window, today), strict=True):
             if name and day:
                 fixed[name] = day.strftime(span.format)
-    blanks = [Request(url) if stage.method == "GET" else Request(url, "POST", b"", FORM) for url in stage.urls]
+    urls = addresses(stage, today)
+    blanks = [Request(url) if stage.method == "GET" else Request(url, "POST", b"", FORM) for url in urls]
     return [
         with_parameters(blank, fixed | {stage.keyword_param: keyword}, stage.form_encoding)
         for blank in blanks
@@ -50,6 +52,7 @@ def with_parameters(request: Request, values: Mapping[str, Scalar], encoding: st
     address, hash_mark, fragment = request.url.partition("#")
     path, _, query = address.partition("?")
     in_query = dict(parse_qsl(query, keep_blank_values=True))
+    values = _inside_json(in_query, values)
     for_query = {name: value for name, value in values.items() if request.method != "POST" or name in in_query}
     for_body = {name: value for name, value in values.items() if name not in for_query}
     if for_query:
@@ -59,6 +62,22 @@ def with_parameters(request: Request, values: Mapping[str, Scalar], encoding: st
     if for_body:
         return replace(request, body=_set_pairs(request.body.decode(), for_body, encoding).encode(), content_type=FORM)
     return request
+
+
+def _inside_json(query: Mapping[str, str], values: Mapping[str, Scalar]) -> dict[str, Scalar]:
+    """A dotted name reaches into a parameter that holds a JSON object, as GraphQL's `variables` does in a GET."""
+    result: dict[str, Scalar] = {}
+    for name, value in values.items():
+        head, dot, rest = name.partition(".")
+        try:
+            holder = json.loads(str(result.get(head, query[head]))) if dot and head in query else None
+        except ValueError:
+            holder = None
+        if isinstance(holder, dict):
+            result[head] = _set_members(json.dumps(holder).encode(), {rest: value}).decode()
+        else:
+            result[name] = value
+    return result
 
 
 def parameter(request: Request, name: str) -> object:

@@ -6,17 +6,21 @@ from itertools import pairwise
 
 from gleanwell.collectors.chain import Chain, Link
 from gleanwell.collectors.harvest import Harvest, harvest
-from gleanwell.collectors.paginators import Trail, counts_blindly
-from gleanwell.schemas.config import FileStage, Pager, SearchStage
+from gleanwell.collectors.paginators import Trail, counts_blindly, look_past
+from gleanwell.extraction.walls import NOT_FOUND
+from gleanwell.schemas.config import FileStage, SearchStage
 from gleanwell.schemas.documents import Document, Outcome, Request, Visit
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.frontier import Claim, Item, Lead, Result
 from gleanwell.schemas.runs import VISIT, Ending, Run
 from gleanwell.store.encoding import digest, dumps, loads
 from gleanwell.web.outcomes import outcome_of
+from gleanwell.web.replies import answers, leads_home
 
 # How sites answer a page number or an offset that is out of range.
 _PAST_END = frozenset({204, 400, 404, 410, 416, 422})
+# Failures that say nothing of whether a page exists.
+_PASSING: frozenset[Outcome] = frozenset({"throttled", "timeout", "unreachable"})
 
 Knows = Callable[[Collection[str]], bool]
 
@@ -28,38 +32,67 @@ class Results:
         self.reach = run.reach
 
     def first_leads(self) -> list[Lead]:
-        link = self._chain.first
-        form = isinstance(link.stage, SearchStage) and link.stage.form_page and not link.browser
-        return [
-            Lead(self._chain.digest(link.number, request), link.number, request, number=0)
-            if form
-            else self._first_page(link, request, 0)
-            for request in self._chain.first_requests()
-        ]
+        leads = []
+        for link in self._chain.starts:
+            form = isinstance(link.stage, SearchStage) and link.stage.form_page and not link.browser
+            leads += [
+                Lead(self._chain.digest(link.number, request), link.number, request, number=0)
+                if form
+                else self._first_page(link, request, 0)
+                for request in link.first_requests()
+            ]
+        return leads
 
     def failure(self, claim: Claim, outcome: Outcome, cause: str, document: Document | None = None) -> Result:
-        ending: Ending | None = "lost" if self._chain.links[claim.lead.stage].many else None
-        return Result(claim.id, claim.lead, outcome, document, cause, ending=ending)
+        lead, link = claim.lead, self._chain.links[claim.lead.stage]
+        if (trail := _trail(lead)) and trail.gap and outcome not in _PASSING:
+            return Result(claim.id, lead, "past_end", document, ending=trail.gap)
+        if outcome == "missing" and link.has_pattern and not lead.depth:
+            return Result(claim.id, lead, "past_end", document, ending="not_found")
+        return Result(claim.id, lead, outcome, document, cause, ending="lost" if link.many else None)
 
     def of_document(self, claim: Claim, document: Document) -> Result:
         lead = claim.lead
-        link = self._chain.links[lead.stage]
-        trail = Trail(**loads(lead.trail)) if lead.trail else None
-        blind = trail is not None and isinstance(link.stage, Pager) and counts_blindly(link.stage.paginator, trail)
+        link, trail, url = self._chain.links[lead.stage], _trail(lead), lead.request.url
+        blind = trail if trail and counts_blindly(getattr(link.stage, "paginator", None), trail) else None
         outcome = outcome_of(document.status)
         if blind and (document.status in _PAST_END or (outcome == "ok" and not document.body.strip())):
-            return Result(claim.id, lead, "past_end", document, ending="empty" if outcome == "ok" else "not_found")
+            return self._past_end(claim, document, blind, "empty" if outcome == "ok" else "not_found")
         if outcome != "ok":
-            return self.failure(claim, outcome, f"{lead.request.url} answers {document.status}.", document)
+            return self.failure(claim, outcome, answers(url, document), document)
+        if self._may_be_gone(link, lead) and leads_home(url, document):
+            return self.failure(claim, "missing", f"{url} is gone: it redirects to {document.url}.", document)
         try:
             crop = harvest(link.stage, lead.request, document, link.setting, trail)
         except Unreadable as error:
             return self.failure(claim, "unreadable", error.cause, document)
-        if crop.wall and blind and trail and trail.owed is not None and trail.owed <= 0:
-            return Result(claim.id, lead, "past_end", document, ending="not_found")
         if crop.wall:
-            return self.failure(claim, "wall", f"{lead.request.url} is {crop.wall}.", document)
+            return self._wall(claim, document, crop.wall, blind)
+        if crop.trouble and crop.ending is None:
+            cause = f"{url} answers with an error in place of records: “{crop.trouble}”."
+            return self.failure(claim, "server_error", cause, document)
+        if trail and trail.gap and crop.ending == trail.gap:
+            return Result(claim.id, lead, "past_end", document, ending=trail.gap)
         return self._success(claim, link, document, crop)
+
+    def _may_be_gone(self, link: Link, lead: Lead) -> bool:
+        """A list that the user named may well redirect to the front page, and be there."""
+        is_one_of_many = lead.depth > 0 or link.has_pattern or (not link.many and len(link.stage.urls) > 1)
+        return lead.number == 1 and is_one_of_many and not (link.starts and link.many and lead.depth)
+
+    def _wall(self, claim: Claim, document: Document, wall: str, blind: Trail | None) -> Result:
+        if blind and blind.owed is not None and blind.owed <= 0:
+            return Result(claim.id, claim.lead, "past_end", document, ending="not_found")
+        is_gone = wall == NOT_FOUND and self._chain.links[claim.lead.stage].has_pattern
+        return self.failure(claim, "missing" if is_gone else "wall", f"{claim.lead.request.url} is {wall}.", document)
+
+    def _past_end(self, claim: Claim, document: Document, trail: Trail, ending: Ending) -> Result:
+        lead, link = claim.lead, self._chain.links[claim.lead.stage]
+        result = Result(claim.id, lead, "past_end", document, ending=trail.gap or ending)
+        if beyond := look_past(getattr(link.stage, "paginator", None), lead.request, trail):
+            further = replace(trail, number=trail.number + 1, gap=ending, uneven=trail.uneven and ending == "empty")
+            result.ending, result.leads = None, [self._next_page(link, lead, beyond, further)]
+        return result
 
     def of_visit(self, claim: Claim, visit: Visit, *, cut_by_sample: bool) -> list[Result]:
         """One result for each rendered document. Only the last may lead on to another visit."""
@@ -70,13 +103,13 @@ class Results:
                 claim = Claim(None, self.later_state(lead, offset), None)
             results.append(self.of_document(claim, document))
         for result in results[:-1]:
-            result.leads = [each for each in result.leads if each.stage != lead.stage]
+            result.leads = [each for each in result.leads if not each.series]
             result.ending = result.ending if result.outcome != "ok" else None
         last = results[-1]
         if last.outcome == "ok" and visit.ending != "no_next":
             last.ending = "sample" if cut_by_sample and visit.ending == "scope" else visit.ending
             last.error = visit.failures[-1] if visit.ending == "lost" and visit.failures else None
-            last.leads = [each for each in last.leads if each.stage != lead.stage]
+            last.leads = [each for each in last.leads if not each.series]
         elif last.ending == "single":
             last.ending = "no_next"
         return results
@@ -91,7 +124,8 @@ class Results:
     def _success(self, claim: Claim, link: Link, document: Document, crop: Harvest) -> Result:
         lead = claim.lead
         result = Result(claim.id, lead, "ok", document, records=crop.found, repeats=crop.repeats, total=crop.total)
-        result.ending = crop.ending
+        result.ending, result.error, result.adverts = crop.ending, crop.trouble, crop.adverts
+        result.leads += [self._first_page(link, link.request(url), lead.depth + 1) for url in crop.branches]
         if crop.following and self._is_known(link, crop):
             result.ending = "known"
         else:
@@ -103,6 +137,8 @@ class Results:
                 only_first = isinstance(following.stage, FileStage) and following.stage.attachments == "first"
                 urls = row.urls[:1] if only_first else row.urls
                 leads = [self._first_page(following, following.request(url), lead.depth + 1) for url in urls]
+                if link.stage.modified and (stamp := row.values.get(link.stage.modified)):
+                    leads = [replace(each, stamp=str(stamp)) for each in leads]
                 result.leads += leads
             result.items.append(
                 Item(row.record, row.values, row.problems, list(dict.fromkeys(x.digest for x in leads)))
@@ -129,8 +165,12 @@ class Results:
     def _is_known(self, link: Link, crop: Harvest) -> bool:
         """A whole page of published rows ends an incremental run, if the page shows that it is newest first."""
         incremental = self._chain.config.incremental
-        if not (self._knows and incremental and link is self._chain.first):
+        if not (self._knows and incremental and link.starts):
             return False
         dates = [str(row.values.get(incremental.date_field) or "") for row in crop.rows]
         newest_first = all(dates) and len(set(dates)) > 1 and all(a >= b for a, b in pairwise(dates))
         return newest_first and self._knows([digest(row.values) for row in crop.rows])
+
+
+def _trail(lead: Lead) -> Trail | None:
+    return Trail(**loads(lead.trail)) if lead.trail else None

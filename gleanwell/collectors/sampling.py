@@ -7,6 +7,7 @@ from gleanwell.collectors.chain import Chain
 from gleanwell.collectors.joining import joined
 from gleanwell.schemas.runs import MARK, PageFacts, Run
 from gleanwell.store.pages import Pages
+from gleanwell.store.rows import content_digest
 
 # Past the first page break, and past the second, which is where a pager that repeats itself shows.
 SAMPLE_PAGES = 3
@@ -14,7 +15,7 @@ SAMPLE_PAGES = 3
 SAMPLE_DETAILS = 6
 # Series, files and visits each give many rows or take long.
 SAMPLE_SERIES = 3
-# Where filters leave no rows, the sample doubles, up to this many times its size.
+# Where it has no rows, the sample doubles, up to this many times its size.
 MOST_GROWTH = 4
 # Each wave towards a number of rows reads this share more, so that a large number takes few waves.
 WAVE_GROWTH = 0.25
@@ -38,19 +39,19 @@ def sample_wave(pages: Pages, run: Run, chain: Chain) -> Wave | None:
             chosen += spread([page.id for page in held if 1 < page.number <= reach], room)
             if chosen:
                 return Wave(chosen, reach)
-        if not chain.filtered or reach >= SAMPLE_PAGES * MOST_GROWTH or _has_rows(pages, run, chain):
+        if not _may_miss_rows(chain) or reach >= SAMPLE_PAGES * MOST_GROWTH or _has_rows(pages, run, chain):
             return None
         reach *= 2
 
 
 def scope_wave(pages: Pages, run: Run, chain: Chain, wanted: int) -> Wave | None:
     """The first unread pages, in the site's order, that can still hold one of the first `wanted` rows."""
-    keys: set[str] = set()
+    keys: set[object] = set()
     chosen: list[PageFacts] = []
     spare = int(run.pages * WAVE_GROWTH) if chain.filtered else 0
     for entry in joined(pages, run.id, chain):
         if not isinstance(entry, PageFacts):
-            keys.add(entry.key)
+            keys.add(entry.key if entry.twin is None else (entry.key, entry.twin, content_digest(entry.values)))
         elif entry.depth > run.budget.depth:
             break
         else:
@@ -70,6 +71,12 @@ def spread(ids: Sequence[int], most: int) -> list[int]:
     if len(ids) <= most:
         return list(ids)
     return [ids[index * (len(ids) - 1) // max(most - 1, 1)] for index in range(most)]
+
+
+def _may_miss_rows(chain: Chain) -> bool:
+    """Filters, gaps in a pattern and empty branches can each leave a small sample without a row."""
+    spreads = any(link.has_pattern or getattr(link.stage, "branches", None) for link in chain.starts)
+    return chain.filtered or spreads or len(chain.series_stages) > 1
 
 
 def _has_rows(pages: Pages, run: Run, chain: Chain) -> bool:

@@ -1,6 +1,7 @@
 """The controls that lead to the next page of an HTML list."""
 
 import re
+from collections import Counter
 from urllib.parse import parse_qsl, urldefrag, urlencode, urlsplit
 
 from gleanwell.extraction.cues import cue
@@ -18,6 +19,8 @@ _NEXT_CLASS = re.compile(r"(?:^|[\s_-])next(?:$|[\s_-]|page)", re.IGNORECASE)
 _ARROW = re.compile(r"(?<!double-)(?:chevron|angle|arrow|caret)-right(?!-double)", re.IGNORECASE)
 _NOT_A_PAGER = re.compile(r"carousel|slide|swiper|slick|calendar|datepicker|gallery", re.IGNORECASE)
 _CALENDAR = "ancestor-or-self::table[1][count(.//tr[count(td) = 7]) > 2][not(.//table)]"
+_WORDS = re.compile(r"\d+|[^\W\d_]+")
+_PAGE_WORD = re.compile(r"p|pg|paged?|page(no|num|number|index)|part|seite|pagina|index|html?", re.IGNORECASE)
 # A pager's numbers share an ancestor at most this far up.
 _PAGER_DEPTH = 3
 
@@ -110,6 +113,23 @@ def numbered_controls(page: Page, number: int) -> list[Element]:
         "[normalize-space((preceding::text()[normalize-space()])[last()]) = $n]",
         n=str(number - 1),
     )
+
+
+def continuation(page: Page, first_url: str, number: int) -> str | None:
+    """The link to a later page of one text: a pager's control whose address is the first page's plus a number."""
+    own = Counter(_WORDS.findall(re.sub(r"\bpage=1\b", "", urldefrag(first_url).url)))
+    # Some publishing systems call the second page `_1`.
+    numbers = [str(number), str(number - 1)]
+    for link in xpath(page.html, "//a[contains(@href, $n) or contains(@href, $m)]", n=numbers[0], m=numbers[1]):
+        names = names_of(link)
+        if not (next_label(link) or (names and re.fullmatch(rf"(?i)(page |第)?{number}页?", names[0]))):
+            continue
+        url = target_of(link, page)
+        words = Counter(_WORDS.findall(urldefrag(url or "").url))
+        added = [word for word in (words - own).elements() if not _PAGE_WORD.fullmatch(word)]
+        if not own - words and len(added) == 1 and added[0] in numbers:
+            return url
+    return None
 
 
 def target_of(control: Element, page: Page) -> str | None:

@@ -1,5 +1,7 @@
 """Pages that stand in for the content: a login form, a challenge, or an error served with status 200."""
 
+import re
+
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.selecting import xpath
@@ -9,6 +11,8 @@ from gleanwell.extraction.text import text_of
 _LONGEST_WALL = 1500
 # With the site's menus around it, a login page can be longer, but then it says so in its title.
 _LONGEST_LOGIN = 400
+NOT_FOUND = "an error page that says “not found”"
+_GONE = re.compile(r"404|not found|不存在|未找到", re.IGNORECASE)
 
 
 def wall(page: Page) -> str | None:
@@ -34,5 +38,5 @@ def wall(page: Page) -> str | None:
     ):
         return "a challenge against robots"
     if any(cue("error").fullmatch(title) for title in titles):
-        return "an error page"
+        return NOT_FOUND if any(_GONE.search(title) for title in titles) else "an error page"
     return None

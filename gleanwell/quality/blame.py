@@ -11,8 +11,8 @@ from gleanwell.extraction.text import fold
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import form_of, is_telling, text_of_value
 from gleanwell.quality.inspection import Specimen
-from gleanwell.quality.pieces import AFTER, Piece
 from gleanwell.quality.profile import FieldProfile, digest
+from gleanwell.quality.record_texts import AFTER, RecordText
 from gleanwell.quality.tally import ColumnTally
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.runs import StagedRow
@@ -53,8 +53,8 @@ def study_blanks(evidence: Evidence, column: ColumnTally) -> Blanks:
     before = evidence.baseline.fields.get(name) if evidence.baseline else None
     profile = before if before and before.filled else evidence.profile.fields[name]
     # A text that every blank record has, such as "Sold out", explains the blank.
-    repeated = Counter(text for _, specimen in blanks for text in {piece.text for piece in specimen.pieces})
-    places = Counter(place for _, specimen in blanks for place in {piece.place for piece in specimen.pieces} - usual)
+    repeated = Counter(text for _, specimen in blanks for text in {piece.text for piece in specimen.texts})
+    places = Counter(place for _, specimen in blanks for place in {piece.place for piece in specimen.texts} - usual)
     shared = {place for place, count in places.items() if usual and count > max(1, len(blanks) / 2)}
     found = []
     for row, specimen in blanks:
@@ -77,15 +77,15 @@ def spare_link(specimen: Specimen, linked: list[Specimen], name: str) -> str | N
     """A link like those that other records are followed by, in a place where they have none."""
     values = (each.reading(name).value for each in linked)
     forms = {form_of(str(value[0] if isinstance(value, list) else value)) for value in values}
-    usual = {piece.place for each in linked for piece in each.pieces}
-    links = (piece for piece in specimen.pieces if piece.place.endswith("@href") and piece.place not in usual)
+    usual = {piece.place for each in linked for piece in each.texts}
+    links = (piece for piece in specimen.texts if piece.place.endswith("@href") and piece.place not in usual)
     return next((piece.text for piece in links if form_of(piece.text) in forms), None)
 
 
 def _usual_places(evidence: Evidence, name: str, stage: int) -> set[str]:
     """Where records that have the field say things. A value that moved stands somewhere else."""
     filled = (each for each in evidence.inspector.specimens(stage) if each.reading(name).value is not None)
-    places = {piece.place for specimen in filled for piece in specimen.pieces}
+    places = {piece.place for specimen in filled for piece in specimen.texts}
     baseline = evidence.baseline
     if baseline and len(baseline.stages) == len(evidence.config.stages):
         places |= set(
@@ -94,18 +94,18 @@ def _usual_places(evidence: Evidence, name: str, stage: int) -> set[str]:
     return places
 
 
-def _spare(specimen: Specimen) -> list[Piece]:
+def _spare(specimen: Specimen) -> list[RecordText]:
     """The pieces that no field of the config reads."""
     readings = [specimen.reading(name) for name in specimen.stage.fields]
     taken = "\n".join(
         fold(f"{each.raw or ''} {text_of_value(each.value)}") for each in readings if each.value is not None
     )
     return [
-        piece for piece in specimen.pieces if fold(piece.text) not in taken and not cue("blank").fullmatch(piece.text)
+        piece for piece in specimen.texts if fold(piece.text) not in taken and not cue("blank").fullmatch(piece.text)
     ]
 
 
-def _known_value(evidence: Evidence, row: StagedRow, name: str, pieces: list[Piece]) -> str | None:
+def _known_value(evidence: Evidence, row: StagedRow, name: str, pieces: list[RecordText]) -> str | None:
     known = evidence.baseline.known.get(digest(row.key), {}).get(name) if evidence.baseline else None
     wanted = fold(text_of_value(known))
     is_long = len(wanted) > _LONG_START
@@ -117,7 +117,9 @@ def _known_value(evidence: Evidence, row: StagedRow, name: str, pieces: list[Pie
     return None
 
 
-def _resembles(column: ColumnTally, profile: FieldProfile, specimen: Specimen, piece: Piece, shared: set[str]) -> bool:
+def _resembles(
+    column: ColumnTally, profile: FieldProfile, specimen: Specimen, piece: RecordText, shared: set[str]
+) -> bool:
     """A piece in an unusual place has the field's form, and one more sign: its name, or that others stand there."""
     form = form_of(piece.text)
     if form not in profile.written or (piece.is_attribute and not form.startswith("/")) or piece.text[-1] in ":：":

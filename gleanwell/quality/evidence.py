@@ -7,7 +7,7 @@ from functools import cached_property
 
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Inspector
-from gleanwell.quality.ledger import StageLedger
+from gleanwell.quality.page_counts import StagePages
 from gleanwell.quality.profile import Profile, digest, remembered
 from gleanwell.quality.tally import Tally
 from gleanwell.schemas.base import Row
@@ -18,21 +18,26 @@ from gleanwell.schemas.runs import Run, StagedRow
 from gleanwell.schemas.thresholds import Thresholds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Evidence:
     run: Run
+    source: str | None
+    first_stage: int
+    """In a task with several sources, all else here is of one alone, whose stages count from this one of the task's."""
     config: Config
     requirement: Requirement
     today: date
     conditions: list[Filter]
     """What every row has to meet. The tally counts those that don't, by index."""
     tally: Tally
-    ledgers: list[StageLedger]
+    fetched: list[StagePages]
     counters: dict[str, int]
     inspector: Inspector
     profile: Profile
     baseline: Profile | None
     """The profile of the last good run for the same description."""
+    past_sizes: list[int]
+    """How many records the recent published runs had, oldest first."""
     proving: bool
     """This is the first full run of its config version."""
     all_rows: Callable[[], Iterator[Row]]

@@ -6,78 +6,100 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
+from gleanwell.collectors.chain import zoned
 from gleanwell.extraction.filtering import holds
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.inspection import Inspector
-from gleanwell.quality.ledger import count_pages
-from gleanwell.quality.profile import Profile, describe, digest
+from gleanwell.quality.page_counts import count_pages
+from gleanwell.quality.profile import Profile, describe, digest, stored_profile
+from gleanwell.quality.sources import SourcePages
 from gleanwell.quality.tally import count_rows
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Config, InteractiveStage
 from gleanwell.schemas.filters import Compare, DateRange, Filter
 from gleanwell.schemas.requirement import Requirement
 from gleanwell.schemas.runs import Run
+from gleanwell.schemas.tasks import Version
 from gleanwell.store import Store
 
 # Published runs that are looked through for one that can serve as the baseline.
 _RECENT_RUNS = 30
 
 
-def gather_evidence(store: Store, run: Run) -> Evidence:
+def gather_evidence(store: Store, run: Run) -> list[Evidence]:
+    """One for each source."""
     version = store.versions.get(run.version_id)
-    config, requirement, zone = version.config, version.requirement, ZoneInfo(version.config.timezone)
+    published = store.runs.of_task(run.task_id, state="published", limit=_RECENT_RUNS)
+    earlier = [each for each in published if each.id < run.id]
+    found = [_of_source(store, run.for_source(name), version, name, earlier) for name in version.config.chains]
+    # An example need be a row of only one source.
+    unmatched = [each for each in found[0].tally.unmatched if all(each in other.tally.unmatched for other in found)]
+    for evidence in found:
+        evidence.tally.unmatched = unmatched if evidence is found[0] else []
+    return found
+
+
+def _of_source(store: Store, run: Run, version: Version, name: str | None, published: list[Run]) -> Evidence:
+    stages, requirement = version.config.chains[name], version.requirement
+    config = zoned(version.config, run).model_copy(update={"stages": [version.config.stages[at] for at in stages]})
     scope = [*requirement.keywords, *(str(count) for count in (requirement.pages, requirement.rows) if count)]
     asked = digest(" ".join([requirement.description, *requirement.urls, *scope]))
-    published = [
-        each for each in store.runs.of_task(run.task_id, state="published", limit=_RECENT_RUNS) if each.id < run.id
-    ]
-    baseline = _baseline(published, store.tasks.get(run.task_id).baseline_run_id, asked)
+    sound = [each.for_source(name) for each in published if not (each.report and name in each.report.failed_sources)]
+    baseline = _baseline(sound, name, store.tasks.get(run.task_id).baseline_run_id, asked)
     if baseline and baseline.version != run.version_id:
         baseline = baseline.without({each.name for each in requirement.fields if each.corrected or each.label})
     proving = run.kind == "full" and all(each.version_id != run.version_id for each in published)
+    zone = ZoneInfo(config.timezone)
     today = run.scheduled_at.astimezone(zone).date()
     since = run.covers_since.astimezone(zone).date() if run.covers_since else today
     conditions = _conditions(config, requirement)
     tests = [partial(_meets, condition, since, today) for condition in conditions]
-    tally = count_rows(store.rows.of_run(run.id), config, tests, requirement.examples if proving else [])
-    ledgers = count_pages(store.pages.of_run(run.id), config)
-    inspector = Inspector(config, ledgers, store.pages)
-    profile = Profile(
-        description=asked,
-        day=str(today),
-        version=run.version_id,
-        waivers=baseline.waivers if baseline and baseline.version == run.version_id else [],
-        **describe(config, tally, ledgers, inspector),
-    )
+    source = SourcePages(store, run.id, name, stages)
+    tally = count_rows(source.rows(), config, tests, requirement.examples if proving else [])
+    fetched = count_pages(source.pages(), config)
+    inspector = Inspector(config, fetched, source)
     counters = store.runs.counters(run.id)
+    for counts, stage in zip(fetched, stages, strict=True):
+        counts.adverts = counters.get(f"adverts:{stage}", 0)
     return Evidence(
-        run,
-        config,
-        requirement,
-        today,
-        conditions,
-        tally,
-        ledgers,
-        counters,
-        inspector,
-        profile,
-        baseline,
-        proving,
-        partial(store.rows.values, run.id),
+        run=run,
+        source=name,
+        first_stage=stages[0],
+        config=config,
+        requirement=requirement,
+        today=today,
+        conditions=conditions,
+        tally=tally,
+        fetched=fetched,
+        counters=counters,
+        inspector=inspector,
+        profile=Profile(
+            description=asked, day=str(today), version=run.version_id, **describe(config, tally, fetched, inspector)
+        ),
+        baseline=baseline,
+        past_sizes=_past_sizes(sound, name, asked),
+        proving=proving,
+        all_rows=lambda: (row.values for row in source.rows()),
     )
 
 
-def _baseline(published: list[Run], chosen: int | None, description: str) -> Profile | None:
+def _baseline(published: list[Run], source: str | None, chosen: int | None, description: str) -> Profile | None:
     """The newest good run that read everything and had rows. An accepted run is good only if a person said so."""
     for run in published:
         is_good = run.accepted_by is None or run.id == chosen
         if is_good and run.id >= (chosen or 0) and (run.id == chosen or (run.rows and run.stop_reason != "known")):
             try:
-                profile = Profile.model_validate(run.profile)
+                profile = Profile.model_validate(stored_profile(run, source))
             except ValidationError:
-                continue  # Written by a release with another kind of profile.
+                continue  # Written by a release with another kind of profile, or before the task had this source.
             return profile if profile.description == description else None
     return None
+
+
+def _past_sizes(published: list[Run], source: str | None, description: str) -> list[int]:
+    profiles = (stored_profile(run, source) for run in reversed(published) if run.stop_reason in ("complete", "scope"))
+    alike = (profile for profile in profiles if profile.get("description") == description)
+    return [max(stage["records"] for stage in profile["stages"]) for profile in alike]
 
 
 def _conditions(config: Config, requirement: Requirement) -> list[Filter]:

@@ -8,13 +8,13 @@ from gleanwell.extraction.adverts import says_advert
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import Reading, read
 from gleanwell.extraction.records import Record, records
-from gleanwell.quality.ledger import StageLedger
-from gleanwell.quality.pieces import Piece, pieces_of
+from gleanwell.quality.page_counts import StagePages
+from gleanwell.quality.record_texts import RecordText, texts_of
 from gleanwell.quality.sampling import spread
+from gleanwell.quality.sources import SourcePages
 from gleanwell.schemas.config import Config, DetailStage, InteractiveStage, ReadingStage
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.runs import PageFacts, StagedRow
-from gleanwell.store.pages import Pages
 
 # Records of one page that are studied although nothing seems wrong with them.
 _SAMPLE_RECORDS = 40
@@ -36,12 +36,12 @@ class Specimen:
         return self._readings[name]
 
     @cached_property
-    def pieces(self) -> list[Piece]:
-        return pieces_of(self.record)
+    def texts(self) -> list[RecordText]:
+        return texts_of(self.record)
 
     @property
     def gist(self) -> str:
-        return " ".join(piece.text for piece in self.pieces[:12] if not piece.is_attribute)
+        return " ".join(piece.text for piece in self.texts[:12] if not piece.is_attribute)
 
 
 @dataclass(eq=False)
@@ -63,12 +63,13 @@ class Inspected:
     @cached_property
     def specimens(self) -> list[Specimen]:
         some = [self.specimen(index) for index in spread(range(len(self.records)), _SAMPLE_RECORDS)]
-        return [each for each in some if not says_advert(each.record.anchor)] or some
+        words = getattr(self.stage, "adverts", [])
+        return [each for each in some if not says_advert(each.record.anchor, words)] or some
 
 
 class Inspector:
-    def __init__(self, config: Config, ledgers: list[StageLedger], pages: Pages) -> None:
-        self._config, self._ledgers, self._pages = config, ledgers, pages
+    def __init__(self, config: Config, fetched: list[StagePages], pages: SourcePages) -> None:
+        self._config, self._fetched, self._pages = config, fetched, pages
         self._held: dict[int, Inspected] = {}
 
     def open(self, facts: PageFacts) -> Inspected:
@@ -86,8 +87,8 @@ class Inspector:
 
     def pages(self, stage: int) -> Iterator[Inspected]:
         """The stage's sample, and some of its pages that had no records."""
-        ledger = self._ledgers[stage]
-        chosen = {facts.id: facts for facts in (*ledger.read.items, *ledger.empty.items) if facts.location}
+        counts = self._fetched[stage]
+        chosen = {facts.id: facts for facts in (*counts.read.items, *counts.empty.items) if facts.location}
         return map(self.open, chosen.values())
 
     def specimens(self, stage: int) -> Iterator[Specimen]:

@@ -15,7 +15,7 @@ from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import text_of
 from gleanwell.quality.forms import form_of, is_telling, text_of_value
 from gleanwell.quality.inspection import Inspected, Specimen
-from gleanwell.quality.pieces import Piece, element_pieces
+from gleanwell.quality.record_texts import RecordText, element_texts
 from gleanwell.schemas.config import Pager
 from gleanwell.schemas.rules import CssRecords
 
@@ -35,10 +35,10 @@ def count_outside(page: Inspected) -> int:
     if not anchors or page.page.format != "html":
         return 0
     forms = _common_forms(page.specimens)
-    inside = {piece.text for record in page.records[:300] for piece in element_pieces(record.element, page.page)}
+    inside = {piece.text for record in page.records[:300] for piece in element_texts(record.element, page.page)}
     if not forms or len(page.records) > 300:
         return 0
-    texts = {piece.text for piece in element_pieces(page.page.html, page.page)} - inside
+    texts = {piece.text for piece in element_texts(page.page.html, page.page)} - inside
     return max(Counter(form for text in texts if (form := form_of(text)) in forms).values(), default=0)
 
 
@@ -53,14 +53,14 @@ def passed_over(page: Inspected) -> list[Specimen]:
         return [twin for each in specimens for twin in _swallowed(each, specimens, steady)]
     forms = _common_forms(specimens)
     lengths = [len(text_of(each.record.element)) for each in specimens]
-    pieces = median(sum(not piece.is_attribute for piece in each.pieces) for each in specimens)
+    pieces = median(sum(not piece.is_attribute for piece in each.texts) for each in specimens)
     found = []
     for element in _strangers([record.element for record in page.records]):
         stranger = Specimen(Record(page.page, element, element), page.stage)
-        own = sum(not piece.is_attribute for piece in stranger.pieces)
+        own = sum(not piece.is_attribute for piece in stranger.texts)
         if not min(lengths) / 2 <= len(text_of(element)) <= 2 * max(lengths) or own < pieces / 2:
             continue
-        same_forms = bool(forms) and forms <= {form_of(piece.text) for piece in stranger.pieces}
+        same_forms = bool(forms) and forms <= {form_of(piece.text) for piece in stranger.texts}
         if (same_forms and pieces > 1) or (len(steady) > 1 and _reads_alike(stranger, specimens, steady)):
             found.append(stranger)
     return found
@@ -83,9 +83,9 @@ def _swallowed(specimen: Specimen, specimens: list[Specimen], names: list[str]) 
 
 def _common_forms(specimens: list[Specimen]) -> set[str]:
     """The telling forms that nearly every record has, in texts that differ from record to record."""
-    pieces: dict[str, list[Piece]] = {}
+    pieces: dict[str, list[RecordText]] = {}
     for specimen in specimens:
-        for form, piece in {form_of(piece.text): piece for piece in specimen.pieces}.items():
+        for form, piece in {form_of(piece.text): piece for piece in specimen.texts}.items():
             pieces.setdefault(form, []).append(piece)
     return {
         form

@@ -7,7 +7,7 @@ from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import select, xpath
 from gleanwell.extraction.text import fold, text_of
-from gleanwell.quality.pieces import LABEL_TAGS, Piece, classes_of
+from gleanwell.quality.record_texts import LABEL_TAGS, RecordText, classes_of
 from gleanwell.schemas.rules import Cell, Css, Source, XPath
 
 _LABEL = re.compile(r"([^\W\d][^:：\d]{0,30})[:：](?!//)")
@@ -21,7 +21,7 @@ class Marks(NamedTuple):
     """Those that one other place in the record has."""
 
 
-def marks_of(source: Source, record: Record, pieces: list[Piece]) -> Marks | None:
+def marks_of(source: Source, record: Record, pieces: list[RecordText]) -> Marks | None:
     """None where the value is not read from an HTML element."""
     element = element_of(source, record)
     if element is None:
@@ -57,7 +57,7 @@ def element_of(source: Source, record: Record) -> Element | None:
     return found[0] if found and isinstance(found[0], Element) else None
 
 
-def _label(piece: Piece, alone: bool = False) -> str | None:
+def _label(piece: RecordText, alone: bool = False) -> str | None:
     """With `alone`, only a label that has no value of its own after it."""
     if found := (_LABEL.fullmatch if alone else _LABEL.match)(piece.text):
         return fold(found[1])

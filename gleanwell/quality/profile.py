@@ -11,14 +11,14 @@ from typing import Any
 
 from gleanwell.quality.forms import Shares, form_of, shares, text_of_value, words_of
 from gleanwell.quality.inspection import Inspector, Specimen
-from gleanwell.quality.ledger import StageLedger
 from gleanwell.quality.lookalikes import count_outside, written_form
 from gleanwell.quality.marks import marks_of
+from gleanwell.quality.page_counts import StagePages
 from gleanwell.quality.sampling import spread
 from gleanwell.quality.tally import Tally
 from gleanwell.schemas.base import Kind, Model, Row, Value
 from gleanwell.schemas.config import Config, InteractiveStage, ReadingStage
-from gleanwell.schemas.runs import StagedRow
+from gleanwell.schemas.runs import Run, StagedRow
 
 # Rows that are remembered, so that the same rows can be compared value by value.
 _KNOWN_ROWS = 200
@@ -75,6 +75,8 @@ class Waiver(Model):
     rule: str
     field: str | None
     share: float
+    page: str | None = None
+    """For a run that stopped short, where it did."""
 
 
 class Profile(Model):
@@ -93,7 +95,22 @@ class Profile(Model):
     def without(self, names: set[str]) -> Profile:
         fields = {name: each for name, each in self.fields.items() if name not in names}
         known = {key: {name: row.get(name) for name in fields} for key, row in self.known.items()}
-        return self.model_copy(update={"fields": fields, "known": known})
+        stages = [
+            stage.model_copy(update={"filtered": {k: v for k, v in stage.filtered.items() if k not in names}})
+            for stage in self.stages
+        ]
+        return self.model_copy(update={"fields": fields, "known": known, "stages": stages})
+
+
+def stored_profile(run: Run, source: str | None) -> dict[str, Any]:
+    """A run of a task with several sources has a profile for each."""
+    profile: Any = run.profile or {}
+    return dict(profile.get("sources", {}).get(source, {}) if source else profile)
+
+
+def to_store(profiles: dict[str | None, Profile]) -> Any:
+    dumped = {name: profile.model_dump(mode="json") for name, profile in profiles.items()}
+    return dumped.get(None) or {"sources": dumped}
 
 
 def digest(text: str) -> str:
@@ -104,7 +121,7 @@ def remembered(value: Value) -> Value:
     return text_of_value(value)[:_KNOWN_LENGTH] if isinstance(value, str | list) else value
 
 
-def describe(config: Config, tally: Tally, ledgers: list[StageLedger], inspector: Inspector) -> dict[str, Any]:
+def describe(config: Config, tally: Tally, fetched: list[StagePages], inspector: Inspector) -> dict[str, Any]:
     """The parts of a profile that come from the rows and pages."""
     fields = {
         name: profile_of([row.values.get(name) for row in tally.sample.items], each.column.kind).model_copy(
@@ -113,14 +130,14 @@ def describe(config: Config, tally: Tally, ledgers: list[StageLedger], inspector
         for name, each in tally.columns.items()
     }
     stages = []
-    for index, (stage, ledger) in enumerate(zip(config.stages, ledgers, strict=True)):
+    for index, (stage, counts) in enumerate(zip(config.stages, fetched, strict=True)):
         if isinstance(stage, InteractiveStage):
             stages.append(StageProfile())
             continue
         specimens = spread(list(inspector.specimens(index)), _SPECIMENS)
         for name in (name for name, each in tally.columns.items() if each.stage == index):
             fields[name] = fields[name].model_copy(update=_on_the_page(name, specimens))
-        stages.append(_stage(stage, ledger, specimens, [count_outside(page) for page in inspector.pages(index)]))
+        stages.append(_stage(stage, counts, specimens, [count_outside(page) for page in inspector.pages(index)]))
     rows = spread(tally.sample.items, _KNOWN_ROWS)
     known = {digest(row.key): {name: remembered(row.values.get(name)) for name in fields} for row in rows}
     return {
@@ -166,7 +183,7 @@ def _on_the_page(name: str, specimens: list[Specimen]) -> dict[str, object]:
     if not filled:
         return {}
     rule = filled[0].stage.fields[name]
-    marks = [found.own for each in filled if (found := marks_of(rule.source, each.record, each.pieces))]
+    marks = [found.own for each in filled if (found := marks_of(rule.source, each.record, each.texts))]
     counts = Counter(mark for own in marks for mark in own)
     return {
         "written": shares(written_form(specimen, name) for specimen in filled),
@@ -175,12 +192,12 @@ def _on_the_page(name: str, specimens: list[Specimen]) -> dict[str, object]:
     }
 
 
-def _stage(stage: ReadingStage, ledger: StageLedger, specimens: list[Specimen], outside: list[int]) -> StageProfile:
-    places = Counter(piece.place for specimen in specimens for piece in specimen.pieces)
+def _stage(stage: ReadingStage, counts: StagePages, specimens: list[Specimen], outside: list[int]) -> StageProfile:
+    places = Counter(piece.place for specimen in specimens for piece in specimen.texts)
     return StageProfile(
-        records=ledger.records,
-        pages=ledger.read.count - ledger.empty.count,
-        page_size=next(iter(ledger.sizes.most_common(1)), (0, 0))[0],
+        records=counts.records,
+        pages=counts.read.count - counts.empty.count,
+        page_size=next(iter(counts.sizes.most_common(1)), (0, 0))[0],
         places=[place for place, _ in places.most_common(_MOST_PLACES)],
         outside=sum(outside) / len(outside) if outside else 0,
         filtered={
@@ -188,8 +205,8 @@ def _stage(stage: ReadingStage, ledger: StageLedger, specimens: list[Specimen], 
             for each in stage.keep
             if each.field in stage.fields
         },
-        kept=ledger.kept,
-        second_page=ledger.second_page,
+        kept=counts.kept,
+        second_page=counts.second_page,
     )
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
-from gleanwell.quality.rules.rule import QualityRule, counted, values_of
+from gleanwell.quality.rules.rule import counted, values_of
 from gleanwell.schemas.report import Dimension, FieldSummary, Finding, Report
 from gleanwell.schemas.runs import BUDGET_STOPS
 
@@ -15,22 +15,38 @@ _BLOCKED_SCORE = 0.5
 _NOTE_WEIGHT = 0.1
 
 
-def conclude(evidence: Evidence, name: str, rules: Sequence[QualityRule], findings: list[Finding]) -> Report:
+def conclude(sources: Sequence[Evidence], name: str, rules: list[str], findings: list[Finding]) -> Report:
     findings = sorted(findings, key=lambda finding: not finding.blocks)
     cause = findings[0] if findings and findings[0].blocks else None
+    failed = [each for each in sources if any(f.blocks and f.source == each.source for f in findings)]
+    # A source that this version has read well before can keep those rows, while the others go on.
+    goes_on = len(failed) < len(sources) and all(e.baseline and e.baseline.version == e.run.version_id for e in failed)
+    sound = [each for each in sources if each not in failed] if goes_on else sources
+    if cause is None:
+        verdict = _passed(sources, len(findings))
+    elif goes_on:
+        names = ", ".join(f"`{each.source}`" for each in failed)
+        verdict = f"Passed in part: {counted(_rows(sound), 'row')}, and the last good rows of {names}. {cause.message}"
+    else:
+        verdict = f"Refused: {cause.message}"
     return Report(
-        run=evidence.run.id,
-        passed=cause is None,
-        verdict=f"Refused: {cause.message}" if cause else _passed(evidence, len(findings)),
-        next_step=_next_step(evidence, name, cause),
-        rows=evidence.tally.rows,
+        run=sources[0].run.id,
+        passed=goes_on,
+        verdict=verdict,
+        next_step=_next_step((failed or sources)[0], name, cause, refused=not goes_on),
+        rows=_rows(sources),
         scores={
             dimension: _score([f for f in findings if f.dimension == dimension]) for dimension in get_args(Dimension)
         },
         findings=findings,
-        fields=[_summary(evidence, column) for column in evidence.tally.columns],
-        rules=[rule.name for rule in rules],
+        fields=[_summary(sound, column) for column in sources[0].tally.columns],
+        rules=rules,
+        failed_sources=[each.source for each in failed if each.source and goes_on],
     )
+
+
+def _rows(sources: Sequence[Evidence]) -> int:
+    return sum(each.tally.rows for each in sources)
 
 
 def _score(findings: list[Finding]) -> float:
@@ -40,14 +56,12 @@ def _score(findings: list[Finding]) -> float:
     return round(score, 3)
 
 
-def _passed(evidence: Evidence, notes: int) -> str:
-    if evidence.tally.rows:
-        return f"Passed: {counted(evidence.tally.rows, 'row')}" + (
-            f", with {counted(notes, 'note')}." if notes else "."
-        )
-    if evidence.run.stop_reason == "known":
+def _passed(sources: Sequence[Evidence], notes: int) -> str:
+    if rows := _rows(sources):
+        return f"Passed: {counted(rows, 'row')}" + (f", with {counted(notes, 'note')}." if notes else ".")
+    if sources[0].run.stop_reason == "known":
         return "Passed: there is nothing new."
-    if any(ledger.records for ledger in evidence.ledgers):
+    if any(counts.records for each in sources for counts in each.fetched):
         return "Passed with no rows: no record meets the conditions."
     return "Passed with no rows: the source says that it has none."
 
@@ -56,11 +70,15 @@ def how_to_accept(run_id: int) -> str:
     return f"If the rows are right as they are, `gleanwell accept {run_id}` publishes them."
 
 
-def _next_step(evidence: Evidence, name: str, cause: Finding | None) -> str:
+def _next_step(evidence: Evidence, name: str, cause: Finding | None, *, refused: bool) -> str:
     run = evidence.run
     if cause is None:
         return "The sample is sound, so the full run can start." if run.kind == "sample" else "Nothing needs doing."
-    accept = f" {how_to_accept(run.id)}" if run.kind == "full" and run.rows else ""
+    accept = (
+        f" {how_to_accept(run.id)}"
+        if refused and run.kind == "full" and (run.rows or cause.rule == "nothing_kept")
+        else ""
+    )
     if run.stop_reason in BUDGET_STOPS:
         return f"Raise the budget, and `gleanwell run {name}` goes on where this run stopped."
     if cause.blame == "access":
@@ -72,10 +90,10 @@ def _next_step(evidence: Evidence, name: str, cause: Finding | None) -> str:
     return f"The site seems to have changed: run `gleanwell repair {name}`.{accept}"
 
 
-def _summary(evidence: Evidence, name: str) -> FieldSummary:
-    column = evidence.tally.columns[name]
-    values = Counter(text_of_value(value)[:80] for value in values_of(evidence.rows, name))
-    fill = round(column.filled / evidence.tally.rows, 4) if evidence.tally.rows else 0
+def _summary(sources: Sequence[Evidence], name: str) -> FieldSummary:
+    columns = [each.tally.columns[name] for each in sources]
+    values = Counter(text_of_value(value)[:80] for each in sources for value in values_of(each.rows, name))
+    fill = round(sum(column.filled for column in columns) / max(_rows(sources), 1), 4)
     return FieldSummary(
-        name=name, kind=column.column.kind, fill=fill, values=[text for text, _ in values.most_common(3)]
+        name=name, kind=columns[0].column.kind, fill=fill, values=[text for text, _ in values.most_common(3)]
     )

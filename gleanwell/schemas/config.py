@@ -10,7 +10,7 @@ from gleanwell.schemas.base import Kind, Model
 from gleanwell.schemas.filters import DateRange, Filter
 from gleanwell.schemas.paging import Action, Paginator
 from gleanwell.schemas.patterns import Variable
-from gleanwell.schemas.rules import FileRecords, PluginCall, Records, Rule
+from gleanwell.schemas.rules import ADVERT_WORDS, FileRecords, PluginCall, Records, Rule
 from gleanwell.schemas.thresholds import FORMAT_1_DEFAULTS, Thresholds
 
 CollectorType = Literal["search", "list", "detail", "api", "interactive", "file"]
@@ -57,6 +57,8 @@ class Pager(Reader):
     """Reads the number of records that the site states, from the first page."""
     more: Rule | None = None
     """Reads whether further pages follow, such as an API's `has_more`."""
+    adverts: list[str] = ADVERT_WORDS
+    """A record that lacks a value and calls itself one of these, by a text or a class, is left out and counted."""
     branches: Rule | None = None
     """In a chain's first stage, reads links to further lists of the same kind, to any depth: subcategories, letters,
     years, or the sitemaps of an index."""

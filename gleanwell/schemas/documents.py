@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-# How a request ended. `past_end` is a 404 or 400 just past the last page, `rejected` any other 4xx or a bad
+# How a request ended. `past_end` is a 404 or 400 just past the last page or in a gap of a pattern,
+# `rejected` any other 4xx or a bad
 # certificate, and `not_archived` a page that a run from the archive does not find there.
 Outcome = Literal[
     "ok", "past_end", "missing", "rejected", "robots", "out_of_bounds", "over_limit", "unreadable", "not_archived",
@@ -32,6 +33,8 @@ class Document:
     headers: Mapping[str, str] = field(default_factory=dict)
     """Names are in lower case. A page rendered by the browser is UTF-8, and its content type says so."""
     fetched_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    open_ended: bool = False
+    """Only the closing of the connection ended it, so nothing on the wire shows that it is whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,4 +47,4 @@ class Visit:
     """What the page's scripts fetched."""
     ending: VisitEnding = "no_next"
     failures: list[str] = field(default_factory=list)
-    """Why calls to the page's own site failed."""
+    """Why calls for the page's data failed."""

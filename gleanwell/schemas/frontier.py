@@ -24,6 +24,8 @@ class Lead:
     """What the paginator remembers of the pages before, as JSON."""
     held: bool = False
     reread: bool = False
+    stamp: str | None = None
+    """When the page last changed, as the page that links to it says."""
 
 
 class Earlier(NamedTuple):
@@ -34,6 +36,7 @@ class Earlier(NamedTuple):
     modified: str | None
     outcome: Outcome
     ending: Ending | None
+    stamp: str | None
 
 
 class Claim(NamedTuple):
@@ -67,6 +70,7 @@ class Result:
     leads: list[Lead] = field(default_factory=list)
     records: int = 0
     repeats: int = 0
+    adverts: int = 0
     total: int | None = None
     ending: Ending | None = None
 

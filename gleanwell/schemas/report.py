@@ -18,6 +18,8 @@ class Finding(Model):
     field: str | None = None
     page: str | None = None
     examples: list[str] = []
+    source: str | None = None
+    """In a task with several sources."""
     share: float = 1
     """Of the rows, values or pages that the rule looked at, those affected."""
 
@@ -43,3 +45,5 @@ class Report(Model):
     fields: list[FieldSummary] = []
     rules: list[str] = []
     """The rules that applied."""
+    failed_sources: list[str] = []
+    """Sources that keep their last good rows, while the others are published."""

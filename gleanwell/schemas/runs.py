@@ -29,6 +29,7 @@ StopReason = Literal[
     "depth_budget",
     "time_budget",
 ]
+Stop = tuple[StopReason, str | None]
 TRUE_ENDS: frozenset[StopReason] = frozenset({"complete", "scope", "known"})
 BUDGET_STOPS: frozenset[StopReason] = frozenset({"page_budget", "depth_budget", "time_budget"})
 
@@ -44,6 +45,7 @@ Ending = Literal[
     "scope",
     "known",
     "sample",
+    "continued",  # A detail page's long text goes on, on a page that belongs to the same row.
     "lost",  # The page, or a request behind a click, failed.
 ]
 
@@ -54,6 +56,8 @@ PageState = Literal["queued", "leased", "held", "done"]
 VISIT = "VISIT"
 # The column that says why a later stage could not fill a row. Other rows do not have it.
 MARK = "_incomplete"
+# The column that names a row's source, in a task that has several.
+SOURCE = "_source"
 
 # The upper bounds of the latency histogram, in seconds.
 LATENCY_BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
@@ -102,6 +106,18 @@ class Run(Model):
     accepted_by: str | None = None
     pruned: bool = False
     """Its pages and staged rows are gone."""
+    timezone: str | None = None
+    """The schedule's zone, where it stands in for one that the config does not give."""
+    rereadings: int | None = None
+    """How often the lists were read again, to confirm that rows are gone."""
+    source_stops: dict[str, Stop] | None = None
+    """In a task with several sources, why each stopped."""
+
+    def for_source(self, name: str | None) -> "Run":
+        """The run as one source had it."""
+        if name is None or name not in (stops := self.source_stops or {}):
+            return self
+        return self.model_copy(update=dict(zip(("stop_reason", "stop_detail"), stops[name], strict=True)))
 
 
 class Location(NamedTuple):
@@ -173,6 +189,10 @@ class StagedRow:
     origins: list[Origin]
     problems: dict[str, str]
     """For each field whose text a step could not read, why."""
+
+
+# What became of a known row that a run did not see. One that `lapsed` has left the task's scope, not the site.
+Fate = Literal["removed", "lapsed", "kept"]
 
 
 class Progress(NamedTuple):

@@ -19,20 +19,21 @@ from gleanwell.store.tables import harvests, pages, runs
 
 _OF_RUN = pages.c.run_id == bindparam("run")
 _LEAD = ("digest", "stage", "url", "method", "body", "content_type", "series", "number", "depth", "trail", "reread")
+_PAST = ("digest", "segment", "start", "length", "etag", "modified", "outcome", "ending", "stamp")
 # Earlier stages go first: their pages come one after another, and feed all the rest.
 _NEXT = select(pages.c.id).where(_OF_RUN, pages.c.state == "queued").order_by(pages.c.stage, pages.c.id)
 _CLAIM = (
     pages.update()
     .where(pages.c.id.in_(_NEXT.limit(bindparam("wanted")).scalar_subquery()))
     .values(state="leased", worker=bindparam("me"))
-    .returning(pages.c.id, *(pages.c[name] for name in _LEAD))
+    .returning(pages.c.id, *(pages.c[name] for name in _LEAD), pages.c.stamp)
 )
 _LEASED = select(func.count()).where(_OF_RUN, pages.c.state == "leased")
 _FINISH = pages.update().where(pages.c.id == bindparam("page"))
 _TALLY = runs.update().where(runs.c.id == bindparam("run"))
-_EARLIER = select(
-    *(pages.c[name] for name in ("digest", "segment", "start", "length", "etag", "modified", "outcome", "ending"))
-).where(_OF_RUN, pages.c.digest.in_(bindparam("digests", expanding=True)), pages.c.segment.is_not(None))
+_EARLIER = select(*(pages.c[name] for name in _PAST)).where(
+    _OF_RUN, pages.c.digest.in_(bindparam("digests", expanding=True)), pages.c.segment.is_not(None)
+)
 
 
 class Frontier:
@@ -137,6 +138,7 @@ class Frontier:
             "depth": lead.depth,
             "trail": lead.trail,
             "reread": lead.reread,
+            "stamp": storable(lead.stamp),
             "state": "held" if lead.held else "queued",
             "queued_at": now,
         }
@@ -168,8 +170,9 @@ class Frontier:
 
 
 def _lead(row: AnyRow) -> Lead:
-    _, digest, stage, url, method, body, content_type, series, number, depth, trail, reread = row
-    return Lead(digest, stage, Request(url, method, body, content_type), series, number, depth, trail, False, reread)
+    _, digest, stage, url, method, body, content_type, series, number, depth, trail, reread, stamp = row
+    request = Request(url, method, body, content_type)
+    return Lead(digest, stage, request, series, number, depth, trail, False, reread, stamp)
 
 
 def _facts(result: Result, location: Location | None) -> dict[str, Any]:
@@ -191,6 +194,7 @@ def _facts(result: Result, location: Location | None) -> dict[str, Any]:
         "modified": _settled_modification(document) if document and revalidates else None,
         "records": result.records,
         "repeats": result.repeats,
+        "adverts": result.adverts,
         "kept": len(result.items),
         "total": result.total,
         "ending": result.ending,

@@ -3,29 +3,28 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Literal
 
 from sqlalchemy import Connection, and_, case, func, literal, null, or_, select
 
 from gleanwell.schemas import base
 from gleanwell.schemas.errors import Refusal, UsageError
-from gleanwell.schemas.runs import Run
+from gleanwell.schemas.runs import Fate, Run
 from gleanwell.schemas.tasks import Task
 from gleanwell.store.database import CHUNK, AnyRow, Database, chunks
 from gleanwell.store.deliveries import queue_deliveries
 from gleanwell.store.encoding import dumps, loads
 from gleanwell.store.pages import FAILED
-from gleanwell.store.rows import content_digest
+from gleanwell.store.removals import MOST_READINGS
+from gleanwell.store.rows import content_digest, current_rows
 from gleanwell.store.runs import count, read_run
 from gleanwell.store.tables import harvests, known, pages, revisions, runs, staged, tasks, versions
 from gleanwell.store.tasks import lock_task
 from gleanwell.store.versions import activate
 
-# What became of a known row that a run did not see. A row that `lapsed` has left the task's scope, not the site.
-Fate = Callable[[base.Row], Literal["removed", "lapsed"]]
+FateOf = Callable[[base.Row], Fate]
 
 
-def publish(database: Database, run_id: int, fate: Fate | None, accepted_by: str | None) -> None:
+def publish(database: Database, run_id: int, fate: FateOf | None, accepted_by: str | None) -> None:
     """Without a `fate`, the run was not complete, and rows that it did not see stay. Publishing twice does nothing."""
     with database.write() as connection:
         task = lock_task(connection, read_run(connection, run_id).task_id)
@@ -68,16 +67,11 @@ class _Publication:
         self._counts = Counter({f"rows_{what}": 0 for what in ("new", "changed", "removed", "lapsed", "unseen")})
         self._staged = staged.c.run_id == run.id
         self._known = known.c.task_id == task.id
-        self._latest = and_(
-            revisions.c.task_id == task.id, revisions.c.key == known.c.key, revisions.c.run_id == known.c.changed_run
-        )
-        self._current = (
-            select(known.c.key, known.c.source, revisions.c.data)
-            .join(revisions, self._latest)
-            .where(self._known, known.c.gone_run.is_(None))
-        )
+        self._current = current_rows(task.id)
+        if run.report and run.report.failed_sources:
+            self._staged &= staged.c.source_name.not_in(run.report.failed_sources)
 
-    def record(self, fate: Fate | None) -> Counter[str]:
+    def record(self, fate: FateOf | None) -> Counter[str]:
         has_past = self._task.published_run_id is not None
         if has_past:
             self._fill_marked_rows()
@@ -152,20 +146,29 @@ class _Publication:
         changes |= {"changed_run": case((unchanged, known.c.changed_run), else_=self._run.id), "gone_run": null()}
         self._connection.execute(insert.on_conflict_do_update(index_elements=["task_id", "key"], set_=changes))
 
-    def _settle_unseen(self, fate: Fate | None) -> None:
+    def _settle_unseen(self, fate: FateOf | None) -> None:
         unseen = (self._known, known.c.gone_run.is_(None), known.c.last_run != self._run.id)
         if fate is not None:
             failed = set(self._connection.scalars(select(pages.c.url).where(pages.c.run_id == self._run.id, FAILED)))
-            query, after = self._current.where(*unseen).order_by(known.c.key).limit(CHUNK), ""
+            query = self._current.add_columns(known.c.missed_run, known.c.missed_times).where(*unseen)
+            query, after = query.order_by(known.c.key).limit(CHUNK), ""
             while rows := self._connection.execute(query.where(known.c.key > after)).all():
                 self._let_go([row for row in rows if row.source not in failed], fate)
                 after = rows[-1].key
         self._counts["rows_unseen"] = self._connection.execute(select(func.count()).where(*unseen)).scalar_one()
 
-    def _let_go(self, rows: list[AnyRow], fate: Fate) -> None:
-        if rows:
+    def _let_go(self, rows: list[AnyRow], fate: FateOf) -> None:
+        fates = [(row, fate(loads(row.data))) for row in rows]
+        gone = [(row, how) for row, how in fates if how == "lapsed" or (how == "removed" and self._is_confirmed(row))]
+        if gone:
             ours = {"task_id": self._task.id, "run_id": self._run.id}
-            last_words = [ours | {"key": key, "change": fate(loads(data)), "data": data} for key, _, data in rows]
+            last_words = [ours | {"key": row.key, "change": how, "data": row.data} for row, how in gone]
             self._connection.execute(revisions.insert(), last_words)
-            gone = known.update().where(self._known, known.c.key.in_([row.key for row in rows]))
-            self._connection.execute(gone.values(gone_run=self._run.id))
+            update = known.update().where(self._known, known.c.key.in_([row.key for row, _ in gone]))
+            self._connection.execute(update.values(gone_run=self._run.id))
+
+    def _is_confirmed(self, row: AnyRow) -> bool:
+        """A run from the archive cannot read again, and takes the word of the run that could."""
+        if self._run.from_archive and not self._run.refetch:
+            return True
+        return bool(row.missed_run == self._run.id and row.missed_times >= MOST_READINGS)

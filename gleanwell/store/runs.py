@@ -46,7 +46,9 @@ class Runs:
                 ):
                     return _run(connection.execute(query.where(runs.c.id == last.id)).one())
                 if last.state in ("collecting", "collected"):
-                    connection.execute(runs.update().where(runs.c.id == last.id).values(state="abandoned"))
+                    connection.execute(
+                        runs.update().where(runs.c.id == last.id).values(state="abandoned", session=None)
+                    )
             insert = runs.insert().values(
                 {"scheduled_at": now, "observed_at": now}
                 | {name: value for name, value in values.items() if value is not None}
@@ -132,7 +134,7 @@ def _resume(connection: Connection, run: Run, budget: Budget) -> bool:
     this = runs.update().where(runs.c.id == run.id)
     if run.stop_reason not in BUDGET_STOPS:
         if run.state == "collecting":
-            connection.execute(this.values(budget=budget.model_dump()))
+            connection.execute(this.values(budget=budget.model_dump(), session=None))
         return run.state in _UNFINISHED
     name = {"page_budget": "pages", "depth_budget": "depth", "time_budget": "seconds"}[str(run.stop_reason)]
     if run.state == "published" or run.pruned or getattr(budget, name) <= getattr(run.budget, name):

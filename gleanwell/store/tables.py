@@ -125,6 +125,11 @@ runs = Table(
     Column("profile", _Json),
     Column("accepted_by", Text),
     _required("pruned", Boolean, False),
+    Column("timezone", Text),
+    Column("rereadings", Integer),
+    Column("source_stops", _Json),
+    # The cookies of a login, which the run's workers share. They are deleted when it has collected.
+    Column("session", Text),
     Index("runs_of_task", "task_id", "id"),
     sqlite_autoincrement=True,
 )
@@ -183,6 +188,8 @@ pages = Table(
     Column("segment", Text),
     Column("start", BigInteger),
     Column("length", BigInteger),
+    Column("adverts", Integer),
+    Column("stamp", Text),
     Index("pages_by_digest", "run_id", "digest", unique=True),
     Index("pages_by_state", "run_id", "state", "stage", "id"),
     Index("pages_by_series", "run_id", "series", "number"),
@@ -208,6 +215,7 @@ staged = Table(
     _required("marked", Boolean),
     _required("notes", Text),
     _required("data", Text),
+    Column("source_name", Text),
     Index("staged_by_key", "run_id", "key", unique=True),
 )
 
@@ -224,6 +232,9 @@ known = Table(
     _required("last_run", Integer),
     _required("changed_run", Integer),
     Column("gone_run", Integer),
+    # The last run that did not find the row, and in how many readings of its lists.
+    Column("missed_run", Integer),
+    Column("missed_times", Integer),
     Index(
         "known_by_teaser",
         "task_id",

@@ -21,7 +21,7 @@ from gleanwell.schemas.config import (
 from gleanwell.schemas.filters import Filter
 from gleanwell.schemas.paging import Action, Paginator
 from gleanwell.schemas.patterns import Variable
-from gleanwell.schemas.rules import Records, Rule
+from gleanwell.schemas.rules import ADVERT_WORDS, Records, Rule
 
 _STAGES: dict[CollectorType, type[Stage]] = {
     "search": SearchStage,
@@ -65,6 +65,7 @@ class Slots(Model):
     pages: int | None = None
     total: Rule | None = None
     more: Rule | None = None
+    adverts: list[str] = ADVERT_WORDS
     branches: Rule | None = None
     continued: bool = True
     attachments: Literal["each", "first"] = "each"

@@ -1,15 +1,17 @@
 """Performs a config's actions in one tab, waiting on the page's requests and changes."""
 
 import asyncio
+import json
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from playwright.async_api import Error, Locator, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from gleanwell.schemas.documents import Document, VisitEnding
 from gleanwell.schemas.paging import Action, Click, ClickThrough, Fill, Scroll, Select, Wait
+from gleanwell.web.traffic import Traffic
 
 # How long an element that an action names may take to appear.
 ELEMENT_SECONDS = 15
@@ -26,11 +28,21 @@ NOTICE_SECONDS = 10.0
 # Virtual lists are scrolled by less than a screen, so that no record falls between two states.
 SCREEN_SHARE = 0.8
 
-# Counts changes, and the short timers that the page has pending, since those are how scripts put off their work.
+# Counts changes, and the short timers that the page has pending, since those are how scripts put off their work. It
+# also keeps each shadow root, because a closed one cannot be reached later.
 _WATCH = """(() => {
   const watch = window.__gleanwell = {changed: performance.now(), timers: new Set()};
-  new MutationObserver(() => { watch.changed = performance.now(); })
-    .observe(document, {childList: true, subtree: true, characterData: true});
+  const observer = new MutationObserver(() => { watch.changed = performance.now(); });
+  const observe = root => observer.observe(root, {childList: true, subtree: true, characterData: true});
+  observe(document);
+  watch.shadows = new Map();
+  const attach = Element.prototype.attachShadow;
+  Element.prototype.attachShadow = function (options) {
+    const root = attach.call(this, options);
+    watch.shadows.set(this, root);
+    observe(root);
+    return root;
+  };
   const set = window.setTimeout, clear = window.clearTimeout;
   let depth = 0;
   window.setTimeout = (work, delay, ...rest) => {
@@ -48,14 +60,32 @@ _WATCH = """(() => {
 })()"""
 _QUIET = """ms => document.readyState === 'complete' && !window.__gleanwell.timers.size
   && performance.now() - window.__gleanwell.changed >= ms"""
-_CONTENT = """() => { let hash = 0; const text = document.body ? document.body.textContent : '';
+_CONTENT = """() => { let hash = 0; let text = document.body ? document.body.textContent : '';
+  for (const [host, root] of window.__gleanwell.shadows) if (host.isConnected) text += root.textContent;
   for (let i = 0; i < text.length; i++) hash = (hash * 31 + text.charCodeAt(i)) | 0;
   return text.length + ':' + hash; }"""
+# The page as it is shown, with each shadow root in its host and each slot filled. Null if it has no shadow root.
+_FLATTENED = """() => {
+  const shadows = window.__gleanwell.shadows, inert = document.implementation.createHTMLDocument('');
+  if (!shadows.size && ![...document.querySelectorAll('*')].some(each => each.shadowRoot)) return null;
+  const copies = (node, inShadow) => {
+    if (inShadow && node.localName === 'style') return [];
+    if (inShadow && node.localName === 'slot') {
+      const given = node.assignedNodes();
+      return (given.length ? given : [...node.childNodes]).flatMap(each => copies(each, true));
+    }
+    const copy = inert.importNode(node, node.localName === 'template'), root = shadows.get(node) || node.shadowRoot;
+    for (const child of (root || node).childNodes) copy.append(...copies(child, inShadow || !!root));
+    return [copy];
+  };
+  return '<!DOCTYPE html>' + copies(document.documentElement, false)[0].outerHTML;
+}"""
 _SAYS_BUSY = r"""() => {
   const busy = '(loading|searching|please wait|(preparing|initializing) search)( results| data)?'
     + '|正在(加载|搜索|查询)|(数据)?(加载|搜索|查询)中';
   return !!document.body && new RegExp(`^\\s*(${busy})[ .…。]*$`, 'im').test(document.body.innerText);
 }"""
+_NAME_FIELD = "input[type=email], input[type=text], input[type=tel], input:not([type])"
 _USABLE = """control => !control.closest(':disabled, [disabled], [aria-disabled=true], .disabled, .is-disabled')"""
 _SCROLL = """(element, share) => {
   const box = element === document.documentElement ? document.scrollingElement : element, before = box.scrollTop;
@@ -63,29 +93,6 @@ _SCROLL = """(element, share) => {
   if (box.scrollTop === before) (box === document.scrollingElement ? document : box).dispatchEvent(new Event('scroll'));
   return new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(box.scrollTop > before))));
 }"""
-
-
-class Traffic:
-    """The requests that a page has under way."""
-
-    def __init__(self) -> None:
-        self.started = 0
-        self.failures: list[str] = []
-        self.idle = asyncio.Event()
-        self.idle.set()
-        self._open = 0
-
-    @contextmanager
-    def request(self) -> Iterator[None]:
-        self.started += 1
-        self._open += 1
-        self.idle.clear()
-        try:
-            yield
-        finally:
-            self._open -= 1
-            if not self._open:
-                self.idle.set()
 
 
 class Tab:
@@ -97,10 +104,7 @@ class Tab:
         self.ending: VisitEnding = "no_next"
 
     async def perform(self, url: str, actions: Sequence[Action]) -> None:
-        self._page.set_default_timeout(ELEMENT_SECONDS * 1000)
-        await self._page.add_init_script(_WATCH)
-        await self._page.goto(url, wait_until="commit")
-        await self._settle()
+        await self._open(url)
         # The notice at the foot of a page that scrolls is always there.
         self._heeds_notice = not any(isinstance(action, Scroll) for action in actions)
         await self._outwait_notice()
@@ -110,6 +114,35 @@ class Tab:
             except PlaywrightTimeout:
                 raise Error(f"the action `{action.op}` found nothing at `{action.selector}`") from None
         await self._keep_state()
+        if self.ending != "scope":
+            self.ending = self._traffic.ending_of_visit() or self.ending
+
+    async def log_in(self, url: str, username: str, password: str, others: Mapping[str, str]) -> bool:
+        """Whether the page has stopped asking for a password. A form may ask for the name first, on its own."""
+        await self._open(url)
+        secret = self._page.locator("input[type=password]").locator("visible=true").first
+        around = self._page.locator("form:has(input[type=password])")
+        scope = around.first if await around.count() else self._page
+        await scope.locator(_NAME_FIELD).locator("visible=true").first.fill(username)
+        if not await secret.count():
+            await self._press_enter()
+        for name, value in others.items():
+            await self._page.locator(f"[name={json.dumps(name, ensure_ascii=False)}]").first.fill(value)
+        await secret.fill(password)
+        await self._press_enter()
+        return not await secret.count()
+
+    async def _press_enter(self) -> None:
+        before = await self._content()
+        await self._page.keyboard.press("Enter")
+        await self._changes_from(before)
+        await self._settle()
+
+    async def _open(self, url: str) -> None:
+        self._page.set_default_timeout(ELEMENT_SECONDS * 1000)
+        await self._page.add_init_script(_WATCH)
+        await self._page.goto(url, wait_until="commit")
+        await self._settle()
 
     async def _act(self, action: Action) -> None:
         if isinstance(action, ClickThrough):
@@ -140,10 +173,10 @@ class Tab:
                 return
             if not action.appends:
                 await self._keep_state()
-            before, failures = await self._content(), len(self._traffic.failures)
+            before, mark = await self._content(), self._traffic.mark
             await control.click(no_wait_after=True)
             changed = await self._changes_from(before)
-            if self._lost_since(failures):
+            if self._lost_since(mark, changed):
                 return
             if not changed or (content := await self._content()) in seen:
                 if await control.count() and await control.evaluate(_USABLE):
@@ -157,14 +190,14 @@ class Tab:
         while not self._at_limit():
             if action.virtual:
                 await self._keep_state()
-            before, failures = await self._content(), len(self._traffic.failures)
+            before, mark = await self._content(), self._traffic.mark
             moved = await box.evaluate(_SCROLL, SCREEN_SHARE if action.virtual else 0)
             if moved and action.virtual:
                 await self._settle()
                 changed = await self._content() != before
             else:
                 changed = await self._changes_from(before)
-            if self._lost_since(failures) or not (changed or (moved and action.virtual)):
+            if self._lost_since(mark, changed) or not (changed or (moved and action.virtual)):
                 return
             self._states += changed
 
@@ -173,11 +206,11 @@ class Tab:
             self.ending = "scope"
         return self.ending == "scope"
 
-    def _lost_since(self, failures: int) -> bool:
-        """Whether a request of the last step failed. A 404 is how many sites say that there is no more."""
-        if fresh := self._traffic.failures[failures:]:
-            self.ending = "not_found" if all(cause.endswith(" 404.") for cause in fresh) else "lost"
-        return bool(fresh)
+    def _lost_since(self, mark: int, changed: bool) -> bool:
+        """Whether a request of the last step failed."""
+        ending = self._traffic.ending_since(mark, page_changed=changed)
+        self.ending = ending or self.ending
+        return ending is not None
 
     async def _changes_from(self, before: str) -> bool:
         """Wait for the page to react to what was just done, and say whether its text changed."""
@@ -217,7 +250,7 @@ class Tab:
     async def _keep_state(self) -> None:
         if not self._page.url.startswith("http"):
             return
-        body = (await self._page.content()).encode(errors="replace")
+        body = str(await self._evaluate(_FLATTENED) or await self._page.content()).encode(errors="replace")
         if not self.documents or self.documents[-1].body != body:
             self.documents.append(Document(self._page.url, body, 200, {"content-type": "text/html; charset=utf-8"}))
 

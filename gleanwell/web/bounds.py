@@ -1,9 +1,9 @@
 """Where a run may go: http and https, the allowed domains, and no private address that the user did not name."""
 
-import re
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+import ada_url
 from yarl import URL
 
 from gleanwell.schemas.config import Access
@@ -11,14 +11,13 @@ from gleanwell.web.outcomes import FetchFailure
 
 _DEFAULT_PORTS = (80, 443)
 _NAT64 = ip_network("64:ff9b::/96")
-# A URL of these characters alone is sent as written, because signed URLs break when they are quoted anew.
-_WIRE_READY = re.compile(r"https?://[a-z0-9.:-]+/[A-Za-z0-9\-._~:/?@!$&'()*+,;=%\[\]]*")
 
 
-def parse(url: str) -> URL:
-    """The URL as it goes on the wire."""
+def parse(url: str, base: str | None = None) -> URL:
+    """The URL as a browser puts it on the wire. Its escapes stay as written, because signed URLs break otherwise."""
     try:
-        parsed = URL(url, encoded=True) if _WIRE_READY.fullmatch(url) else URL(url.strip()).with_fragment(None)
+        address = ada_url.join_url(base, url) if base else ada_url.normalize_url(url)
+        parsed = URL(address.partition("#")[0], encoded=True)
         usable = parsed.scheme in ("http", "https") and parsed.raw_host and parsed.port
     except ValueError:
         usable = False
@@ -51,7 +50,7 @@ def literal_address(host: str) -> IPv4Address | IPv6Address | None:
 def endpoints(host: str) -> set[tuple[str, int]]:
     """The names and ports that `host` or `host:port` stands for."""
     url = parse(f"http://{host}")
-    ports = _DEFAULT_PORTS if url.explicit_port is None else (url.explicit_port,)
+    ports = (url.port or 0,) if host.rpartition("]")[2].count(":") else _DEFAULT_PORTS
     return {(url.raw_host or "", port) for port in ports}
 
 
@@ -71,6 +70,13 @@ class Bounds:
         if not (any_public or host.removeprefix("www.") in self._sites or f".{host}".endswith(self._domains)):
             advice = f"Add {host} to `access.domains` in the config if its pages are wanted."
             raise FetchFailure("out_of_bounds", f"{url} is outside the allowed domains.", advice)
+
+    def allows(self, url: URL) -> bool:
+        try:
+            self.check(url)
+        except FetchFailure:
+            return False
+        return True
 
     def check_address(self, host: str, port: int, address: str) -> None:
         """Refuse the address that a host resolved to, if it is private and the user did not name the host."""

@@ -2,20 +2,32 @@
 
 import asyncio
 import json
+import logging
+import os
+import re
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, cast
+from urllib.parse import urlsplit
 
 from playwright.async_api import Browser as Chromium
-from playwright.async_api import Error, Playwright, Route, async_playwright
+from playwright.async_api import BrowserContext, Error, Playwright, Route, async_playwright
 
+from gleanwell.schemas.config import Login
 from gleanwell.schemas.documents import Document, Request, Visit
 from gleanwell.schemas.errors import GleanwellError
 from gleanwell.schemas.paging import Action
-from gleanwell.web.actions import Tab, Traffic
+from gleanwell.web.actions import Tab
 from gleanwell.web.client import Client
+from gleanwell.web.cookies import cookies_of
 from gleanwell.web.outcomes import FetchFailure, outcome_of
+from gleanwell.web.replies import answers, means_the_end, stated_error
+from gleanwell.web.traffic import Traffic
+
+log = logging.getLogger("gleanwell.browser")
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _NO_NETWORK = [
@@ -30,6 +42,8 @@ _OWN_HEADERS = frozenset({"host", "content-length", "content-type", "accept-enco
 MOST_TABS = 4
 # The pages of one site share their scripts and styles, which at a polite rate take most of a visit's time.
 MOST_ASSET_BYTES = 64 * 2**20
+# A counter of visits answers with no more than this.
+_LONGEST_RECEIPT = 32
 _CHECK_ACTIONS = "Check the page and the config's actions."
 
 
@@ -63,9 +77,7 @@ class Browser:
                 program = self._program or next(filter(None, map(shutil.which, PROGRAMS)), None)
                 try:
                     self._playwright = self._playwright or await async_playwright().start()
-                    self._chromium = await self._playwright.chromium.launch(
-                        executable_path=program, args=_NO_NETWORK, handle_sigint=False
-                    )
+                    self._chromium = await _launch(self._playwright, program)
                 except (Error, OSError) as error:
                     advice = "Install Chromium (`playwright install chromium`), or name it in GLEANWELL_BROWSER."
                     raise BrowserError(f"Chromium did not start: {_first_line(error)}.", advice) from None
@@ -76,40 +88,64 @@ class Browser:
         if outcome_of(entry.status) != "ok":
             return Visit([entry], [])
         relay = _Relay(self._client, entry, self._assets)
+        async with self._tab(relay, url, pages) as (_, tab):
+            await tab.perform(entry.url, actions)
+        if not tab.documents:
+            why = relay.traffic.failures[-1] if relay.traffic.failures else "It is not a web page."
+            raise FetchFailure(
+                "unreadable", f"{url} led the browser to a page that it cannot show. {why}", _CHECK_ACTIONS
+            )
+        # A script may have put a secret together from parts that no reply had whole.
+        documents = [self._client.masker.scrub(document) for document in tab.documents]
+        return Visit(documents, relay.calls, tab.ending, relay.traffic.failures)
+
+    async def log_in(self, login: Login, username: str, password: str) -> dict[str, Any] | None:
+        """The browser's cookies and storage once the form is sent, or None if the page still asks for a password."""
+        entry = await self._client.fetch(Request(login.url), {"accept": "text/html,*/*;q=0.8"})
+        async with self._tab(_Relay(self._client, entry, self._assets), login.url, None) as (context, tab):
+            is_in = await tab.log_in(entry.url, username, password, login.fields)
+            return dict(await context.storage_state()) if is_in else None
+
+    @asynccontextmanager
+    async def _tab(self, relay: "_Relay", url: str, pages: int | None) -> AsyncIterator[tuple[BrowserContext, Tab]]:
+        account = self._client.account
         async with self._tabs:
-            chromium = await self.start()
+            chromium, context = await self.start(), None
             try:
-                tab = await self._perform(chromium, relay, entry.url, actions, pages)
+                context = await chromium.new_context(
+                    user_agent=self._client.user_agent,
+                    service_workers="block",
+                    accept_downloads=False,
+                    storage_state={"cookies": [], "origins": account.storage} if account else None,
+                )
+                await relay.attach(context, url)
+                yield context, Tab(await context.new_page(), relay.traffic, pages)
             except Error as error:
                 if not chromium.is_connected():
                     advice = "Check that the machine has memory to spare, and run the command again."
                     raise BrowserError(f"Chromium ended while it was showing {url}.", advice) from None
                 cause = f"The browser could not finish {url}: {_first_line(error)}."
                 raise relay.fault or FetchFailure("unreadable", cause, _CHECK_ACTIONS) from None
+            finally:
+                if context:
+                    with suppress(Error):
+                        await context.unroute_all(behavior="ignoreErrors")
+                        await context.close()
         if relay.fault:
             raise relay.fault
-        if not tab.documents:
-            why = relay.traffic.failures[-1] if relay.traffic.failures else "It is not a web page."
-            raise FetchFailure(
-                "unreadable", f"{url} led the browser to a page that it cannot show. {why}", _CHECK_ACTIONS
-            )
-        return Visit(tab.documents, relay.calls, tab.ending, relay.traffic.failures)
 
-    async def _perform(
-        self, chromium: Chromium, relay: "_Relay", url: str, actions: Sequence[Action], pages: int | None
-    ) -> Tab:
-        context = await chromium.new_context(
-            user_agent=self._client.user_agent, service_workers="block", accept_downloads=False
-        )
+
+async def _launch(playwright: Playwright, program: Path | str | None) -> Chromium:
+    """In its sandbox, unless the machine has none to give: not to root, and not in most containers."""
+    launch = partial(playwright.chromium.launch, executable_path=program, args=_NO_NETWORK, handle_sigint=False)
+    if os.geteuid() != 0:
         try:
-            await context.route("**/*", relay.handle)
-            tab = Tab(await context.new_page(), relay.traffic, pages)
-            await tab.perform(url, actions)
-            return tab
-        finally:
-            with suppress(Error):
-                await context.unroute_all(behavior="ignoreErrors")
-                await context.close()
+            return await launch(chromium_sandbox=True)
+        except Error as error:
+            if not re.search("sandbox|namespace", error.message.partition("<launched>")[2] or error.message, re.I):
+                raise
+    log.info("Chromium runs without its sandbox, which this machine does not allow.")
+    return await launch(chromium_sandbox=False)
 
 
 class _Assets:
@@ -137,6 +173,16 @@ class _Relay:
         self.calls: list[tuple[Request, Document]] = []
         self.fault: GleanwellError | None = None
 
+    async def attach(self, context: BrowserContext, url: str) -> None:
+        await context.route("**/*", self.handle)
+        await self._pass_cookies(context, url)
+
+    async def _pass_cookies(self, context: BrowserContext, url: str) -> None:
+        """The browser never sees the redirects that we follow for it, so it is given the cookies that they set."""
+        for cookie in cookies_of(self._client.jar, urlsplit(url).hostname or ""):
+            with suppress(Error):  # Chromium turns down some that the jar took.
+                await context.add_cookies([cast(Any, cookie)])
+
     async def handle(self, route: Route) -> None:
         # The page may close while a request is under way.
         with suppress(Error):
@@ -163,6 +209,8 @@ class _Relay:
             leaves_page = navigates and asked.frame.parent_frame is None
             document = await self._client.fetch(request, passed, any_public=not leaves_page)
             self._assets.offer(request, document)
+            if document.url != request.url:
+                await self._pass_cookies(asked.frame.page.context, document.url)
             if navigates and document.url != request.url:
                 # Chromium would follow a redirect without asking us, so the page is sent on by script instead.
                 self._ready[document.url.partition("#")[0]] = document
@@ -172,16 +220,23 @@ class _Relay:
         if asked.resource_type in ("xhr", "fetch"):
             self.calls.append((request, document))
         if document.status >= 400:
-            self._note_failure(route, f"{request.url} answers {document.status}.")
+            self._note_failure(route, answers(request.url, document), missing=document.status == 404)
+        elif asked.resource_type in ("xhr", "fetch"):
+            if (error := stated_error(document)) and self.traffic.has_served(request.url):
+                self._note_failure(
+                    route, f"{request.url} answers with an error: “{error}”.", missing=means_the_end(error)
+                )
+            elif len(document.body) > _LONGEST_RECEIPT:
+                self.traffic.note_success(request.url)
         kept = {name: value for name, value in document.headers.items() if name != "location"}
         await route.fulfill(status=document.status, headers=kept, body=document.body)
 
-    def _note_failure(self, route: Route, cause: str) -> None:
+    def _note_failure(self, route: Route, cause: str, *, missing: bool = False) -> None:
         asked = route.request
-        own_site = asked.url.split("/")[2:3] == asked.frame.page.url.split("/")[2:3]
+        own_site = urlsplit(asked.url).netloc == urlsplit(asked.frame.page.url).netloc
         leaves_page = asked.is_navigation_request() and asked.frame.parent_frame is None
-        if leaves_page or (own_site and asked.resource_type in ("xhr", "fetch", "document")):
-            self.traffic.failures.append(cause)
+        if leaves_page or asked.resource_type in ("xhr", "fetch") or (own_site and asked.resource_type == "document"):
+            self.traffic.note_failure(asked.url, cause, ours=own_site or leaves_page, missing=missing)
 
 
 def _first_line(error: Exception) -> str:

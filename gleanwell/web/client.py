@@ -4,9 +4,12 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from copy import copy
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from yarl import URL
@@ -23,7 +26,11 @@ from gleanwell.web.credentials import Credentials, Secrets
 from gleanwell.web.limits import Limits
 from gleanwell.web.outcomes import RESPONSES, FetchFailure, outcome_of
 from gleanwell.web.pacing import Pace, SharedRates
+from gleanwell.web.replies import has_closing, shows_its_end
 from gleanwell.web.transport import Transport
+
+if TYPE_CHECKING:
+    from gleanwell.web.login import Account, SharedSession
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _OVERLOADED = frozenset({429, 502, 503, 504})
@@ -45,6 +52,7 @@ class Client:
         rates: SharedRates | None = None,
         secrets: Secrets | None = None,
         limits: Limits | None = None,
+        session: "SharedSession | None" = None,
     ) -> None:
         self.counters: Counter[str] = Counter()
         self.user_agent = f"{robots.PRODUCT}/{__version__} ({settings.contact})"
@@ -57,6 +65,13 @@ class Client:
         self._robots: dict[tuple[str, str], tuple[float, robots.Robots | FetchFailure]] = {}
         self._robots_turn = asyncio.Lock()
         self._transport = Transport(self._bounds, self._limits, self.user_agent)
+        self.jar, self.masker, self.browser_program = self._transport.jar, self._credentials.masker, settings.browser
+        self.account: Account | None = None
+        if access.login:
+            from gleanwell.web import login
+
+            # The copy has no account, and shares all else.
+            self.account = login.Account(access.login, copy(self), secrets, session)
 
     async def close(self) -> None:
         await self._transport.close()
@@ -72,39 +87,78 @@ class Client:
         """The final reply, whatever its status. Raises FetchFailure when there is none. Logs into `tries`."""
         url = parse(request.url)
         self._bounds.check(url, any_public=any_public)
-        return await self._follow(request, url, dict(headers or {}), [] if tries is None else tries, obey_robots=True)
+        log = [] if tries is None else tries
+
+        async def send() -> Document:
+            return await self._whole(lambda: self._follow(request, url, dict(headers or {}), log))
+
+        return await (self.account.fetch(send) if self.account else send())
+
+    async def submit(self, request: Request, headers: Mapping[str, str]) -> Document:
+        """Send a form that holds a password: once, and with its body to no other origin."""
+        return await self._follow(request, parse(request.url), dict(headers), [], private=True)
 
     async def sitemaps(self, url: str) -> list[str]:
         parsed = parse(url)
         self._bounds.check(parsed)
         return [urljoin(url, sitemap) for sitemap in (await self._robots_of(parsed)).sitemaps]
 
+    async def back_off(self, url: str, attempt: int) -> None:
+        """Wait before a page is asked for again."""
+        self.counters["retries"] += 1
+        await asyncio.sleep(self._backoff(parse(url), attempt))
+
+    async def _whole(self, send: Callable[[], Awaitable[Document]]) -> Document:
+        """A reply that shows its end neither on the wire nor in its text is whole when a second one is no longer."""
+        document = shorter = await send()
+        for _ in range(self._limits.attempts - 1):
+            if not document.open_ended or document.status != 200 or shows_its_end(document.body):
+                return document
+            other = await send()
+            if other.status != 200 or other.body == document.body:
+                return other
+            shorter, document = sorted((document, other), key=lambda each: len(each.body))
+            if not document.body.startswith(shorter.body) and has_closing(document.body):
+                return document  # The page differs from visit to visit.
+        if shows_its_end(document.body) or not document.body.startswith(shorter.body):
+            return document
+        raise FetchFailure("unreachable", f"{document.url} breaks off at another place each time.", "Try again later.")
+
     async def _follow(
-        self, request: Request, url: URL, headers: dict[str, str], tries: list[str], *, obey_robots: bool
+        self, request: Request, url: URL, headers: dict[str, str], tries: list[str], *, private: bool = False
     ) -> Document:
-        first = request.url
+        first, home = request.url, url
+        is_robots_file = url.raw_path == "/robots.txt"
+        hooked = bool(self._hooks) and self._bounds.allows(url)
         for _ in range(self._limits.redirects + 1):
-            if obey_robots and url.raw_path != "/robots.txt":
-                (await self._robots_of(url)).check(request.url)
-            document = await self._retry(request, url, headers, tries)
+            if not is_robots_file and url.raw_path != "/robots.txt":
+                (await self._robots_of(url)).check(url)
+            attempts = 1 if private and request.body else self._limits.attempts
+            document = await self._retry(
+                request, url, headers, tries, attempts, hooked=hooked and _same_site(home, url)
+            )
             if document.status not in _REDIRECTS or "location" not in document.headers:
                 return document
-            request = _redirected(request, document)
-            origin, url = url.origin(), parse(request.url)
+            origin, url = url.origin(), parse(document.headers["location"], str(url))
             self._bounds.check(url, any_public=True)
+            keeps_body = document.status in (307, 308) and not (private and url.origin() != origin)
+            address = _with_fragment(url, document.headers["location"])
+            request = replace(request, url=address) if keeps_body else Request(address)
             if url.origin() != origin:
                 headers = {name: value for name, value in headers.items() if name not in _ORIGIN_HEADERS}
         cause = f"{first} redirects more than {self._limits.redirects} times."
         raise FetchFailure("over_limit", cause, "Open it in a browser, and use the address that it ends at.")
 
-    async def _retry(self, request: Request, url: URL, headers: dict[str, str], tries: list[str]) -> Document:
+    async def _retry(
+        self, request: Request, url: URL, headers: dict[str, str], tries: list[str], attempts: int, *, hooked: bool
+    ) -> Document:
         pace = self._pace(url)
         attempt = 0
         while True:
             attempt += 1
-            last = attempt == self._limits.attempts
+            last = attempt == attempts
             try:
-                document = await self._send(request, url, headers, pace)
+                document = await self._send(request, url, headers, pace, hooked=hooked)
             except FetchFailure as failure:
                 self.counters[f"status:{failure.outcome}"] += 1
                 tries.append(failure.outcome)
@@ -119,12 +173,11 @@ class Client:
                     return document
                 if not await self._give_way(document, pace) or last:
                     return document
-            self.counters["retries"] += 1
-            await asyncio.sleep(self._backoff(url, attempt))
+            await self.back_off(request.url, attempt)
 
-    async def _send(self, request: Request, url: URL, given: dict[str, str], pace: Pace) -> Document:
+    async def _send(self, request: Request, url: URL, given: dict[str, str], pace: Pace, *, hooked: bool) -> Document:
         headers = given | {"content-type": request.content_type} if request.content_type else dict(given)
-        for hook in self._hooks:
+        for hook in self._hooks if hooked else ():
             headers.update(hook(request))
         target = self._credentials.sign(url, headers)
         async with self._slots:
@@ -140,7 +193,7 @@ class Client:
         self.counters[latency_counter(seconds)] += 1
         self.counters["latency_microseconds"] += int(seconds * 1e6)
         self.counters["bytes"] += len(document.body)
-        return self._credentials.scrub(document)
+        return self.masker.scrub(document)
 
     async def _give_way(self, document: Document, pace: Pace) -> bool:
         """Ease off as a failed reply asks. False when it asks for a longer pause than we wait."""
@@ -184,7 +237,7 @@ class Client:
     async def _read_robots(self, url: URL) -> tuple[float, robots.Robots | FetchFailure]:
         request = Request(f"{url.origin()}/robots.txt")
         try:
-            rules = robots.Robots.read(await self._follow(request, parse(request.url), {}, [], obey_robots=False))
+            rules = robots.Robots.read(await self._follow(request, parse(request.url), {}, []))
         except FetchFailure as failure:
             if failure.outcome not in ("over_limit", "out_of_bounds"):
                 return time.monotonic() + ROBOTS_RETRY_SECONDS, failure
@@ -213,11 +266,12 @@ def _http_date(text: str) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _redirected(request: Request, document: Document) -> Request:
-    location = document.headers["location"]
-    try:
-        url = urljoin(request.url, location)
-    except ValueError:
-        url = location
-    keeps_method = document.status in (307, 308)
-    return Request(url, request.method, request.body, request.content_type) if keeps_method else Request(url)
+def _same_site(first: URL, url: URL) -> bool:
+    """The same origin, or its move from http to https."""
+    upgraded = (first.scheme, first.port, url.scheme, url.port) == ("http", 80, "https", 443)
+    return url.raw_host == first.raw_host and (upgraded or (url.scheme, url.port) == (first.scheme, first.port))
+
+
+def _with_fragment(url: URL, location: str) -> str:
+    """In a browser, the fragment may choose the page."""
+    return str(url) + "".join(location.partition("#")[1:])

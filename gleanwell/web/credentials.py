@@ -2,29 +2,26 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from urllib.parse import quote, unquote
 
 from yarl import URL
 
 from gleanwell.schemas.config import Credential
-from gleanwell.schemas.documents import Document
 from gleanwell.schemas.errors import UsageError
 from gleanwell.web.bounds import endpoints
+from gleanwell.web.masking import SHORTEST_SECRET, Masker
 
 Secrets = Callable[[str], str | None]
-
-MASK = "REDACTED"
-# A shorter secret would also match ordinary text, and masking that would corrupt the rows.
-SHORTEST_MASKED = 8
 
 
 class Credentials:
     def __init__(self, credentials: Sequence[Credential], secrets: Secrets | None) -> None:
-        self._entries = [(each, endpoints(each.host), _look_up(each, secrets)) for each in credentials]
+        self.masker = Masker()
+        self._entries = [
+            (each, endpoints(each.host), guarded(each.secret, each.host, secrets, self.masker, is_cookie=_is_jar(each)))
+            for each in credentials
+        ]
         self._encrypted: set[str | None] = set()
-        values = {value for _, _, value in self._entries if len(value) >= SHORTEST_MASKED}
-        self._spellings = {form for v in values for form in (v, quote(v, safe=""), quote(v), v.replace("/", r"\/"))}
 
     def sign(self, url: URL, headers: dict[str, str]) -> URL:
         """Add the host's credentials to `headers`, and give the URL to send."""
@@ -38,34 +35,35 @@ class Credentials:
             if credential.place == "header":
                 headers[credential.name] = value
             elif credential.place == "cookie":
-                # Without a name of its own, the secret is a whole Cookie header as copied from a browser.
-                pair = value if credential.name in ("Authorization", "Cookie") else f"{credential.name}={value}"
+                pair = value if _is_jar(credential) else f"{credential.name}={value}"
                 headers["cookie"] = "; ".join(filter(None, [headers.get("cookie"), pair]))
             else:
                 url = _with_parameter(url, credential.name, value)
         return url
 
-    def mask(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
-        return text
 
-    def scrub(self, document: Document) -> Document:
-        """The document without the secrets that the site echoed, as APIs do in their next links."""
-        if not self._spellings:
-            return document
-        body = document.body
-        for spelling in self._spellings:
-            body = body.replace(spelling.encode(), MASK.encode())
-        return replace(document, body=body, headers={name: self.mask(v) for name, v in document.headers.items()})
+def _is_jar(credential: Credential) -> bool:
+    """Without a name of its own, the secret is a whole Cookie header as copied from a browser."""
+    return credential.place == "cookie" and credential.name in ("Authorization", "Cookie")
 
 
-def _look_up(credential: Credential, secrets: Secrets | None) -> str:
-    value = os.environ.get(credential.secret) or (secrets(credential.secret) if secrets else None)
-    if not value or not value.strip().isprintable():
-        cause = f"The secret {credential.secret} for {credential.host} is not set, or is not one line."
-        raise UsageError(cause, f"Set the environment variable {credential.secret}.")
+def look_up(name: str, host: str, secrets: Secrets | None) -> str:
+    value = os.environ.get(name) or (secrets(name) if secrets else None)
+    if not value or not value.strip() or not value.strip().isprintable():
+        cause = f"The secret {name} for {host} is not set, or is not one line."
+        raise UsageError(cause, f"Set the environment variable {name}.")
     return value.strip()
+
+
+def guarded(name: str, host: str, secrets: Secrets | None, masker: Masker, *, is_cookie: bool = False) -> str:
+    """A secret that the masker takes out of replies from now on. One that is too short for that is turned away."""
+    value = look_up(name, host, secrets)
+    values = [pair.partition("=")[2] or pair for pair in value.split(";")] if is_cookie else [value]
+    if max(map(len, values)) < SHORTEST_SECRET:
+        cause = f"The secret {name} has fewer than {SHORTEST_SECRET} characters, too few to keep it out of the archive."
+        raise UsageError(cause, "Ask the site for a longer one.")
+    masker.add(value)
+    return value
 
 
 def _with_parameter(url: URL, name: str, value: str) -> URL:

@@ -14,6 +14,12 @@ _MESSAGE_KEYS = re.compile(r"message|msg|detail|description|reason|info|title|no
 _VERDICT_KEYS = re.compile(r"success|ok|status|stat|result|code|status_?code", re.I)
 _FAILED = re.compile(r"false|error|fail(ed|ure)?|[45]\d\d", re.I)
 _ALL_WELL = re.compile(r"ok|success(ful)?|none|no errors?|0|成功", re.I)
+_PAST_THE_END = re.compile(
+    r"out.of.(range|bounds)|no (more|data|results?|records?|items?)|nothing (here|found)|end of|last page"
+    r"|invalid.(page|offset)|(page|offset).{0,30}(exceeds|larger|too (large|high)|not (exist|found)|invalid)"
+    r"|没有更多|无数据|暂无",
+    re.I,
+)
 _LANDING = re.compile(
     r"(/[a-z]{2}([-_][a-z]{2})?)?(/(index|default|home|404|error|errors?/404|(page-)?not-?found)(\.\w{3,4})?)?/?", re.I
 )
@@ -32,6 +38,11 @@ def stated_error(document: Document) -> str | None:
     return " ".join(printable.split())[:_LONGEST_MESSAGE].rstrip(".") or None
 
 
+def means_the_end(message: str) -> bool:
+    """Whether an API's error only says that there is nothing further."""
+    return _PAST_THE_END.search(message) is not None
+
+
 def answers(url: str, document: Document) -> str:
     """A sentence on a reply that is no success."""
     said = stated_error(document)
@@ -39,7 +50,7 @@ def answers(url: str, document: Document) -> str:
 
 
 def leads_home(asked: str, document: Document) -> bool:
-    """The site sent a page's visitor to its front page, its error page or the page's folder, as for one that is gone."""
+    """The site redirected to its front page, its error page or the page's folder, as for a page that is gone."""
     if asked == document.url:
         return False
     before, after = urlsplit(asked), urlsplit(document.url)
@@ -53,6 +64,21 @@ def leads_home(asked: str, document: Document) -> bool:
         return not re.search(rf"=({re.escape(name.partition('.')[0])})(&|$)", after.query)
     is_error_page = re.search("404|error|found", after.path, re.I) is not None
     return bool(_LANDING.fullmatch(after.path)) and (is_error_page or not re.search(r"\d", after.query))
+
+
+def shows_its_end(body: bytes) -> bool:
+    """A page with its last end tag, or JSON that is closed. A cut between two lines of a table leaves no trace."""
+    start = body[:200].lstrip(b"\xef\xbb\xbf \t\r\n")
+    if start.startswith((b"{", b"[")):
+        return body.count(b"{") == body.count(b"}") and body.count(b"[") == body.count(b"]") and b"}\n{" not in body
+    return start.startswith(b"<") and has_closing(body)
+
+
+def has_closing(body: bytes) -> bool:
+    """It ends as a whole text does: a page with its last end tag, and any other text with a line break."""
+    if body[:200].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        return re.search(rb"(?i)</(html|body|rss|feed|urlset|sitemapindex)\s*>", body[-4096:]) is not None
+    return body.endswith((b"\n", b"}", b"]"))
 
 
 def _json_error(data: object, failed: bool) -> str | None:

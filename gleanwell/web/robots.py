@@ -1,5 +1,9 @@
 """One site's robots.txt, read as RFC 9309 has it."""
 
+import posixpath
+
+from yarl import URL
+
 from gleanwell.schemas.documents import Document
 from gleanwell.web.outcomes import FetchFailure, outcome_of
 
@@ -29,8 +33,14 @@ class Robots:
             raise FetchFailure(outcome, cause, "Try again later.")
         return cls(document.body[:READ_BYTES].decode("utf-8-sig", "replace") if outcome == "ok" else "")
 
-    def check(self, url: str) -> None:
-        if not self._rules.can_fetch(url, PRODUCT):
+    def check(self, url: URL) -> None:
+        """Many servers decode a path and fold its dots and slashes before they look it up, so that form counts too."""
+        spellings = [str(url)]
+        if "%" in url.raw_path or "//" in url.raw_path:
+            folded = posixpath.normpath("/" + url.path.replace("\\", "/").lstrip("/"))
+            ending = "/" if url.path.endswith("/") and folded != "/" else ""
+            spellings.append(str(url.with_path(folded + ending, keep_query=True)))
+        if not all(self._rules.can_fetch(spelling, PRODUCT) for spelling in spellings):
             raise FetchFailure("robots", f"The site's robots.txt forbids {url}.", _ADVICE)
         if self.crawl_delay > LONGEST_DELAY_SECONDS:
             cause = f"The site's robots.txt asks for {self.crawl_delay:g} s between requests, so {url} is left alone."

@@ -1,8 +1,12 @@
 """One exchange on the wire, within the limits, through pooled connections and the usual proxy variables."""
 
+import asyncio
+import gzip
+import io
 import socket
 import urllib.request
-from contextlib import suppress
+import zlib
+from contextlib import AsyncExitStack, suppress
 
 import aiohttp
 from aiohttp.abc import ResolveResult
@@ -18,6 +22,9 @@ from gleanwell.web.outcomes import FetchFailure
 _WIRE_HEADERS = frozenset({"content-encoding", "content-length", "transfer-encoding", "connection", "keep-alive"})
 # Content security policies and cookies of real sites pass aiohttp's default of 8 KiB.
 HEADER_BYTES = 64 * 1024
+# Only one reply at a time is read past this size, so that several large files do not fill the memory together.
+LARGE_BYTES = 16 * 2**20
+_FILE_STARTS = (b"%PDF", b"PK", b"\xd0\xcf")
 
 
 class _GuardedResolver(aiohttp.ThreadedResolver):
@@ -43,10 +50,12 @@ class Transport:
         self._limits = limits
         self._resolver = _GuardedResolver(bounds)
         self._proxies: dict[tuple[str, str], URL | None] = {}
+        self._large = asyncio.Lock()
+        self.jar = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, resolver=self._resolver),
-            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
-            headers={"User-Agent": user_agent, "Accept-Encoding": "gzip, deflate"},
+            cookie_jar=self.jar,
+            headers={"User-Agent": user_agent, "Accept-Encoding": "gzip, deflate, br, zstd"},
             timeout=aiohttp.ClientTimeout(
                 total=limits.reply_seconds, sock_connect=limits.connect_seconds, sock_read=limits.read_seconds
             ),
@@ -69,7 +78,8 @@ class Transport:
                 proxy=await self._proxy(target),
             ) as response:
                 body = await self._read(request, response)
-                return Document(request.url, body, response.status, _headers(response))
+                is_framed = "content-length" in response.headers or "transfer-encoding" in response.headers
+                return Document(request.url, body, response.status, _headers(response), open_ended=not is_framed)
         except TimeoutError:
             raise FetchFailure("timeout", f"{request.url} did not answer in time.", "Try again later.") from None
         except aiohttp.ClientSSLError as error:
@@ -83,14 +93,41 @@ class Transport:
         most = self._limits.body_bytes
         chunks: list[bytes] = []
         size = 0
-        while max(size, response.content_length or 0) <= most:
-            if not (chunk := await response.content.readany()):
-                return b"".join(chunks)
-            chunks.append(chunk)
-            size += len(chunk)
+        async with AsyncExitStack() as turn:
+            while max(size, response.content_length or 0) <= most:
+                if not (chunk := await response.content.readany()):
+                    return self._checked(request, self._unpacked(request, b"".join(chunks)))
+                if size <= LARGE_BYTES < size + len(chunk):
+                    await turn.enter_async_context(self._large)
+                chunks.append(chunk)
+                size += len(chunk)
         response.close()
-        cause = f"{request.url} is larger than the limit of {most / 2**20:g} MB."
-        raise FetchFailure("over_limit", cause, "Look for a smaller part of it, or for an API.")
+        raise _too_large(request, f"{most / 2**20:g} MB")
+
+    def _unpacked(self, request: Request, body: bytes) -> bytes:
+        """A file such as sitemap.xml.gz is read as what it holds."""
+        if not body.startswith(b"\x1f\x8b"):
+            return body
+        try:
+            with gzip.open(io.BytesIO(body)) as file:
+                body = file.read(self._limits.body_bytes + 1)
+        except (OSError, EOFError, zlib.error):
+            raise FetchFailure("unreachable", f"{request.url} is a broken gzip file.", "Try again later.") from None
+        if len(body) > self._limits.body_bytes:
+            raise _too_large(request, f"{self._limits.body_bytes / 2**20:g} MB")
+        return body
+
+    def _checked(self, request: Request, body: bytes) -> bytes:
+        limits = self._limits
+        if len(body) > min(limits.parsed_nodes, limits.parsed_bytes) and not body.startswith(_FILE_STARTS):
+            is_json = body[:200].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))
+            # A member of JSON takes a fraction of the memory that an element does.
+            nodes = body.count(b",") // 4 if is_json else body.count(b"<") - body.count(b"</") + body.count(b'="')
+            if (is_json or b"<" in body[:1024]) and len(body) > limits.parsed_bytes:
+                raise _too_large(request, f"{limits.parsed_bytes / 2**20:g} MB for a page")
+            if nodes > limits.parsed_nodes:
+                raise _too_large(request, f"{limits.parsed_nodes:,} elements and attributes")
+        return body
 
     async def _proxy(self, url: URL) -> URL | None:
         origin = url.scheme, url.raw_authority
@@ -104,6 +141,11 @@ class Transport:
                 self._resolver.proxies.add((proxy.raw_host, proxy.port))
             self._proxies[origin] = proxy
         return self._proxies[origin]
+
+
+def _too_large(request: Request, limit: str) -> FetchFailure:
+    cause = f"{request.url} is larger than the limit of {limit}."
+    return FetchFailure("over_limit", cause, "Look for a smaller part of it, or for an API.")
 
 
 def _proxy_from_environment(url: URL) -> URL | None:
@@ -144,7 +186,7 @@ def _reason(error: Exception) -> str:
     if isinstance(error, aiohttp.ClientConnectorError):
         return "the connection was refused"
     if isinstance(error, aiohttp.ClientPayloadError):
-        return "the reply was cut short"
+        return "the reply was cut short, or does not match its Content-Encoding"
     if isinstance(error, aiohttp.ClientResponseError):
         return "the reply is not valid HTTP"
     return "the connection was dropped"

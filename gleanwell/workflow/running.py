@@ -3,19 +3,16 @@
 import logging
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Literal
 
-from gleanwell.collectors.chain import pinned
+from gleanwell.collectors.chain import Chain
 from gleanwell.collectors.checks import check_config
 from gleanwell.collectors.engine import OnProgress, work
+from gleanwell.collectors.removals import Fates
 from gleanwell.collectors.sampling import SAMPLE_PAGES
-from gleanwell.extraction.filtering import holds
 from gleanwell.schemas import plugins
 from gleanwell.schemas.base import Row
-from gleanwell.schemas.config import Config, Reader, SearchStage
 from gleanwell.schemas.documents import Document, Request
 from gleanwell.schemas.errors import UsageError
-from gleanwell.schemas.filters import DateRange
 from gleanwell.schemas.report import Report
 from gleanwell.schemas.runs import Run, RunKind
 from gleanwell.schemas.tasks import Version
@@ -47,13 +44,16 @@ def start(
     check_config(config)
     for reporter in store.settings.metrics_reporters:
         plugins.load("metrics_reporters", reporter)
-    observed_at = None
+    observed_at, schedule = None, store.tasks.get(version.task_id).schedule
+    # UTC is what a config has when nobody named the source's zone.
+    timezone = schedule.timezone if schedule and config.timezone == "UTC" else None
     if from_archive is not None:
         source = store.runs.get(from_archive)
         if source.task_id != version.task_id or source.pruned:
             why = "was pruned" if source.pruned else "belongs to another task"
             raise UsageError(f"Run {source.id} {why}.", "`gleanwell show NAME` lists a task's runs.")
         scheduled_at, covers_since, observed_at = source.scheduled_at, source.covers_since, source.observed_at
+        timezone = source.timezone
     run = store.runs.open(
         version,
         kind,
@@ -62,6 +62,7 @@ def start(
         scheduled_at=scheduled_at,
         covers_since=covers_since,
         observed_at=observed_at,
+        timezone=timezone,
         from_archive=from_archive,
         refetch=refetch,
         incremental=kind == "full" and (source.incremental if from_archive else _may_stop_early(store, version)),
@@ -118,9 +119,8 @@ def gate(store: Store, run_id: int) -> Report:
 def publish(store: Store, run_id: int, *, accepted_by: str | None = None) -> Run:
     """Make a passed run's rows the task's, and its draft version active. A person may accept a failed run."""
     run = store.runs.get(run_id)
-    config = pinned(store.versions.get(run.version_id).config, run)
-    complete = run.stop_reason in ("complete", "scope")
-    publishing.publish(store.database, run_id, (lambda row: _fate(config, run, row)) if complete else None, accepted_by)
+    fates = Fates(Chain(store.versions.get(run.version_id).config, run), run)
+    publishing.publish(store.database, run_id, fates if run.stop_reason in ("complete", "scope") else None, accepted_by)
     if days := store.settings.retention_days:
         prune(store, days)
     run = store.runs.get(run_id)
@@ -137,15 +137,6 @@ def _may_stop_early(store: Store, version: Version) -> bool:
     incremental = version.config.incremental
     swept = incremental and store.runs.last_sweep(version.task_id, version.id)
     return bool(incremental and swept and datetime.now(UTC) - swept < timedelta(incremental.sweep_days))
-
-
-def _fate(config: Config, run: Run, row: Row) -> Literal["removed", "lapsed"]:
-    """A row that was not seen is gone from the site only if the run would have given it."""
-    readers = [stage for stage in config.stages if isinstance(stage, Reader)]
-    windows = [condition for stage in readers for condition in stage.keep if isinstance(condition, DateRange)]
-    windows += [stage.time_range.window for stage in readers if isinstance(stage, SearchStage) and stage.time_range]
-    inside = all(holds(window, row, run.scheduled_at.date()) for window in windows)
-    return "removed" if inside and run.stop_reason == "complete" else "lapsed"
 
 
 def _log(store: Store, run: Run, event: str) -> None:

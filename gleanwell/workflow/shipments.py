@@ -8,7 +8,7 @@ from gleanwell.schemas.base import Kind, Row
 from gleanwell.schemas.config import Reader
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.rules import Rule, ToDate
-from gleanwell.schemas.runs import MARK
+from gleanwell.schemas.runs import MARK, SOURCE
 from gleanwell.schemas.sinks import View
 from gleanwell.schemas.tasks import Task
 from gleanwell.sinks.shipment import Shipment
@@ -75,6 +75,8 @@ def _shipment(store: Store, run_id: int, view: View | None, rows: Callable[[], I
                 columns |= {column.name: column.kind for column in version.config.columns if column.name not in columns}
     fields = [pair for stage in config.stages if isinstance(stage, Reader) for pair in stage.fields.items()]
     added = _PROVENANCE | _HISTORY[view]
+    if config.stages[0].source:
+        added = {SOURCE: "text", **added}
     timed = [name for name, rule in fields if _keeps_time(rule)] + [n for n, kind in added.items() if kind == "date"]
     departed = partial(store.history.departed, run.task_id, run_id)
     name = store.tasks.get(run.task_id).name

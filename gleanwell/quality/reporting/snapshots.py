@@ -15,7 +15,7 @@ from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import BLOCKS, HEADINGS, SILENT
 from gleanwell.quality.inspection import Inspected, Inspector
 from gleanwell.quality.marks import element_of
-from gleanwell.quality.pieces import pieces_of
+from gleanwell.quality.record_texts import texts_of
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.runs import StagedRow
 from gleanwell.store import Store
@@ -115,7 +115,7 @@ def _stand_in(tag: str) -> str:
 
 
 def _listing(page: Inspected, index: int, anchor: str) -> str:
-    pieces = pieces_of(page.records[index])[:80]
+    pieces = texts_of(page.records[index])[:80]
     names = [each.place if each.element is None else each.place.rpartition(" ")[2].strip(".") for each in pieces]
     cells = zip(map(escape, names), (escape(each.text[:500]) for each in pieces), strict=True)
     rows = "".join(f"<tr><th>{name}</th><td>{text}</td></tr>" for name, text in cells)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from gleanwell.decoding import decode
+from gleanwell.collectors.identity import without_session
 from gleanwell.extraction.matching import same_value
 from gleanwell.extraction.records import doubt_about
 from gleanwell.extraction.text import fold
@@ -13,16 +14,19 @@ from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Specimen
 from gleanwell.quality.marks import marks_of
+from gleanwell.quality.rules.blanks import fall_in_fill
 from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
 from gleanwell.quality.sampling import spread
 from gleanwell.quality.tally import ColumnTally
-from gleanwell.schemas.base import Row
+from gleanwell.schemas.base import Row, Value
 from gleanwell.schemas.config import FileStage
 from gleanwell.schemas.rules import Cell, JsonPath, XPath
 from gleanwell.schemas.runs import MARK
 
 # Rows that are read again from the archive, and cut values that are looked into.
 _REREAD_ROWS = 12
+# In this many rows, one value that cannot be read is a slip of the source's.
+_ROWS_FOR_A_TYPO = 20
 _MARKUP = re.compile(r"</(?:p|div|span|a|li|b|i|em|strong|h\d)>|<br ?/?>")
 _ELLIPSIS = re.compile(r"(?<=\S)\s?(?:\.\.\.|…+|\[…\])$")
 
@@ -37,17 +41,37 @@ def wrong_type(evidence: Evidence) -> Iterator[Seen]:
 
 
 @rule("accuracy")
+def meaning_changed(evidence: Evidence) -> Iterator[Seen]:
+    """A value is in another currency or unit than the config pins, or a sale has put another price beside it."""
+    for name, column in evidence.tally.columns.items():
+        found = [specimen for _, specimen in evidence.inspector.behind(column.unread.items, column.stage)]
+        if changed := [specimen for specimen in found if specimen.reading(name).contradicts]:
+            problem = changed[0].reading(name).problem or ""
+            yield Seen(
+                f"`{name}` no longer means what it did: {problem}.",
+                # Another rule can find a sale price. None can turn dollars into pounds, so repair must not try.
+                blame="source" if problem.startswith(("the currency", "the unit")) else "config",
+                share=column.unread.count * len(changed) / len(found) / column.seen,
+                column=column,
+                page=changed[0].record.page.url,
+                examples=[specimen.reading(name).raw for specimen in changed],
+            )
+
+
+@rule("accuracy")
 def unreadable_value(evidence: Evidence) -> Iterator[Seen]:
     """A text that could not be read as the date or number that its field holds."""
     for name, column in evidence.tally.columns.items():
         found = [specimen for _, specimen in evidence.inspector.behind(column.unread.items, column.stage)]
-        if not found:
+        if not found or any(specimen.reading(name).contradicts for specimen in found):
             continue
         share, limits = column.unread.count / column.seen, evidence.limits
         ours = [specimen for specimen in found if misread(specimen, name, column.column.kind)]
         texts = [specimen.reading(name).raw or "" for specimen in ours or found]
         digits = share * sum(any(map(str.isdigit, text)) for text in texts) / len(texts)
-        too_many = digits > limits.unreadable_values or (share > limits.blank_values and not column.column.optional)
+        is_lone = column.unread.count == 1 and limits.unreadable_values > 0 and column.seen >= _ROWS_FOR_A_TYPO
+        too_many = (digits > limits.unreadable_values and not is_lone) or bool(fall_in_fill(evidence, column))
+        too_many = too_many or (share > limits.blank_values and not column.column.optional)
         yield Seen(
             f"{counted(column.unread.count, 'value')} of `{name}` could not be read: "
             f"{(ours or found)[0].reading(name).problem}.",
@@ -71,11 +95,21 @@ def not_in_page(evidence: Evidence) -> Iterator[Seen]:
             if row.values.get(name) is not None
         ]
         readers = sum(name in stage.fields for _, stage in evidence.stages)
-        wrong = [row for row, value in pairs if value != row.values[name] and (value is not None or readers == 1)]
+        wrong = [
+            row
+            for row, value in pairs
+            if not _gave(evidence, value, row.values[name]) and (value is not None or readers == 1)
+        ]
         if wrong:
             message = f"`{name}` has values that are not in the archived page."
             share = len(wrong) / len(pairs)
             yield Seen(message, share=share, column=column, page=page_of(wrong), examples=values_of(wrong, name))
+
+
+def _gave(evidence: Evidence, read: Value, published: Value) -> bool:
+    """A long text may go on over further pages, and a link loses its session id."""
+    goes_on = isinstance(read, str) and isinstance(published, str) and published.startswith(read + "\n\n")
+    return goes_on or published in (read, without_session(read, evidence.config.volatile_params))
 
 
 @rule("accuracy", "a version's first full run")
@@ -96,7 +130,7 @@ def _is_on_site(evidence: Evidence, example: Row) -> bool:
     if any(longest == fold(text_of_value(value)) for row in evidence.rows for value in row.values.values()):
         return False  # Its row is there, and has changed since.
     specimens = (specimen for index, _ in evidence.stages for specimen in evidence.inspector.specimens(index))
-    return len(longest) > 12 and any(fold(piece.text) == longest for each in specimens for piece in each.pieces)
+    return len(longest) > 12 and any(fold(piece.text) == longest for each in specimens for piece in each.texts)
 
 
 def _odd_one_out(evidence: Evidence, example: Row) -> ColumnTally | None:
@@ -165,7 +199,7 @@ def cut_short(evidence: Evidence) -> Iterator[Seen]:
 
 def _has_whole_text(specimen: Specimen, value: str) -> bool:
     start = fold(_ELLIPSIS.sub("", value))
-    texts = (fold(piece.text) for piece in specimen.pieces if not _ELLIPSIS.search(piece.text[-8:]))
+    texts = (fold(piece.text) for piece in specimen.texts if not _ELLIPSIS.search(piece.text[-8:]))
     return len(start) > 5 and any(
         text.startswith(start) and not text[len(start) :].startswith(".") and text != start for text in texts
     )
@@ -201,7 +235,7 @@ def _has_moved(specimen: Specimen, name: str, usual: set[str], theirs: set[str])
     source = specimen.stage.fields[name].source
     if isinstance(source, Cell) and not source.header.startswith("#"):
         return False
-    marks = marks_of(source, specimen.record, specimen.pieces)
+    marks = marks_of(source, specimen.record, specimen.texts)
     if marks is None:
         return False
     return bool(usual & marks.elsewhere or (marks.own & theirs and not marks.own & usual))

@@ -28,7 +28,7 @@ def blank_values(evidence: Evidence) -> Iterator[Seen]:
             message, examples = f"{counts}, although the page has a value.", [each.text for each in missed]
             yield Seen(message, blocks=blocks, share=share, column=column, page=missed[0].page, examples=examples)
             continue
-        fallen = _fall(evidence, column)
+        fallen = fall_in_fill(evidence, column)
         usual = evidence.baseline is not None and name in evidence.baseline.fields
         too_many = not usual and not column.column.optional and share > evidence.limits.blank_values
         yield Seen(
@@ -41,14 +41,15 @@ def blank_values(evidence: Evidence) -> Iterator[Seen]:
         )
 
 
-def _fall(evidence: Evidence, column: ColumnTally) -> str:
+def fall_in_fill(evidence: Evidence, column: ColumnTally) -> str:
+    """Words on how much fuller the column was in the last good run, if that is beyond chance."""
     before = evidence.baseline.fields.get(column.column.name) if evidence.baseline else None
     if before is None or not before.seen:
         return ""
     was, pooled = before.filled / before.seen, (before.filled + column.filled) / (before.seen + column.seen)
     error = math.sqrt(pooled * (1 - pooled) * (1 / before.seen + 1 / column.seen))
     is_sure = was - column.fill > _SIGNIFICANT * error or (
-        was == 1 and not column.column.optional and column.blank.count > 1
+        was == 1 and not column.column.optional and column.seen - column.filled > 1
     )
     emptied = not column.filled and (1 - was) ** column.seen < _BY_CHANCE and (evidence.run.kind == "full" or was == 1)
     fell = was - column.fill > evidence.limits.fill_drop and is_sure

@@ -27,7 +27,7 @@ def filter_blind(evidence: Evidence) -> Iterator[Seen]:
             if field.seen < _ENOUGH_RECORDS:
                 continue
             if _has_emptied(field, before.filtered[name] if before else None, evidence.limits.fill_drop):
-                places = {piece.place for each in blanks for piece in each.pieces}
+                places = {piece.place for each in blanks for piece in each.texts}
                 moved = before is None or places - set(before.places) or any(e.reading(name).raw for e in blanks)
                 message = (
                     f"`{name}` is blank in {field.seen - field.filled} of {field.seen} records, and a filter tests it."
@@ -36,7 +36,7 @@ def filter_blind(evidence: Evidence) -> Iterator[Seen]:
                 yield Seen(message, "config" if moved else "source", share=share, stage=index, field=name, page=page)
             elif before and _keeps_others(now, before) and resemblance(field, before.filtered[name]) < _UNLIKE:
                 message = f"`{name}`, which a filter tests, holds other values than in the last good run."
-                page = evidence.ledgers[index].read.items[0].url
+                page = evidence.fetched[index].read.items[0].url
                 yield Seen(message, stage=index, field=name, page=page, examples=list(field.choices))
 
 

@@ -69,7 +69,7 @@ def wall_page(evidence: Evidence) -> Iterator[Seen]:
         if walls:
             url, what = next(iter(walls.items()))
             message = f"The site answered with {what} in place of {counted(len(walls), 'page')}."
-            share = len(walls) / evidence.ledgers[index].read.count
+            share = len(walls) / evidence.fetched[index].read.count
             yield Seen(message, "access", share=share, stage=index, page=url, examples=list(walls))
 
 

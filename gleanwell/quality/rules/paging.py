@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlsplit
 
+from gleanwell.collectors.paginators import branch_urls, says_yes
+from gleanwell.collectors.patterns import fits_pattern
 from gleanwell.extraction.cues import cue
+from gleanwell.extraction.endings import MORE_KEY, envelope
 from gleanwell.extraction.pagers import (
     is_disabled,
     is_next_chapter,
@@ -13,19 +16,20 @@ from gleanwell.extraction.pagers import (
     numbered_controls,
     target_of,
 )
+from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import xpath
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import link_form
 from gleanwell.quality.inspection import Inspected
-from gleanwell.quality.ledger import Series
+from gleanwell.quality.page_counts import Series
 from gleanwell.quality.rules.rule import Seen, counted, rule
 from gleanwell.quality.sampling import spread
 from gleanwell.schemas.config import Pager
 
 # Series whose last page is read again.
 _ENDS_READ = 8
+_ENDS_COMPARED = 50
 _NATURAL_ENDINGS = ("single", "no_next", "last_page", "empty", "repeat", "not_found", "met_before")
-_MORE_KEY = re.compile(r"has_?(more|next\w*)|more|truncated|incomplete_?results|exceeded_?transfer_?limit", re.I)
 _NEXT_KEY = re.compile(r"next(_?(page|cursor|url|link|token|page_?token|page_?url))?", re.I)
 _TOTAL_KEY = re.compile(r"total(_?(count|results|records|items|rows|hits|elements))?|num_?found|(record_?)?count", re.I)
 _LIMIT_PARAM = re.compile(r"\W?_?(limit|per_?page|page_?size|size|rows|count|max_?results|top)", re.I)
@@ -43,7 +47,7 @@ def _ended(evidence: Evidence) -> Iterator[tuple[int, Pager, Series]]:
     if (asked and config.stages[0].type == "interactive") or (config.rows and evidence.tally.rows >= config.rows):
         return
     for index, stage in evidence.pagers:
-        ended = [each for each in evidence.ledgers[index].series.values() if each.last.ending in _NATURAL_ENDINGS]
+        ended = [each for each in evidence.fetched[index].series.values() if each.last.ending in _NATURAL_ENDINGS]
         limit = stage.pages or asked
         yield from ((index, stage, series) for series in ended if not limit or series.pages < limit)
 
@@ -108,46 +112,51 @@ def pager_unfollowed(evidence: Evidence) -> Iterator[Seen]:
 
 
 def _offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str | None:
+    if stage.more and says_yes(stage.more, page.page) is False:
+        return None
     tried = series.last.number > page.facts.number
     if not tried and re.search(r'rel="?next', page.page.document.headers.get("link", "")):
         return "a next link in its Link header"
     if page.page.format == "json":
         # Many APIs promise more after any full page, and then give an empty one.
         return None if series.last.ending in ("empty", "not_found") else _json_offer(page)
-    if page.page.format != "html":
-        return None
+    return _html_offer(page, series, stage, clicked) if page.page.format == "html" else None
+
+
+def _html_offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str | None:
     if (page.facts.number == 1 or not clicked) and numbered_controls(page.page, page.facts.number + 1):
         is_blank = series.last.ending == "empty" and not numbered_controls(page.page, page.facts.number + 2)
         return None if is_blank else f"page {page.facts.number + 1}"
     inside = {each for record in page.records if record.anchor is not None for each in record.anchor.iter()}
     # In a manual's table of contents, "next" leads to the first chapter.
     listed = {None, *(target_of(each, page.page) for each in inside if each.tag == "a")}
+    listed |= set(branch_urls(stage.branches, page.page))
     controls = [pair for pair in next_controls(page.page) if stage.paginator or not is_next_chapter(pair[0], page.page)]
+    # The next day of a pattern is no next page.
+    controls = [pair for pair in controls if not fits_pattern(stage, target_of(pair[0], page.page) or "")]
     links = [label for control, label in controls if target_of(control, page.page) not in listed]
     is_full = len(page.records) >= series.largest
     is_left = series.last.ending in ("single", "no_next", "not_found") or series.pages == 1
     if links and is_full and is_left and not clicked:
         return None if series.last.ending == "empty" else f"a link “{links[0]}”"
+    return None if stage.paginator or clicked else _button_offer(page, inside)
+
+
+def _button_offer(page: Inspected, inside: set[Element]) -> str | None:
     buttons = [b for b in page.page.html.iter("button") if b not in inside and not is_disabled(b)]
     more = [name for button in buttons for name in names_of(button)[:1] if cue("more").fullmatch(name)]
     loads = [name for name in more if re.match("load|加载|加載|点击加载", name, re.I)]
-    return f"a button “{loads[0]}”" if loads and stage.paginator is None and not clicked else None
+    return f"a button “{loads[0]}”" if loads else None
 
 
 def _envelope(page: Inspected) -> Iterator[tuple[str, object]]:
-    """The plain members of a JSON answer, outside its records."""
-    pending = [page.page.json]
-    while pending:
-        holder = pending.pop()
-        if isinstance(holder, dict) and not any(holder is record.data for record in page.records[:1]):
-            yield from holder.items()
-            pending += [value for value in holder.values() if len(holder) < 30]
+    return envelope(page.page.json, page.records[0].data if page.records else None)
 
 
 def _json_offer(page: Inspected) -> str | None:
     for key, value in _envelope(page):
         leads_on = _NEXT_KEY.fullmatch(key) and value and isinstance(value, str) and value != page.page.url
-        if leads_on or (_MORE_KEY.fullmatch(key) and value is True):
+        if leads_on or (MORE_KEY.fullmatch(key) and value is True):
             return f"more, in `{key}`"
     return None
 
@@ -180,8 +189,10 @@ def capped_results(evidence: Evidence) -> Iterator[Seen]:
 def pager_ended_early(evidence: Evidence) -> Iterator[Seen]:
     """The list used to go on for longer, and now stops after a full page."""
     assert evidence.baseline
-    usual = max(evidence.baseline.stages, key=lambda stage: stage.page_size)
-    for index, _, series in _ended(evidence):
+    stages = evidence.baseline.stages
+    is_same = evidence.baseline.version == evidence.run.version_id or len(stages) == len(evidence.fetched)
+    for index, _, series in spread(list(_ended(evidence)), _ENDS_COMPARED):
+        usual = stages[index] if is_same else max(stages, key=lambda stage: stage.page_size)
         now = evidence.profile.stages[index]
         is_full = series.last_filled.records >= usual.page_size > 0 and not _is_confirmed(series)
         lost, links = usual.pages - now.pages, _links_like(evidence, series, usual.second_page)
@@ -193,7 +204,9 @@ def pager_ended_early(evidence: Evidence) -> Iterator[Seen]:
         else:
             continue
         labels = [name for name in links.values() if not name.isdecimal()]
-        yield Seen(message, share=lost / usual.pages, stage=index, page=series.last_filled.url, examples=labels)
+        yield Seen(
+            message, share=max(lost, 0) / max(usual.pages, 1), stage=index, page=series.last_filled.url, examples=labels
+        )
         return
 
 

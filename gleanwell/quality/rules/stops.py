@@ -25,7 +25,7 @@ def stop_reason(evidence: Evidence) -> Iterator[Seen]:
     message, blame = _STOPS.get(str(run.stop_reason), (budget, "config"))
     if run.stop_reason not in BUDGET_STOPS and run.stop_reason not in _STOPS:
         message = "The run has not come to an end"
-    failed = [pages.items[0] for ledger in evidence.ledgers for pages in ledger.failed.values()]
+    failed = [pages.items[0] for counts in evidence.fetched for pages in counts.failed.values()]
     page = failed[0] if failed and run.stop_reason not in BUDGET_STOPS else None
     if page and run.stop_reason == "lost_page" and page.outcome in _GONE:
         blame = "config"  # The site answered: the address, or what we took it to hold, is no longer right.
@@ -37,17 +37,17 @@ def stop_reason(evidence: Evidence) -> Iterator[Seen]:
 def pages_failed(evidence: Evidence) -> Iterator[Seen]:
     if evidence.run.stop_reason in _STOPS:
         return
-    for index, ledger in enumerate(evidence.ledgers):
-        for outcome, pages in ledger.failed.items():
+    for index, counts in enumerate(evidence.fetched):
+        for outcome, pages in counts.failed.items():
             is_gone = outcome in _GONE
-            alike = sum(each.count for other, each in ledger.failed.items() if (other in _GONE) == is_gone)
-            share, first = alike / ledger.asked, pages.items[0]
+            alike = sum(each.count for other, each in counts.failed.items() if (other in _GONE) == is_gone)
+            share, first = alike / counts.asked, pages.items[0]
             limit = evidence.limits.dead_links if is_gone else evidence.limits.failed_pages
             # In a short list, two dead links are still only a few.
             few = share <= limit or (is_gone and limit > 0 and alike <= 2 and share <= 0.5)
             ours = outcome == "out_of_bounds" or (is_gone and share > 0.9 and index > 0 and outcome != "unreadable")
             yield Seen(
-                f"{pages.count:,} of {counted(ledger.asked, 'page')} failed: {(first.error or outcome).rstrip('.')}.",
+                f"{pages.count:,} of {counted(counts.asked, 'page')} failed: {(first.error or outcome).rstrip('.')}.",
                 blame="config" if ours else "source" if is_gone else "access",
                 blocks=not few or outcome == "wall",
                 share=share,

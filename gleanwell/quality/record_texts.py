@@ -1,4 +1,4 @@
-"""Everything that a record says, piece by piece, whether or not the config reads it."""
+"""Everything that a record says, text by text, whether or not the config reads it."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import SILENT, fold, one_line
 
 # A record with more pieces than this is a whole long page, and its fields stand near the top.
-_MOST_PIECES = 1500
+_MOST_TEXTS = 1500
 _VALUE_ATTRIBUTES = ("href", "src", "datetime", "content", "title", "alt")
 LABEL_TAGS = ("th", "dt", "label")
 AFTER = "~"
@@ -20,7 +20,7 @@ AFTER = "~"
 _DIGITS = re.compile(r"\d+")
 
 
-class Piece(NamedTuple):
+class RecordText(NamedTuple):
     place: str
     """Where it stands, in words that are the same for every record: a tag and its classes, a key, a header."""
     text: str
@@ -31,26 +31,26 @@ class Piece(NamedTuple):
         return "@" in self.place
 
 
-def pieces_of(record: Record) -> list[Piece]:
+def texts_of(record: Record) -> list[RecordText]:
     page = record.page
     if record.node is None and record.cells is not None:
-        return [Piece(header, str(cell)) for header, cell in record.cells.items() if cell is not None]
+        return [RecordText(header, str(cell)) for header, cell in record.cells.items() if cell is not None]
     if record.node is None and page.format == "file":
-        return [Piece(label, value) for label, value in page.file.labels.items()]
+        return [RecordText(label, value) for label, value in page.file.labels.items()]
     if record.data is not None or (record.node is None and page.format == "json"):
-        found = _json_pieces(page.json if record.data is None else record.data, "")
+        found = _json_texts(page.json if record.data is None else record.data, "")
     else:
-        found = element_pieces(record.element, page)
-    return [piece for piece, _ in zip(found, range(_MOST_PIECES), strict=False)]
+        found = element_texts(record.element, page)
+    return [piece for piece, _ in zip(found, range(_MOST_TEXTS), strict=False)]
 
 
-def element_pieces(root: Element, page: Page) -> Iterator[Piece]:
+def element_texts(root: Element, page: Page) -> Iterator[RecordText]:
     """The texts in the order of reading, and then the attributes that hold values."""
     label = ""
     for node in xpath(root, ".//text()[normalize-space()]"):
         holder = node.getparent().getparent() if node.is_tail else node.getparent()
         if holder is not None and holder.tag not in SILENT and (text := one_line(node)):
-            yield Piece(place_of(holder, root) + label, text, holder)
+            yield RecordText(place_of(holder, root) + label, text, holder)
             is_label = len(text) < LONGEST_LABEL and (holder.tag in LABEL_TAGS or text.endswith((":", "：")))
             label = f"{AFTER}{fold(_DIGITS.sub('', text))}" if is_label else ""
     for element in root.iter():
@@ -59,7 +59,7 @@ def element_pieces(root: Element, page: Page) -> Iterator[Piece]:
             if value.strip() and (name in _VALUE_ATTRIBUTES or name.startswith("data-")):
                 said = page.absolute(value) if name in ("href", "src") else one_line(value)
                 if said:
-                    yield Piece(f"{place_of(element, root)}@{name}", said, element)
+                    yield RecordText(f"{place_of(element, root)}@{name}", said, element)
 
 
 def classes_of(element: Element) -> str:
@@ -74,12 +74,12 @@ def place_of(element: Element, root: Element) -> str:
     return own if parent is None or parent is root else f"{parent.tag}.{classes_of(parent)} {own}"
 
 
-def _json_pieces(data: Any, path: str) -> Iterator[Piece]:
+def _json_texts(data: Any, path: str) -> Iterator[RecordText]:
     if isinstance(data, dict):
         for key, value in data.items():
-            yield from _json_pieces(value, f"{path}.{key}" if path else str(key))
+            yield from _json_texts(value, f"{path}.{key}" if path else str(key))
     elif isinstance(data, list):
         for index, value in enumerate(data):
-            yield from _json_pieces(value, f"{path}[]" if path else f"[{index}]")
+            yield from _json_texts(value, f"{path}[]" if path else f"[{index}]")
     elif data is not None and data != "":
-        yield Piece(path, str(data))
+        yield RecordText(path, str(data))

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gleanwell.quality.sampling import Spread
-from gleanwell.schemas.config import Config, Pager
-from gleanwell.schemas.runs import PageFacts
+from gleanwell.schemas.config import Config, DetailStage, Pager
+from gleanwell.schemas.runs import VISIT, PageFacts
 
 # Pages of each stage that are read again although nothing seems wrong with them.
 _SAMPLE_PAGES = 16
@@ -39,7 +39,7 @@ class Series:
 
 
 @dataclass(slots=True)
-class StageLedger:
+class StagePages:
     read: Spread[PageFacts] = field(default_factory=lambda: Spread(_SAMPLE_PAGES))
     empty: Spread[PageFacts] = field(default_factory=lambda: Spread(_SAMPLE_PAGES // 2))
     failed: dict[str, Spread[PageFacts]] = field(default_factory=lambda: defaultdict(lambda: Spread(4)))
@@ -47,6 +47,11 @@ class StageLedger:
     series: dict[str, Series] = field(default_factory=dict)
     records: int = 0
     kept: int = 0
+    adverts: int = 0
+    gaps: int = 0
+    """Addresses of a pattern that do not exist."""
+    starts: int = 0
+    """Addresses that the chain starts from."""
     second_page: str | None = None
     """The address of a series' second page."""
     sizes: Counter[int] = field(default_factory=Counter)
@@ -57,31 +62,37 @@ class StageLedger:
         return self.read.count + sum(pages.count for pages in self.failed.values())
 
 
-def count_pages(pages: Iterable[PageFacts], config: Config) -> list[StageLedger]:
-    ledgers = [StageLedger() for _ in config.stages]
+def count_pages(pages: Iterable[PageFacts], config: Config) -> list[StagePages]:
+    fetched = [StagePages() for _ in config.stages]
     for page in pages:
-        ledger = ledgers[page.stage]
+        counts = fetched[page.stage]
         if page.failed:
-            ledger.failed[str(page.outcome)].add(page)
-        if page.state != "done" or page.failed or page.number == 0:
+            counts.failed[str(page.outcome)].add(page)
+        counts.starts += page.depth == 0 and page.number == 1
+        if page.outcome == "past_end" and page.number == 1:
+            counts.gaps += 1
+            continue
+        # The later pages of one text are no records of their own.
+        is_sequel = page.number > 1 and isinstance(config.stages[page.stage], DetailStage)
+        if page.state != "done" or page.failed or page.number == 0 or (is_sequel and page.request.method != VISIT):
             continue
         if page.outcome == "ok":
-            _count_read(ledger, page)
+            _count_read(counts, page)
         if isinstance(config.stages[page.stage], Pager):
-            if page.series not in ledger.series and len(ledger.series) < _MOST_SERIES:
-                ledger.series[page.series] = Series(page, page, page)
-            if series := ledger.series.get(page.series):
+            if page.series not in counts.series and len(counts.series) < _MOST_SERIES:
+                counts.series[page.series] = Series(page, page, page)
+            if series := counts.series.get(page.series):
                 series.add(page)
-    return ledgers
+    return fetched
 
 
-def _count_read(ledger: StageLedger, page: PageFacts) -> None:
-    ledger.read.add(page)
-    ledger.records += page.records - page.repeats
-    ledger.kept += page.kept
+def _count_read(counts: StagePages, page: PageFacts) -> None:
+    counts.read.add(page)
+    counts.records += page.records - page.repeats
+    counts.kept += page.kept
     if page.number == 2 and page.records > page.repeats:
-        ledger.second_page = page.request.url
+        counts.second_page = page.request.url
     if not page.records:
-        ledger.empty.add(page)
+        counts.empty.add(page)
     elif page.ending in (None, "sample", "scope"):
-        ledger.sizes[page.records] += 1
+        counts.sizes[page.records] += 1

@@ -1,12 +1,12 @@
 """What the leading worker does to a drained run: release held pages, read a series again, or close the run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, Connection, and_, exists, func, or_, select
 
-from gleanwell.schemas.runs import Ending, StopReason
-from gleanwell.store.database import chunks
+from gleanwell.schemas.runs import Ending, Stop
+from gleanwell.store.database import AnyRow, chunks
 from gleanwell.store.encoding import storable
 from gleanwell.store.leases import Lease
 from gleanwell.store.runs import count
@@ -16,7 +16,7 @@ _SERIES = func.coalesce(pages.c.series, pages.c.digest)
 _UNREAD = dict.fromkeys(("fetched_at", "outcome", "status", "error", "tries", "final_url", "ending", "segment"))
 
 
-class Steering:
+class RunControl:
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
         self._ours = pages.c.run_id == lease.run_id
@@ -29,7 +29,7 @@ class Steering:
             freed = sum(connection.execute(held.where(pages.c.id.in_(chunk))).rowcount for chunk in chunks(ids))
             connection.execute(self._run.values(queued=run.queued + freed, reach=reach or run.reach))
 
-    def read_again(self, stages: Sequence[int]) -> int:
+    def reread_shifted(self, stages: Sequence[int]) -> int:
         """Queue anew, once, each series whose stated total changed or was not reached. Gives how many there were."""
         fresh, stated = func.sum(pages.c.records - pages.c.repeats), func.max(pages.c.total)
         natural_end = pages.c.ending.in_(("no_next", "last_page", "empty", "repeat", "not_found"))
@@ -44,10 +44,22 @@ class Steering:
         )
         with self._lease.commit() as (connection, run):
             shifted = list(connection.scalars(query))
-            dropped = sum(self._reset(connection, series) for series in shifted)
-            connection.execute(self._run.values(queued=run.queued + len(shifted), pages=run.pages - dropped))
-            count(self._lease.database, connection, self._lease.run_id, {"rereads": len(shifted)} if shifted else {})
+            self._requeue(connection, run, shifted)
         return len(shifted)
+
+    def reread(self, lists: Sequence[int], leaves: Sequence[int], urls: Collection[str]) -> None:
+        """Queue anew every series of the `lists` stages. Of the `leaves` stages, whose pages lead nowhere, only the
+        series with several pages and those at the `urls` are."""
+        query = (
+            select(_SERIES, func.min(pages.c.stage), func.count(), func.min(pages.c.url))
+            .where(self._ours, pages.c.state == "done", pages.c.number > 0, pages.c.stage.in_([*lists, *leaves]))
+            .group_by(_SERIES)
+        )
+        with self._lease.commit() as (connection, run):
+            found = connection.execute(query)
+            chosen = [series for series, stage, size, url in found if stage in lists or size > 1 or url in urls]
+            self._requeue(connection, run, chosen)
+            connection.execute(self._run.values(rereadings=func.coalesce(runs.c.rereadings, 0) + 1))
 
     def end_series(self, stages: Sequence[int], unread: Ending | None) -> None:
         """Give an ending to each last page that led on to a page which was left `unread`, or was met elsewhere."""
@@ -70,11 +82,21 @@ class Steering:
         with self._lease.database.read() as connection:
             return set(connection.scalars(query.where(pages.c.ending.is_not(None)).distinct()))
 
-    def close(self, reason: StopReason, detail: str | None, rows: int, counts: dict[str, int]) -> None:
+    def close(self, stop: Stop, source_stops: Mapping[str, Stop], rows: int, counts: dict[str, int]) -> None:
+        reason, detail = stop
         with self._lease.commit() as (connection, _):
+            adverts = select(pages.c.stage, func.sum(pages.c.adverts)).where(self._ours, pages.c.adverts > 0)
+            counts = counts | {f"adverts:{at}": int(n) for at, n in connection.execute(adverts.group_by(pages.c.stage))}
             count(self._lease.database, connection, self._lease.run_id, counts, replace=True)
             facts = {"stop_reason": reason, "stop_detail": storable(detail), "finished_at": datetime.now(UTC)}
-            connection.execute(self._run.values(state="collected", rows=rows, **facts))
+            stops = {name: (why, storable(words)) for name, (why, words) in source_stops.items()} or None
+            ended = self._run.values(state="collected", rows=rows, source_stops=stops, session=None, **facts)
+            connection.execute(ended)
+
+    def _requeue(self, connection: Connection, run: AnyRow, series: Sequence[str]) -> None:
+        dropped = sum(self._reset(connection, each) for each in series)
+        connection.execute(self._run.values(queued=run.queued + len(series), pages=run.pages - dropped))
+        count(self._lease.database, connection, self._lease.run_id, {"rereads": len(series)} if series else {})
 
     def _reset(self, connection: Connection, series: str) -> int:
         first, later = and_(self._ours, pages.c.digest == series), and_(self._ours, pages.c.series == series)
