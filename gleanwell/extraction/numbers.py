@@ -18,6 +18,9 @@ _WELL_FORMED = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?(?:[eE][-+]?\d+)?"),
     ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?"),
 }
+# Most values are this plain, and are read without the search for all that may stand around a number.
+_PLAIN = re.compile(r"([£€$]?)([0-9][0-9.,]*[0-9])")
+_SIGNS = {"£": "GBP", "€": "EUR", "$": "$"}
 _SPREADSHEET_ERROR = re.compile(r"#[^\W\d]+/\d!|#¡[^\W\d]+/\d!|Err:\d{3}|#[A-Z/]+[!?]|#N/A")
 # Durations that are written without words, or with too few, and the units of their groups.
 _DURATIONS = (
@@ -36,9 +39,12 @@ _REMARK_BEFORE = re.compile(
 _REMARK_AFTER = re.compile(r" ?(?:off|vat|tax|mwst|iva|tva|gst|rabatt|discount)\b", re.IGNORECASE)
 _VOTES = re.compile(r" ?(?:reviews?|ratings?|votes?|bewertungen|avis|opiniones)\b", re.IGNORECASE)
 _SCALE = re.compile(r" ?(?:/|(?:stars? )?(?:of|von|sur|de|su|van|z|av|из)) ?", re.IGNORECASE)
-_CHANGES_BEFORE = re.compile(r"(?:[<>≤≥▼▽↓]=?|\b(?:less|more|fewer) than|[^\W\d]\^|√) ?$", re.IGNORECASE)
+_CHANGES_BEFORE = re.compile(r"(?:[<>≤≥▼▽↓]=?|\b(?:less|more|fewer) than|^[CD]R|[^\W\d]\^|√) ?$", re.IGNORECASE)
 _LEDGER_SIDE = re.compile(r" ?([CD][Rr])\b")
-_CHANGES_AFTER = re.compile(r"[²³¹⁰-⁹⁻]| ?[▼▽↓]| dozen\b")
+_CHANGES_AFTER = re.compile(
+    r"[²³¹⁰-⁹⁻]| ?[▼▽↓]|\)(?:[kmb]|bn)\b"
+    r"| ?(?:dozen|grand|cr|dr|cents|overdrawn|debit|credit|and a (?:half|quarter))\b|[成割半]"
+)
 # Longer digit strings are identifiers, and lose digits as floats.
 _MOST_DIGITS = 40
 # No value is written at such length, and prose with many numbers is slow to refuse.
@@ -100,6 +106,8 @@ def is_unit(word: str) -> bool:
 
 @lru_cache(4096)
 def _amount(text: str, mark: Mark, wanted: Unit | None, is_money: bool, language: str | None) -> Amount:
+    if simple := _PLAIN.fullmatch(text):
+        return Amount(_decimal(simple[2], mark), _SIGNS.get(simple[1]))
     if len(text) > _LONGEST_TEXT:
         raise ValueError("too long a text for a number")
     text = plain(text)
@@ -110,7 +118,11 @@ def _amount(text: str, mark: Mark, wanted: Unit | None, is_money: bool, language
     found = quantities(text, language)
     if not found:
         raise ValueError("no number")
-    parts = _wanted(text, _compounds(text, found), wanted, is_money) if len(found) > 1 else found
+    return _in_context(text, _wanted(text, _compounds(text, found), wanted, is_money) if found[1:] else found, mark)
+
+
+def _in_context(text: str, parts: list[Quantity], mark: Mark) -> Amount:
+    """The amount that the parts make, given the rest of the text."""
     first, last = parts[0], parts[-1]
     before, after = text[: first.start], text[last.end :]
     if doubt := next((part.doubt for part in parts if part.doubt), None):

@@ -26,7 +26,8 @@ _VULGAR = re.compile("[¼-¾⅐-⅞]")
 _PLAIN = str.maketrans(
     {"٫": ".", "٬": ",", "٪": "%", "‐": "-", "‒": "-"} | dict.fromkeys("\u200e\u200f\u061c\u202a\u202b\u202c")
 )
-_LETTERS = {"m": 10**6, "mm": 10**6, "mil": 10**6, "b": 10**9, "t": 10**12}
+_LETTERS = {"m": 10**6, "mm": 10**6, "b": 10**9, "t": 10**12}
+_ENGLISH_SLANG = {"mil": 10**6, "bil": 10**9, "bill": 10**9}
 _INDIAN = {"l": 10**5, "cr": 10**7}
 
 
@@ -123,16 +124,22 @@ def _multipliers(quantity: Quantity, word: re.Match[str], language: str | None) 
         return [_INDIAN[name]]
     if name in ("k", "m", "b", "t", "mm"):
         return _letter(quantity, word, is_money)
-    named = None if is_money else unit_at(text, word.start())
-    if named or (quantity.multiplier == 1 and word[0] == " mn" and language == "fr"):
-        return [10**6] if name == "mn" and _COUNTED.match(text, word.end()) else []
-    if own := own_multiplier(name):
-        return [own]
-    speakers = cldr.languages("multipliers", name := cldr.phrase(name))
+    if name == "mn" and not is_money and word[1] == "mn" and quantity.digits.isdecimal():
+        # In French it is minutes.
+        is_million = language == "en" or _COUNTED.match(text, word.end())
+        return [] if language == "fr" else [10**6] if is_million else [10**6, 1]
+    if name != "mn" and not is_money and unit_at(text, word.start()):
+        return []
+    own = own_multiplier(name)
+    return [own] if own else _by_language(cldr.phrase(name), language)
+
+
+def _by_language(name: str, language: str | None) -> list[int]:
+    speakers = cldr.languages("multipliers", name)
+    if name in _ENGLISH_SLANG:
+        speakers["en"] = _ENGLISH_SLANG[name]
     if language in speakers and name != "cr":
         return [speakers[language]]
-    if name == "mil" and quantity.currency in ("$", "GBP") and language == "en":
-        return [_LETTERS[name]]
     is_short = name.isascii() and len(name) < 3
     return [] if is_short else sorted({size for each, size in speakers.items() if each in cldr.COMMON})
 

@@ -106,7 +106,7 @@ def pinned_number(step: ToNumber, texts: Sequence[str], language: str | None = N
 
 
 def _units(amounts: list[Amount], is_money: bool) -> list[Unit]:
-    units = [each.unit for each in amounts if each.unit and not (is_money and each.unit.measure == "money")]
+    units = [each.unit for each in amounts if each.unit and not is_money]
     # Among 812 and 20k, 1.5m is no length. It is left to fail, since nothing shows for sure that it is a million.
     has_multipliers = any(each.multiplied and not each.unit for each in amounts)
     return [unit for unit in units if not (has_multipliers and unit.name == "m")]

@@ -50,7 +50,7 @@ def winning_rules(root: Element, sheets: list[str]) -> dict[tuple[Element, str],
     present = set(" ".join(f"{each.get('class', '')} {each.get('id', '')}" for each in root.iter("*")).split())
     rules = [rule for sheet in sheets for rule in _rules(sheet) if rule.names <= present]
     contested = {rule.property for rule in rules if rule.takes_away and _matches(root, rule.selector)}
-    winners = {}
+    winners: dict[tuple[Element, str], StyleRule] = {}
     for rule in sorted((rule for rule in rules if rule.property in contested), key=lambda rule: rule.weight):
         winners |= {(element, rule.property): rule for element in _matches(root, rule.selector)}
     return {place: rule for place, rule in winners.items() if rule.takes_away}

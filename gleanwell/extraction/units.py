@@ -40,7 +40,7 @@ def unit_at(text: str, start: int) -> tuple[Unit, int] | None:
     # These are also plain words, as in "12 in stock", or the start of one, as in "2 T-shirts".
     if found[0].lower() in ("in", "time", "t", "d", "s", "l") and re.match(r"[ '’-][^\W\d]", text[found.end() :]):
         return None
-    return unit, found.end()
+    return None if found[0] in ("C", "P") else (unit, found.end())
 
 
 def rate_in(text: str) -> str | None:

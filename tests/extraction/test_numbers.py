@@ -13,13 +13,15 @@ NOW = datetime(2025, 3, 10, 9, tzinfo=UTC)
 POINT = {
     "99¢": 0.99, "50 cents": 0.5, "99p": 0.99, "1.5M": 1.5e6, "$1.2B": 1.2e9, "£3.4m": 3.4e6, "$2T": 2e12,
     "20K views": 20_000, "1.5m views": 1.5e6, "1.5 m": 1.5, "$5MM": 5e6, "USD 3 bn": 3e9, "₹1.2 Cr": 1.2e7,
-    "Rs. 4.5 lakh": 450_000, "1.5万": 15_000, "1亿2000万": 1.2e8, "3.2万亿元": 3.2e12, "5千万": 5e7, "1억 2000만원": 1.2e8,
+    "Rs. 4.5 lakh": 450_000, "1.5万": 15_000, "1亿2000万": 1.2e8, "3.2万亿元": 3.2e12, "5千万": 5e7,
+    "1억 2000만원": 1.2e8,
     "5千克": 5, "1 1/2": 1.5, "1½ cups": 1.5, "¾": 0.75, "1/2 cup": 0.5, "-$340.25": -340.25, "$-5": -5, "−3.5": -3.5,
     "($1,200.50)": -1200.5, "$(7.00)": -7, "12.50-": -12.5, "CHF 1'299.-": 1299, "12€50": 12.5, "١٢٣٫٥": 123.5,
     "From £12 incl. VAT": 12, "£12 incl. 20% VAT": 12, "132 comments": 132, "In stock (22 available)": 22,
     "4.5 out of 5 stars": 4.5, "4.5/5": 4.5, "4.5 (132 reviews)": 4.5, "Was £15 Now £12": 12, "£12 Save £3": 12,
     "$9.99 $9.99": 9.99, "£1.20 / 100g": 1.2, "85 m²": 85, "85 m2": 85, "12 in stock": 12, "3rd": 3, "#7": 7,
-    "Price - £5": 5, "3 books": 3, "2 T-shirts": 2, "12345678901234567890123456789012": 12345678901234567890123456789012,
+    "Price - £5": 5, "3 books": 3, "2 T-shirts": 2,
+    "12345678901234567890123456789012": 12345678901234567890123456789012,
 }  # fmt: skip
 COMMA = {
     "2,5 Mio. €": 2.5e6, "1,2 Mrd. Euro": 1.2e9, "3 Tsd.": 3000, "1,5 млн руб.": 1.5e6, "12 тыс.": 12_000,
@@ -36,7 +38,8 @@ def test_signs_multipliers_and_fractions_are_read_and_harmless_words_are_not(mar
 @pytest.mark.parametrize(
     "text",
     """6-5|£10 - £20|10 to 20|£12.00 CR|12.00 DR|#DIV/0!|Err:502|<0.01|▼1.2%|10²|1.5 × 10^6|2 for £5|£20 £15|1/2|26:30
-    |2024-03-05|3 x 4|5 mil|2700K|3万5|1 h 30 min|2 dozen|1.2T|5 ± 2|10-20k""".replace("\n    ", "").split("|"),
+    |2024-03-05|3 x 4|5 mil|2700K|3万5|1 h 30 min|2 dozen|1.2T|5 ± 2|10-20k
+    |5 bil|20 mn|CR 12.00|£5 overdrawn|2 and a half|£(1.2)m""".replace("\n    ", "").split("|"),
 )
 def test_a_text_that_could_mean_another_number_is_a_fault(text):
     with pytest.raises(ValueError, match=r"\w"):
@@ -58,6 +61,7 @@ def test_durations_and_lengths_are_given_in_the_named_unit():
         (["£12.50"], "99p", 0.99),
         (["£12.50"], "$12.50", "currency"),
         (["£12.50"], "99¢", "currency"),
+        (["1.20 €", "99 ct"], "99 ct", "unit"),
         (["US$5"], "CA$5", "currency"),
         (["12 zł"], "12 Kč", "currency"),
         (["$68.50"], "3 colours from $12.99", 12.99),

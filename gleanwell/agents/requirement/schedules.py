@@ -21,7 +21,7 @@ _USUAL_HOURS = {None: 7, "morning": 7, "small hours": 2, "noon": 12, "afternoon"
 _CYCLES = {
     "second": "second|秒",
     "minute": "min|分钟",
-    "hour": r"hour|hr|\dh\b| h\b|小时|钟头|整点",
+    "hour": r"hour|[\d -]h(?:rs?)?\b|小时|钟头|整点",
     "week": "week|周|星期|礼拜",
     "month": "month|月",
     "quarter": "quarter|季度",
@@ -36,7 +36,8 @@ _BETWEEN = re.compile(r"(?:[\s,，(（)）的在于按都各和]|\b(?:and|in|onl
 _REPEATING = ("cron", "uneven", "interval", "month_days", "days", "repeats", "every")
 # After these, the words tell of the site or of the rows.
 _DESCRIBES = re.compile(
-    r"\b(?:for|of|the|an?|their|its|(?:is|are|gets?)(?: \w+ed)?|published|posted|held|open|opens|meets?|paid|that|which) $"
+    r"\b(?:for|of|the|an?|their|its|that|which|(?:is|are|gets?)(?: \w+ed)?) $"
+    r"|\b(?:published|posted|held|opens?|meets?|paid) $"
     r"|(?:网站|页面|它|[该此这]\w{1,2})[是会]?$",
     re.IGNORECASE,
 )
@@ -46,6 +47,7 @@ _CLAUSE_END = re.compile(
 )
 _VAGUE = re.compile(
     r"\b(?:periodically|on a (?:regular )?schedule|on a regular basis|every so often|regularly(?=[.,]|$))"
+    r"|\bevery (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d\d?\b|每年\d\d?月\d\d?[日号]"
     r"|定[期时]地?(?:采|抓|爬|运行|执行|跑|更新)",
     re.IGNORECASE,
 )
@@ -67,11 +69,11 @@ def find_schedule(text: str) -> Scheduled | None:
     runs = list(_runs(searched))
     schedules = [run for run in runs if _is_schedule(run, searched)]
     if not schedules:
-        orders = (run for run in runs if run[0].kind == "verb" and _texts(run, "times"))
+        orders = (run for run in runs if _is_order_for_a_time(run, searched))
         if span := next(
             ((run[0].start, run[-1].end) for run in orders), (vague := _VAGUE.search(searched)) and vague.span()
         ):
-            raise _question(text[span[0] : span[1]], "it does not say how often")
+            raise _question(text[span[0] : span[1]], "it names no days or hours to repeat on")
         return None
     run = schedules[0]
     start, end = run[0].start, run[-1].end
@@ -90,14 +92,10 @@ def _question(words: str, reason: str) -> Unsettled:
 
 
 def _runs(text: str) -> Iterator[list[Phrase]]:
-    """Phrases that stand together. A zone that closes a bracket or a clause belongs to what came before it."""
+    """Phrases that stand together."""
     run: list[Phrase] = []
     for phrase in phrases_in(text):
-        between = text[run[-1].end : phrase.start] if run else ""
-        is_apart = run and not any(each.kind in _REPEATING for each in run) and re.search("[,，)）]", between)
-        is_apart = is_apart and not (run[-1].kind == "zone" and _CLAUSE_START.search(text, 0, run[0].start))
-        is_apart = is_apart and not any(each.kind in ("times", "window") for each in run)
-        if run and (is_apart or not _BETWEEN.fullmatch(between)):
+        if run and not _goes_on(run, text[run[-1].end : phrase.start], text):
             yield run
             run = []
         run.append(phrase)
@@ -105,22 +103,41 @@ def _runs(text: str) -> Iterator[list[Phrase]]:
         yield run
 
 
+def _goes_on(run: list[Phrase], between: str, text: str) -> bool:
+    """In "date (UTC), every day", the zone belongs to what came before it."""
+    if not _BETWEEN.fullmatch(between):
+        return False
+    if _texts(run, *_REPEATING, "times", "window") or not re.search("[,，)）]", between):
+        return True
+    return run[-1].kind == "zone" and bool(_CLAUSE_START.search(text, 0, run[0].start))
+
+
 def _is_schedule(run: list[Phrase], text: str) -> bool:
-    """ "The daily prices", "events on Saturday" and 每月租金 are none."""
+    """Words about the rows are none, such as "the daily prices", "events on Saturday" and 每月租金."""
     first = next((phrase for phrase in run if phrase.kind in _REPEATING), None)
     if first is None or _DESCRIBES.search(text, 0, run[0].start):
         return False
     says_every = bool(re.search(r"\b(?:every|each)\b|每", first.text)) or first.kind in ("cron", "repeats", "uneven")
     is_ordered = bool(_texts(run, "verb", "count"))
-    starts, ends = _CLAUSE_START.search(text, 0, run[0].start), _CLAUSE_END.match(text, run[-1].end)
-    if first.text.isascii():
-        ends = ends and (ends[0] != " " or (says_every and not text.startswith(" of ", run[-1].end)))
+    starts, ends = bool(_CLAUSE_START.search(text, 0, run[0].start)), _ends_clause(text, run[-1].end, says_every)
     if _texts(run, "times", "window", "past") or any(each.kind == "every" for each in run if each is not first):
         return bool(says_every or is_ordered or starts or _texts(run, "every"))
     if first.kind in ("days", "month_days") and not says_every:
         return is_ordered or bool(starts and ends and re.match(r"on .*days|on weekends", first.text))
     is_listed = re.search(r"\b(?:and|or) $", text[: run[0].start]) and not says_every
     return bool(ends and not is_listed) or (is_ordered and (says_every or run[0].kind == "verb"))
+
+
+def _is_order_for_a_time(run: list[Phrase], text: str) -> bool:
+    """As "run it at 8" is, and "at 6am" where that is a clause of its own."""
+    is_clause = _CLAUSE_START.search(text, 0, run[0].start) and _ends_clause(text, run[-1].end, False)
+    return any(run[0].kind == "verb" or (is_clause and re.search("^at |点", said)) for said in _texts(run, "times"))
+
+
+def _ends_clause(text: str, end: int, says_every: bool) -> bool:
+    """A word may follow "every day", but after "daily" it is what is daily."""
+    found = _CLAUSE_END.match(text, end)
+    return found is not None and (found[0] != " " or (says_every and not text.startswith(" of ", end)))
 
 
 def _check_nothing_is_left(run: list[Phrase], others: list[list[Phrase]], after: str) -> None:
@@ -244,7 +261,7 @@ def _days(run: list[Phrase], cycle: str, step: int, later: int) -> str:
 
 
 def _check_count(run: list[Phrase], cycle: str, times: int, days: str) -> None:
-    """ "Twice a day" needs two times."""
+    """A schedule that says "twice a day" needs two times."""
     for text in _texts(run, "repeats", "count"):
         count = count_in(re.sub("^一(?:天|日|周|个?月|小时)", "", text))
         named = (

@@ -10,7 +10,7 @@ _NAMES = {
     "America/New_York": "e[sd]?t|(us )?eastern|east coast|美东|美国东部|纽约",
     "America/Chicago": "ct|cdt|(us )?central|芝加哥",
     "America/Denver": "m[sd]?t|(us )?mountain",
-    "America/Los_Angeles": "p[sd]?t|(us )?pacific|west coast|california|san francisco|seattle|美西|美国西部|太平洋|洛杉矶",
+    "America/Los_Angeles": "p[sd]?t|(us )?pacific|west coast|california|seattle|美西|美国西部|太平洋|洛杉矶",
     "Europe/London": "bst|uk|british|伦敦|英国",
     "Europe/Berlin": "ces?t|central european|german|germany|柏林|德国|中欧",
     "Europe/Paris": "french|france|巴黎|法国",

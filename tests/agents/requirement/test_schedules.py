@@ -25,6 +25,9 @@ every Friday through Monday | 0 7 * * 0,1,5,6
 every day except Sunday at 8 | 0 8 * * 1-6
 weekly on Tuesday | 0 7 * * 2
 once a week | 0 7 * * 1
+three times a day at 6, 12 and 18 | 0 6,12,18 * * *
+every midnight | 0 0 * * *
+evenings at 8 | 0 20 * * *
 every 15 minutes | */15 * * * *
 every half hour | */30 * * * *
 every 6 hours | 0 */6 * * *
@@ -61,10 +64,13 @@ every day at 7 in Europe/Madrid | 0 7 * * * | Europe/Madrid
 每半小时 | */30 * * * *
 每周一次 | 0 7 * * 1
 """
-UNCLEAR = """twice a day, every 3 days, every other Monday, fortnightly, every 7 minutes, every 30 seconds, periodically,
-every day at 9 and 5, every day at 8:00 and 18:30, every day at 25, daily at 9 CST, daily at 9 local time, run it at 8am,
-every Monday at 8 and every Friday at 17, every day except holidays, every morning at 12, 每天两次, 每隔三天, 定期采集,
-每天8点当地时间"""
+UNCLEAR = """
+at 6am and 6pm, every Jan 1,
+twice a day, every 3 days, every other Monday, fortnightly, every 7 minutes, every 30 seconds,
+periodically, every day at 9 and 5, every day at 8:00 and 18:30, every day at 25, daily at 9 CST, daily
+at 9 local time, run it at 8am, every Monday at 8 and every Friday at 17, every day except holidays,
+every morning at 12, 每天两次, 每隔三天, 定期采集, 每天8点当地时间
+"""
 
 
 def described(words):
