@@ -10,7 +10,7 @@ from typing import TypeVar
 from gleanwell.extraction import cldr
 from gleanwell.extraction.clocks import without_clock
 from gleanwell.extraction.dates import mention_for, mentions, read_date
-from gleanwell.extraction.numbers import Amount, amount_in, is_unit, read_number
+from gleanwell.extraction.numbers import Amount, amount_in, is_unit, possible_marks, read_number
 from gleanwell.extraction.quantities import plain, quantities
 from gleanwell.extraction.text import one_line
 from gleanwell.extraction.units import Unit, unit_named
@@ -42,7 +42,8 @@ def dropped(text: str, step: ToNumber | ToDate, now: datetime, language: str | N
 def number_steps(texts: Sequence[str], unit: str | None = None, language: str | None = None) -> list[ToNumber]:
     """The steps that read the most texts, likeliest first. If there are several, the column is ambiguous."""
     texts, unit = [one_line(text) for text in texts], unit if unit and is_unit(unit) else None
-    options = [pinned_number(ToNumber(decimal=mark, unit=unit), texts, language) for mark in (".", ",")]
+    marks = possible_marks(texts) or [".", ","]
+    options = [pinned_number(ToNumber(decimal=mark, unit=unit), texts, language) for mark in marks]
     return _best(options, texts, lambda text, step: read_number(text, step))
 
 
