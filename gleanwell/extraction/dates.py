@@ -1,6 +1,7 @@
 """Dates as people write them, read without guessing."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -24,8 +25,12 @@ _NTH = r"(?:st|nd|rd|th|er|\.)?"
 _HAN = "〇零一二三四五六七八九"
 _DAYS_AGO = amounts("days_ago")
 _NAMED_DAY = "|".join(re.escape(word) for word in sorted(_DAYS_AGO, key=len, reverse=True))
-_SPAN_UNIT = "(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|wk)s?|[smhdw]|秒|分[钟鐘]?|小[时時]|天|周|星期"
+_SPAN_UNIT = (
+    "(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|week|wk|month|year|yr)s?|mo|[smhdwy]"
+    "|秒|分[钟鐘]?|小[时時]|天|周|星期|[个個]月|年"
+)
 _SPAN = rf"(\d{{1,6}}|an?(?=\s))\s?个?({_SPAN_UNIT})"
+_SHORT_UNITS = {"m": "min", "w": "week", "mo": "month", "y": "year", "年": "year"}
 _FORMS = re.compile(
     rf"""(?<![\d.])(?P<y1>(?:1[6-9]|2[01])\d\d)\s?(?:(?P<s1>[-/.])|年)\s?(?P<m1>\d\d?)\s?(?(s1)(?P=s1)|月)\s?
          (?P<d1>\d\d?)(?:日|号|(?!\d)|(?=\d\d:\d\d))
@@ -38,7 +43,7 @@ _FORMS = re.compile(
       |^(?P<y8>20\d\d)\s(?P<m8>\d\d)[-/.](?P<d8>\d\d)$ |^(?P<m9>\d\d)-(?P<d9>\d\d)\s(?P<y9>20\d\d)$
       |^(?P<packed>\d{{8}})$
       |(?P<y5>[{_HAN}○]{{4}})年(?P<m5>[{_HAN}十]{{1,2}})月(?P<d5>[{_HAN}十]{{1,3}})日
-      |(?<![a-z\d.])(?P<age>(?:{_SPAN}(?:,?\s(?:and\s)?)?){{1,3}})(?:ago|前)
+      |(?<![a-z\d.半月年天时])(?P<age>(?:{_SPAN}(?:,?\s(?:and\s)?|零)?){{1,4}})(?:ago|前)
       |^(?:\w+:?\s)??(?P<named>{_NAMED_DAY})(?=$|\W*(?:(?:at|um|à|a\slas|às|alle|om|o|в|kl\.?|[上下]午|晚上)\s?)?\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -99,11 +104,17 @@ def _mentions(text: str, now: datetime, _offset: timedelta | None, language: str
 def _mention(found: re.Match[str], now: datetime) -> Mention:
     if not found["age"]:
         return Mention(found.start(), found.end(), _readings(found, now))
-    seconds = 0
-    for count, word in re.findall(_SPAN, found["age"], re.IGNORECASE):
-        unit = unit_named({"m": "min", "w": "week"}.get(word.lower(), word))
-        seconds += (int(count) if count.isdigit() else 1) * int(unit.size if unit else 0)
-    return _aged(found.start(), found.end(), seconds, now)
+    spans = re.findall(_SPAN, found["age"], re.IGNORECASE)
+    totals = {"time": 0, "age": 0}
+    for count, word in spans:
+        if unit := unit_named(_SHORT_UNITS.get(word.lower(), word)):
+            totals[unit.measure] += (int(count) if count.isdigit() else 1) * int(unit.size)
+    year, month = divmod(now.year * 12 + now.month - 1 - totals["age"], 12)
+    # "3 months ago" names no day. With a second unit, as in "3 months 2 days ago", it comes close enough.
+    if totals["age"] and (len(spans) == 1 or year < 1900):
+        return Mention(found.start(), found.end(), {})
+    then = date(year, month + 1, min(now.day, monthrange(year, month + 1)[1]))
+    return _aged(found.start(), found.end(), totals["time"] + (now.date() - then).days * 86_400, now)
 
 
 def _aged(start: int, end: int, seconds: int, now: datetime) -> Mention:

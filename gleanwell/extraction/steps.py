@@ -69,7 +69,7 @@ def month_languages(texts: Sequence[str], now: datetime, language: str | None) -
     names = {each.name for text in texts for each in worded_dates(plain(text), language) if each.name}
     speakers = [cldr.languages("months", name).keys() for name in names]
     shared = set(speakers[0]).intersection(*speakers) if speakers else set()
-    if language in shared and language != "en":
+    if language != "en" and any(language in each for each in speakers):
         return [language]
     if "en" in shared or not shared:
         return [None]

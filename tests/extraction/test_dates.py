@@ -41,6 +41,13 @@ def test_ages_and_eras():
     assert {text: read_date(text, ToDate(), NOW) for text in texts} == texts
 
 
+def test_no_part_of_an_age_is_left_out():
+    assert read_date("1个月2天前", ToDate(), NOW) == "2025-02-08"
+    assert read_date("1 year, 2 days ago", ToDate(), NOW) == "2024-03-08"
+    with pytest.raises(ValueError, match="no date"):
+        read_date("3 months ago", ToDate(), NOW)
+
+
 def test_yesterday_is_read_in_the_tasks_zone():
     assert read_date("Yesterday", ToDate(), NOW) == "2025-03-09"
     assert read_date("Yesterday", ToDate(), NOW.astimezone(ZoneInfo("America/Denver"))) == "2025-03-08"

@@ -142,6 +142,4 @@ def _in_ods(body: bytes) -> Iterator[tuple[Place, str]]:
 def _ods_format(value_type: str | None, text: str) -> str | None:
     if value_type == "percentage":
         return "0%"
-    if value_type == "time" and re.fullmatch(r"(?:2[4-9]|[3-9]\d|\d{3,}):\d\d", text):
-        return "[h]:mm"
     return re.sub(r"\d", "0", text) if value_type == "float" and re.fullmatch(r"0[\d-]+", text) else None

@@ -91,7 +91,7 @@ def _within_limit(sheet: CalamineSheet) -> CalamineSheet:
 
 
 def _apply_formats(body: bytes, values: dict[str, list[list[Any]]]) -> None:
-    from xlrd import XLRDError
+    from xlrd.biffh import XLRDError
     from xlrd.compdoc import CompDocError
 
     try:
