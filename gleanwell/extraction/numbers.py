@@ -132,8 +132,10 @@ def _in_context(text: str, parts: list[Quantity], mark: Mark) -> Amount:
     value = _sum(parts, mark)
     if side := _LEDGER_SIDE.match(after):
         after = after[side.end() :]
+    if re.fullmatch(r"(?:1[89]|20)\d\d[-−]", text):
+        raise ValueError("a range of years, or a negative number")
     # Ledgers put the minus last.
-    negative = first.negative or (after in ("-", "−") and not first.digits.isdecimal())
+    negative = first.negative or after in ("-", "−")
     return Amount(
         -value if negative else value,
         first.currency or last.currency,

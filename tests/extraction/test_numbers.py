@@ -20,7 +20,8 @@ POINT = {
     "From £12 incl. VAT": 12, "£12 incl. 20% VAT": 12, "132 comments": 132, "In stock (22 available)": 22,
     "4.5 out of 5 stars": 4.5, "4.5/5": 4.5, "4.5 (132 reviews)": 4.5, "Was £15 Now £12": 12, "£12 Save £3": 12,
     "$9.99 $9.99": 9.99, "£1.20 / 100g": 1.2, "85 m²": 85, "85 m2": 85, "12 in stock": 12, "3rd": 3, "#7": 7,
-    "Price - £5": 5, "3 books": 3, "2 T-shirts": 2,
+    "Price - £5": 5, "3 books": 3,
+    "12000-": -12000, "2 T-shirts": 2,
     "12345678901234567890123456789012": 12345678901234567890123456789012,
 }  # fmt: skip
 COMMA = {
@@ -39,7 +40,7 @@ def test_signs_multipliers_and_fractions_are_read_and_harmless_words_are_not(mar
     "text",
     """6-5|£10 - £20|10 to 20|£12.00 CR|12.00 DR|#DIV/0!|Err:502|<0.01|▼1.2%|10²|1.5 × 10^6|2 for £5|£20 £15|1/2|26:30
     |2024-03-05|3 x 4|5 mil|2700K|3万5|1 h 30 min|2 dozen|1.2T|5 ± 2|10-20k
-    |5 bil|20 mn|CR 12.00|£5 overdrawn|2 and a half|£(1.2)m""".replace("\n    ", "").split("|"),
+    |2019-|5 bil|20 mn|CR 12.00|£5 overdrawn|2 and a half|£(1.2)m""".replace("\n    ", "").split("|"),
 )
 def test_a_text_that_could_mean_another_number_is_a_fault(text):
     with pytest.raises(ValueError, match=r"\w"):
