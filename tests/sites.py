@@ -18,6 +18,8 @@ class Reply:
     """Hang up after this many bytes of the body."""
     drip: float = 0
     """Seconds between the bytes of the body."""
+    sized: bool = True
+    """Without a Content-Length, the body ends where the connection closes."""
 
 
 @dataclass
@@ -104,11 +106,12 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.dumps(reply.body) if is_json else reply.body
         body = body.encode() if isinstance(body, str) else body
         kind = "application/json" if is_json else "text/html; charset=utf-8"
+        size = {"Content-Length": len(body)} if reply.sized else {"Connection": "close"}
         self.send_response(reply.status)
-        for name, value in ({"Content-Type": kind, "Content-Length": len(body)} | reply.headers).items():
+        for name, value in ({"Content-Type": kind} | size | reply.headers).items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.close_connection = reply.cut_at is not None
+        self.close_connection = reply.cut_at is not None or not reply.sized
         for part in [body[i : i + 1] for i in range(len(body))] if reply.drip else [body[: reply.cut_at]]:
             self.wfile.write(part)
             time.sleep(reply.drip)

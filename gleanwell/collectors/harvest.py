@@ -80,7 +80,8 @@ def harvest(
         hidden = hidden_fields(page, stage.keyword_param)
         return Harvest(following=searches(stage, hidden, setting.today), trail=Trail())
     rule = None if isinstance(stage, DetailStage) else stage.records
-    found = records(page, rule)
+    # An error page in the midst of an API's replies is judged below, as a page with no records.
+    found = [] if trail and trail.members and page.format != "json" else records(page, rule)
     # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
     if found and setting.inherited and (doubt := doubt_about(page, rule)):
         raise Unreadable(f"A table in {document.url} cannot be trusted: {doubt}.", "Look at the file.")

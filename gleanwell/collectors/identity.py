@@ -52,7 +52,7 @@ def without_session(value: Value, volatile: Collection[str]) -> Value:
         return value
     for name in filter(_SESSION.fullmatch, volatile):
         pair = re.escape(name) + "=[^&#;?/]*"
-        value = re.sub(rf";{pair}|(?<=[?&]){pair}&|[?&]{pair}", "", value)
+        value = re.sub(rf"[;?&]{pair}", "", re.sub(rf"(?<=[?&]){pair}&", "", value))
     return value
 
 

@@ -125,7 +125,8 @@ def _count_value(tally: ColumnTally, value: Value, row: StagedRow) -> None:
 
 def _lacks_link(row: StagedRow, config: Config) -> bool:
     stage = config.stages[row.origins[-1].stage]
-    return not isinstance(stage, InteractiveStage) and not (row.hidden | row.values).get(stage.follow or "")
+    follow = None if isinstance(stage, InteractiveStage) else stage.follow
+    return follow is not None and not (row.hidden | row.values).get(follow)
 
 
 def _reproduces(row: StagedRow, example: Row, columns: dict[str, ColumnTally]) -> bool:

@@ -54,8 +54,8 @@ XML = {
 }
 HTML = {"type": "detail", "fields": {"x": TEXT}}
 CASES = {
-    "declared size": (HTML, lambda: Reply("x", headers={"Content-Length": 2**40}), "larger than the limit of 200 MB"),
-    "gzip": (HTML, gzip_bomb, "larger than the limit of 200 MB"),
+    "declared size": (HTML, lambda: Reply("x", headers={"Content-Length": 2**40}), "larger than the limit of 100 MB"),
+    "gzip": (HTML, gzip_bomb, "larger than the limit of 100 MB"),
     "redirects": (HTML, lambda: redirect("/"), "redirects more than 20 times"),
     "html depth": (HTML, lambda: "<div>" * 100_000 + "<p>x", "nests its elements"),
     "json depth": (JSON, lambda: "[" * 100_000 + "]" * 100_000, "nested too deeply"),

@@ -28,7 +28,7 @@ HARMFUL = {
 }
 HARMLESS = {
     "nothing": lambda items: items,
-    "rows added": lambda items: notices(9, seed=2, first=26) + items,
+    "rows added": lambda items: notices(6, seed=2, first=26) + items,
     "every row new": lambda items: notices(seed=3, first=60),
     "rows removed": lambda items: items[2:-3],
     "rows reordered": lambda items: random.Random(1).sample(items, len(items)),

@@ -140,7 +140,8 @@ def test_html_in_an_apis_text_blocks(council):
 
 
 def test_a_key_that_merges_different_records_blocks(council):
-    assert "rows_merged" in found(council.describe("list", key=["ward"]).run(listing(ITEMS)))
+    first = with_field("id", {"source": css(".ward")})
+    assert "rows_merged" in found(council.describe("list", first=first, key=["id"]).run(listing(ITEMS)))
 
 
 def test_pages_that_all_give_the_same_row_block(council):
