@@ -5,22 +5,23 @@ It has to lead to refusals, never to wrong rows. Needs `llama-server` (llama.cpp
 """
 
 import json
+import os
 import socket
 import subprocess
 import sys
 import time
-from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 
-from benchmarks.replay import cases, collect, forked, runner, serving
+from benchmarks.replay import cases
+from benchmarks.with_model import forward, report, run
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GGUF = Path(__file__).resolve().parents[1] / "build" / "smollm2-135m-instruct.gguf"
 # A model this small often never stops, and a right answer takes a few hundred tokens.
-SETTINGS = {"GLEANWELL_MODEL": "smollm2", "GLEANWELL_MODEL_TOKENS": "300"}
+SETTINGS = {"GLEANWELL_MODEL": "smollm2", "GLEANWELL_MODEL_TOKENS": "300", "GLEANWELL_MODEL_CONTEXT": "8192"}
 
 
 def tensors(path):
@@ -97,13 +98,6 @@ def is_ready(port):
 if __name__ == "__main__":
     if not GGUF.exists():
         convert()
-    outcomes = Counter()
     with endpoint() as address:
-        for case in cases(*sys.argv[1:] or ["*"]):
-            with serving(case) as site, forked(timeout=1800) as product:
-                status, rows = collect(product, case, site, OPENAI_BASE_URL=address, **SETTINGS)
-                result, _, note = runner.judge(case, status, rows, product.last_words)
-            print(f"{result:8}{case['name']:42} {note}", flush=True)
-            outcomes[result] += 1
-    print(", ".join(f"{outcomes[name]} {name}" for name in ("right", "refused", "wrong", "crash")))
-    sys.exit(bool(outcomes["wrong"] or outcomes["crash"]))
+        os.environ["OPENAI_BASE_URL"] = address
+        sys.exit(bool(report(cases(*sys.argv[1:] or ["*"]), lambda case: run(case, forward, **SETTINGS))))

@@ -23,6 +23,7 @@ GROUPS = (
     "configs",
     "outputs",
     "serving",
+    "assisting",
     "upkeep",
     "demo",
 )
@@ -58,7 +59,8 @@ for _group in GROUPS:
 def invoke(arguments: list[str] | None = None) -> None:
     """Always ends by raising SystemExit, with the exit status."""
     try:
-        app(arguments, prog_name="gleanwell")
+        # A refusal repeats the command as it was typed, with the answer that would settle it.
+        app(arguments, prog_name="gleanwell", obj=sys.argv[1:] if arguments is None else arguments)
     except GleanwellError as error:
         from gleanwell.cli.console import say
 

@@ -1,16 +1,13 @@
 """Commands that write a config: from a description, or to repair one."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gleanwell.cli.console import AsJson, Name, Out, Yes, open_store, print_json, say, user
-from gleanwell.schemas.errors import UsageError
 
 if TYPE_CHECKING:
-    from gleanwell.schemas.base import Row
     from gleanwell.workflow.authoring import Order
 
 commands = typer.Typer()
@@ -31,6 +28,7 @@ Zone = Annotated[
 
 @commands.command()
 def collect(
+    context: typer.Context,
     description: Description,
     name: Annotated[str | None, typer.Option(help="The task's name; by default made from the URL.")] = None,
     out: Out = None,
@@ -42,14 +40,16 @@ def collect(
     yes: Yes = False,
 ) -> None:
     """Make a task from a description, prove it on a sample, and collect its rows."""
+    from gleanwell.cli.asking import example_rows
     from gleanwell.workflow.authoring import Order
 
-    given = (_urls(urls), _rows(example), hint or ())
-    _author(Order(description, name, user(), *given, rate=rate, timezone=timezone, out=out), yes)
+    given = (_urls(urls), example_rows(example), hint or ())
+    _author(Order(description, name, user(), *given, rate=rate, timezone=timezone, out=out), context, yes)
 
 
 @commands.command()
 def edit(
+    context: typer.Context,
     name: Name,
     description: Description,
     out: Out = None,
@@ -61,22 +61,34 @@ def edit(
     yes: Yes = False,
 ) -> None:
     """Give a task a new description. Its history, schedule and sinks stay."""
+    from gleanwell.cli.asking import example_rows
     from gleanwell.workflow.authoring import Order
 
-    given = (_urls(urls), _rows(example), hint or ())
-    _author(Order(description, name, user(), *given, rate=rate, timezone=timezone, replaces=True, out=out), yes)
+    given = (_urls(urls), example_rows(example), hint or ())
+    _author(
+        Order(description, name, user(), *given, rate=rate, timezone=timezone, replaces=True, out=out), context, yes
+    )
 
 
 @commands.command()
-def repair(name: Name, hint: Hints = None, example: Examples = None, out: Out = None, yes: Yes = False) -> None:
+def repair(
+    context: typer.Context, name: Name, hint: Hints = None, example: Examples = None, out: Out = None, yes: Yes = False
+) -> None:
     """Write a new config for a task whose site has changed. It becomes active after the gate and a yes."""
     from gleanwell.cli import reviewing
+    from gleanwell.cli.asking import example_rows, settled
     from gleanwell.cli.watching import publish_and_write
     from gleanwell.workflow import outputs, repairing
 
-    rows, sink = _rows(example), outputs.checked_sink(out, name)
+    rows, sink = example_rows(example), outputs.checked_sink(out, name)
     with open_store() as store:
-        draft = repairing.repair(store, name, user(), reviewing.Narrator(), hints=hint or (), examples=rows)
+        draft = settled(
+            lambda examples, hints: repairing.repair(
+                store, name, user(), reviewing.Narrator(), hints=[*(hint or ()), *hints], examples=rows + examples
+            ),
+            context.obj,
+            may_ask=not yes,
+        )
         if draft is None:
             say(f"The active config of `{name}` passes the gate, so there is nothing to repair.")
             return
@@ -119,13 +131,20 @@ def probe(
     print_json(seen) if as_json else show_survey(seen)
 
 
-def _author(order: "Order", yes: bool) -> None:
+def _author(order: "Order", context: typer.Context, yes: bool) -> None:
+    from gleanwell.cli.asking import settled
     from gleanwell.cli.reviewing import Reviewer
     from gleanwell.cli.watching import write_published
     from gleanwell.workflow import authoring, outputs
 
     with open_store() as store:
-        draft = authoring.draft(store, order, Reviewer(store, ask=not yes), full=True)
+        draft = settled(
+            lambda examples, hints: authoring.draft(
+                store, order.answered(examples, hints), Reviewer(store, ask=not yes), full=True
+            ),
+            context.obj,
+            may_ask=not yes,
+        )
         name = draft.task.name
         schedule = authoring.adopt(store, draft, order.author)
         write_published(store, draft.report, outputs.described_sink(order.out, name, draft.version.requirement.output))
@@ -134,20 +153,6 @@ def _author(order: "Order", yes: bool) -> None:
         if not draft.task.options.sinks:
             say(f"Scheduled rows stay in the store. `gleanwell sink add {name} TARGET` sends them on.")
     say(f"`gleanwell run {name}` collects it again.")
-
-
-def _rows(examples: list[str] | None) -> "list[Row]":
-    from gleanwell.workflow.authoring import checked_example
-
-    rows = []
-    for text in examples or ():
-        try:
-            rows.append(checked_example(json.loads(text)))
-        except ValueError as error:
-            raise UsageError(
-                f"--example {text[:60]} is not JSON: {error}.", """Write it as '{"title": "…"}'."""
-            ) from None
-    return rows
 
 
 def _urls(path: Path | None) -> list[str]:

@@ -5,12 +5,17 @@ from gleanwell.schemas.requirement import Account, Contender
 from gleanwell.schemas.survey import Survey
 from gleanwell.schemas.tasks import Version
 
-# These are factors of the score, and at 1 they take nothing away.
-_FACTORS = ("fill", "form", "place", "sturdiness")
+_DECIDERS = {"model": "the model", "words": "the built-in ranker", "examples": "examples", "client": "an MCP client"}
 
 
 def _show(text: str) -> None:
     print(harmless(text))
+
+
+def plan_line(account: Account) -> str:
+    """Who decided and how sure that is are told apart. Only a measured rate is shown."""
+    sure = "" if account.plan.confidence is None else f", confidence {account.plan.confidence:.0%}"
+    return f"{' → '.join(account.plan.chain)}{sure}, by {' and '.join(_DECIDERS[each] for each in account.evidence)}"
 
 
 def show_account(version: Version, prompts: bool) -> None:
@@ -20,24 +25,25 @@ def show_account(version: Version, prompts: bool) -> None:
         _show(f"{version.author} imported this config, so there is no account of it.")
         return
     print_table(("clause", "taken as"), [(clause.text, clause.role) for clause in version.requirement.clauses])
-    _show(f"\nPlan: {' → '.join(account.plan.chain)}, confidence {account.plan.confidence:.0%}")
-    _show("\n".join(f"  {reason}" for reason in account.plan.reasons))
+    _show("\n  ".join([f"\nPlan: {plan_line(account)}", *account.plan.reasons]))
+    if account.steps:
+        _show("\nSteps")
+        print_table(("agent", "step", ""), [(step.agent, step.action, step.detail) for step in account.steps])
     for name, contenders in account.contenders.items():
         _show(f"\n{name}")
         rows = [
-            ("chosen" if n == 0 else "", c.summary, c.score, _signals(c), " | ".join(c.values[:2]))
+            ("" if n else f"chosen by {c.by or 'ranker'}", c.summary, c.score, _features(c), " | ".join(c.values[:2]))
             for n, c in enumerate(contenders)
         ]
-        print_table(("", "rule", "score", "signals", "values"), rows)
+        print_table(("", "rule", "score", "features", "values"), rows)
     for each in account.rounds if len(account.rounds) > 1 else ():
         outcome = "passed" if each.passed else f"{' '.join(each.faults)} Next: {'; '.join(each.feedback) or 'nothing'}."
         _show(f"\nRound {each.number}, score {each.score:.2f}: {outcome}")
     _show_calls(account, prompts)
 
 
-def _signals(contender: Contender) -> str:
-    telling = {name: value for name, value in contender.signals.items() if value != (name in _FACTORS)}
-    return ", ".join(f"{name} {value:g}" for name, value in telling.items())
+def _features(contender: Contender) -> str:
+    return ", ".join(f"{name} {value:+g}" for name, value in contender.signals.items() if value)
 
 
 def _show_calls(account: Account, prompts: bool) -> None:
@@ -50,25 +56,6 @@ def _show_calls(account: Account, prompts: bool) -> None:
 
 
 def show_survey(survey: Survey) -> None:
-    forms = [
-        f"{form.method} {form.action}" + (f", search field `{form.search_field}`" if form.search_field else "")
-        + "".join(f", {label}: {' / '.join(options)}" for label, options in form.menus.items())
-        for form in survey.forms
-    ]  # fmt: skip
-    sets = [f"{s.count} × {s.rule}" + "".join(f"\n    {value}" for value in s.values) for s in survey.record_sets]
-    parts = {
-        "Sections": [f"{link.text}  {link.url}" for link in survey.sections],
-        "Feeds": survey.feeds,
-        "Sitemaps": survey.sitemaps,
-        "API docs": survey.api_docs,
-        "Forms": forms,
-        "Paging": survey.paging,
-        "Scripts build the page, and fetch": survey.json_calls or ["no JSON"] * survey.needs_browser,
-        "Records": sets,
-        "As one record": survey.page_values,
-    }
-    encoding = f", really in {survey.encoding}" if survey.encoding else ""
-    _show(f"{survey.title or survey.url}\n{survey.url} ({survey.format}{encoding}), {survey.requests} requests")
-    for heading, lines in parts.items():
-        if lines:
-            _show("\n  ".join([f"\n{heading}", *lines]))
+    from gleanwell.agents.tools.rendering import render
+
+    _show(f"{render('outline', page=survey, rendered=survey.needs_browser)}\n{survey.requests} requests")

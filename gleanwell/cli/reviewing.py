@@ -7,9 +7,10 @@ from itertools import islice
 
 import typer
 
-from gleanwell.agents.drivers.builtin.planning.misses import brief
+from gleanwell.agents.tools.quoting import shortened
 from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.cli.console import print_table, say
+from gleanwell.cli.explaining import plan_line
 from gleanwell.cli.watching import progress_bar
 from gleanwell.collectors.engine import OnProgress
 from gleanwell.schemas.base import Row
@@ -67,11 +68,7 @@ def understood(version: Version) -> list[str]:
         "Scope": f"the first {', '.join(scope)}" if scope else "everything",
     }
     if account := version.account:
-        by = " and ".join(account.evidence)
-        chosen = {name: contenders[0] for name, contenders in account.contenders.items() if contenders}
-        guesses = [f"{name} is read from {each.summary}" for name, each in chosen.items() if "kinship" in each.signals]
-        lines["Check"] = "; ".join(guesses)
-        lines["Plan"] = f"{' → '.join(account.plan.chain)}, confidence {account.plan.confidence:.0%}, by {by}"
+        lines["Plan"] = plan_line(account)
     return [f"{name:7} {text}" for name, text in lines.items() if text]
 
 
@@ -82,7 +79,7 @@ def show_rows(config: Config, rows: Iterable[Row]) -> None:
 
 
 def _cell(value: object) -> str:
-    return "" if value is None else brief(", ".join(value) if isinstance(value, list) else value)
+    return "" if value is None else shortened(", ".join(value) if isinstance(value, list) else str(value), 30)
 
 
 def show_repair(store: Store, draft: Draft) -> None:

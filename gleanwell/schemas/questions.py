@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Sequence
+from typing import Literal
 
 from gleanwell.schemas.base import Model, Row
 from gleanwell.schemas.errors import Refusal
@@ -29,6 +30,19 @@ class Question(Model):
     """The column that it is about, if it is about one."""
     options: list[Option] = []
     """The likeliest first. There may be none, where only the user's own example or hint can help."""
+
+
+class Objection(Model):
+    """One thing that the verifier doubts. It is feedback for a driver and, failing that, a question."""
+
+    check: Literal["words", "characters", "second_reading", "scope", "read_back", "unvouched"]
+    text: str
+    field: str | None = None
+    options: list[Option] = []
+
+    @property
+    def question(self) -> Question:
+        return Question(text=self.text, field=self.field, options=self.options)
 
 
 class Unsettled(Refusal):

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from gleanwell.schemas.base import Kind, Model, Row
-from gleanwell.schemas.config import CollectorType, Credential
+from gleanwell.schemas.config import CollectorType, Config, Credential
 from gleanwell.schemas.filters import DateRange, Filter
 
 Decider = Literal["example", "person", "model", "ranker", "client"]
@@ -150,6 +150,8 @@ class Account(Model):
     rounds: list[Round] = []
     steps: list[Step] = []
     calls: list[ModelCall] = []
+    unedited: Config | None = None
+    """The config as the agents wrote it, where a person's edits were carried over into the version."""
 
 
 class Ban(Model):

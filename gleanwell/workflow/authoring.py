@@ -1,33 +1,37 @@
-"""The authoring steps: probe → understand → instantiate → sample → gate, with feedback rounds. They may use a model."""
+"""From what a person asks for to a draft: the two agents, the sample, the gate and the verifier. It may use a model."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
 from gleanwell.agents.drivers.builtin.guidance import Guidance
-from gleanwell.agents.drivers.builtin.understanding import read_words, understand, with_examples, with_hint
+from gleanwell.agents.drivers.driver import Attempts
+from gleanwell.agents.instantiation.carrying_over import rules_of
+from gleanwell.agents.requirement.addresses import without_urls
+from gleanwell.agents.requirement.agent import brief_of, understand
+from gleanwell.agents.requirement.schedules import find_schedule
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Access, Config, Reader
 from gleanwell.schemas.errors import Refusal, UsageError
 from gleanwell.schemas.filters import DateRange, Present
+from gleanwell.schemas.questions import Unsettled
 from gleanwell.schemas.requirement import Requirement
-from gleanwell.schemas.rules import Rule
 from gleanwell.schemas.survey import Survey
 from gleanwell.schemas.tasks import Schedule, Task, Version
 from gleanwell.store import Store, retention
 from gleanwell.store.tasks import check_name
 from gleanwell.web.bounds import parse
 from gleanwell.web.credentials import Secrets
-from gleanwell.web.session import Session
 from gleanwell.workflow import outputs, running
-from gleanwell.workflow.rounds import Draft, Loop, Observer, model_client
-from gleanwell.workflow.scheduling import check_timezone, follow_description
+from gleanwell.workflow.rounds import Draft, Observer, Rounds
+from gleanwell.workflow.scheduling import follow_description
+from gleanwell.workflow.workbench import Workbench, probing, workbench
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,13 @@ class Order:
     """The task may have another description, which this one replaces."""
     out: str | None = None
     """Where the rows of the full run are to go."""
+    bounds: Callable[[Access], Access] = lambda access: access
+    """Narrows where the job may go, for someone who is trusted less than the user."""
+    workbench: Callable[[Store, Probe, Access, Secrets | None], Workbench] | None = None
+    """For a driver from outside."""
+
+    def answered(self, examples: Sequence[Row], hints: Sequence[str]) -> "Order":
+        return replace(self, examples=[*self.examples, *examples], hints=[*self.hints, *hints])
 
 
 def draft(
@@ -56,34 +67,78 @@ def draft(
 ) -> Draft:
     """A draft version whose sample passed, and with `full` its full run too. Publishing or approving activates it."""
     observer = observer or Observer()
-    by_words = read_words(order.description, order.urls)
+    brief = brief_of(order.description, order.urls, order.examples, order.hints)
     if full:
         # An output that cannot be written is found out before any work.
-        outputs.described_sink(order.out, order.name or "rows", by_words.output)
-    name, task = _claim(store, order, by_words)
-    if task and full and (resumed := _resumed(store, task, by_words, observer, secrets)):
+        outputs.checked_sink(order.out, order.name or "rows")
+    name, task = _claim(store, order, brief)
+    if task and full and (resumed := _resumed(store, task, brief, observer, secrets)):
         return resumed
     active = store.versions.get(task.active_version_id) if task and task.active_version_id else None
-    access = _access_for(by_words, order.rate, active.config if active else None)
-    timezone = order.timezone or (active.config.timezone if active else "UTC")
-    client = model_client(store)
-    with probing(store, access, timezone, secrets) as probe:
+    access = order.bounds(access_for(brief, order.rate, active.config if active else None))
+    brief, attempts = _with_past(store, brief, task, active, order.chosen)
+    with probing(store, access, _timezone(order, active), secrets) as probe:
         observer.step("Looking at the site")
-        requirement = with_examples(understand(by_words, probe, client), order.examples)
-        for hint in order.hints:
-            requirement = with_hint(requirement, hint, client is not None)
-        guidance = Guidance(bans=store.tasks.blacklist(task.id) if task else [], chosen=order.chosen)
-        if active and active.requirement.urls == requirement.urls:
-            guidance = replace(guidance, kept=rules_of(active.config), key=active.config.key)
-        loop = Loop(store, probe, client, observer, name, order.author, requirement, access, guidance, active, secrets)
-        result = loop.run(full=full, hints=list(order.hints))
-    if full and not result.report.rows and result.version.state == "draft":
+        bench = (order.workbench or workbench)(store, probe, access, secrets)
+        requirement, plan = understand(brief, bench.driver, attempts)
+        if full:
+            outputs.described_sink(order.out, name, requirement.output)
+        result = Rounds(bench, attempts, name, order.author, observer).run(requirement, plan, full=full)
+    if result.version.state == "draft" and not result.report.rows:
         _refuse_if_all_is_filtered_out(store, result)
     return result
 
 
+def _timezone(order: Order, active: Version | None) -> str:
+    """A zone that the schedule names is the task's too. A schedule that cannot be read is the driver's to ask about."""
+    if order.timezone or active:
+        return order.timezone or (active.config.timezone if active else "UTC")
+    with suppress(Unsettled):
+        if (found := find_schedule(without_urls(order.description))) and found.zone:
+            return found.zone
+    return "UTC"
+
+
+def _with_past(
+    store: Store, brief: Requirement, task: Task | None, active: Version | None, chosen: dict[str, str]
+) -> tuple[Requirement, Attempts]:
+    """Answers outlive an edit, for as long as the task is about the same pages."""
+    guidance = Guidance(bans=store.tasks.blacklist(task.id) if task else [], chosen=chosen)
+    if active is None or active.requirement.urls != brief.urls:
+        return brief, Attempts(guidance, active)
+    earlier = earlier_examples(active.requirement)
+    words = brief.description.casefold()
+    hints = [hint for hint in active.requirement.hints if _still_applies(hint, active.requirement, words)]
+    brief = brief.model_copy(update={"earlier_examples": earlier, "hints": list(dict.fromkeys(hints + brief.hints))})
+    guidance = replace(guidance, kept=rules_of(active.config), key=active.config.key)
+    return brief, Attempts(guidance, active, last_authored(store, active), known_rows=earlier)
+
+
+def last_authored(store: Store, active: Version) -> Config | None:
+    for version in reversed(store.versions.of_task(active.task_id)):
+        if version.account and version.state in ("active", "retired") and version.number <= active.number:
+            return version.account.unedited or version.config
+    return None
+
+
+def earlier_examples(requirement: Requirement) -> list[Row]:
+    """A column that was shown anew is left out of the older examples."""
+    shown = {name for row in requirement.examples for name in row}
+    older = ({name: value for name, value in row.items() if name not in shown} for row in requirement.earlier_examples)
+    return [*requirement.examples, *filter(None, older)]
+
+
+def _still_applies(hint: str, before: Requirement, description: str) -> bool:
+    """Not one about a column that the new description has dropped."""
+    named = [each.words.casefold() for each in before.fields if each.words.casefold() in hint.casefold()]
+    return not named or any(words in description for words in named)
+
+
 def _refuse_if_all_is_filtered_out(store: Store, result: Draft) -> None:
     """A quiet week is a success. A fixed condition that no record has ever met was more likely misread."""
+    run = store.runs.get(result.report.run)
+    if run.stop_reason == "sample":
+        return
     stages = [stage for stage in result.version.config.stages if isinstance(stage, Reader)]
     conditions = [each for stage in stages for each in stage.keep if not isinstance(each, Present)]
     if conditions and not any(isinstance(each, DateRange) and not (each.since or each.until) for each in conditions):
@@ -113,21 +168,22 @@ def checked_example(row: object) -> Row:
 
 
 def survey(store: Store, url: str, rate: float | None = None) -> Survey:
-    from gleanwell.agents.tools.surveying import survey as look_at
+    """The page's outline, with the site's sitemaps, and what the browser shows where scripts build the page."""
+    from gleanwell.agents.tools.arguments import OpenPage
+    from gleanwell.agents.tools.toolbox import Toolbox
 
-    requirement = read_words(url if "://" in url else f"https://{url}")
-    with probing(store, _access_for(requirement, rate), "UTC") as probe:
-        return look_at(probe, requirement.urls[0])
+    brief = brief_of(url if "://" in url else f"https://{url}")
+    with probing(store, access_for(brief, rate), "UTC") as probe:
+        tools = Toolbox(probe)
+        seen = tools.survey(tools.open(OpenPage(url=brief.urls[0])))
+        if seen.needs_browser:
+            seen = tools.survey(tools.open(OpenPage(url=seen.url, browser=True)))
+        listed = probe.web.sitemaps(seen.url) or [urljoin(seen.url, "/sitemap.xml")]
+        sitemaps = [page.url for page in probe.pages(listed[:3]) if page.format == "xml"]
+        return seen.model_copy(update={"sitemaps": sitemaps, "requests": probe.web.requests})
 
 
-@contextmanager
-def probing(store: Store, access: Access, timezone: str, secrets: Secrets | None = None) -> Iterator[Probe]:
-    check_timezone(timezone)
-    with Session(access, store.rates, secrets) as web:
-        yield Probe(web, timezone)
-
-
-def _access_for(requirement: Requirement, rate: float | None, earlier: Config | None = None) -> Access:
+def access_for(requirement: Requirement, rate: float | None, earlier: Config | None = None) -> Access:
     """Only the hosts that the user named may be private."""
     if rate is not None and not 0 < rate < float("inf"):
         raise UsageError("The rate has to be a number above 0.", "It is in requests a second, such as 0.5 or 2.")
@@ -138,10 +194,6 @@ def _access_for(requirement: Requirement, rate: float | None, earlier: Config | 
     access = earlier.access if earlier else Access(hosts=hosts)
     credentials = requirement.credentials or [each for each in access.credentials if each.host in hosts]
     return access.model_copy(update={"hosts": hosts, "credentials": credentials, "rate": rate or access.rate})
-
-
-def rules_of(config: Config) -> dict[str, Rule]:
-    return {name: rule for stage in config.stages if isinstance(stage, Reader) for name, rule in stage.fields.items()}
 
 
 def _claim(store: Store, order: Order, requirement: Requirement) -> tuple[str, Task | None]:

@@ -71,7 +71,7 @@ def _browser(settings: Settings) -> str:
 
 def _model(settings: Settings) -> str:
     if settings.model is None:
-        return "none is set, so the built-in words author configs"
+        return "none is set, so the built-in driver authors configs"
     base = (os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1").rstrip("/")
     headers = {"Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY') or 'none'}"}
     advice = "Check OPENAI_BASE_URL and OPENAI_API_KEY."
@@ -82,8 +82,9 @@ def _model(settings: Settings) -> str:
         offered = [str(model["id"]) for model in reply.json()["data"]]
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError) as error:
         raise GleanwellError(f"{base} gave no list of models ({type(error).__name__}).", advice) from None
-    # A server with one model answers to any name.
-    if len(offered) != 1 and not {settings.model, f"{settings.model}:latest"} & set(offered):
+    # A server with one model answers to any name. Ollama adds a tag to a name, and Gemini a prefix.
+    names = {settings.model, f"{settings.model}:latest", f"models/{settings.model}"}
+    if len(offered) != 1 and names.isdisjoint(offered):
         raise GleanwellError(f"{base} does not offer {settings.model}.", f"It has {', '.join(offered[:10])}.")
     return f"{settings.model} at {base}"
 

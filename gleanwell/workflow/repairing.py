@@ -7,17 +7,21 @@ from itertools import islice
 
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.understanding import with_examples, with_hint
-from gleanwell.agents.repair.mending import pasts_of
+from gleanwell.agents.drivers.driver import Attempts
+from gleanwell.agents.instantiation.carrying_over import rules_of
+from gleanwell.agents.verification.waivers import without_waivers
+from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.report import Report
-from gleanwell.schemas.requirement import Requirement, Wanted
+from gleanwell.schemas.requirement import Plan, Requirement, Wanted
 from gleanwell.schemas.tasks import Task, Version
 from gleanwell.store import Store
 from gleanwell.web.credentials import Secrets
 from gleanwell.workflow import running
-from gleanwell.workflow.authoring import probing, rules_of
-from gleanwell.workflow.rounds import Draft, Loop, Observer, Unrepaired, model_client
+from gleanwell.workflow.authoring import earlier_examples, last_authored
+from gleanwell.workflow.rounds import Draft, Observer, Rounds
+from gleanwell.workflow.workbench import probing, workbench
 
 # So many of the last good rows are looked for on the site. They come from its first page, as far as it reaches.
 _KNOWN_ROWS, _FIRST_ROWS = 4, 10
@@ -47,30 +51,43 @@ def repair(
         if (failure := running.gate(store, run.id)).passed:
             store.runs.abandon(run.id)
             return None
-    client = model_client(store)
+    requirement = _corrected(active, examples, hints, set(chosen or ()), bool(store.settings.model))
+    doubted = {wanted.name for wanted in requirement.fields if wanted.corrected}
+    guidance = Guidance(store.tasks.blacklist(task.id), rules_of(active.config), chosen or {}, key=active.config.key)
+    attempts = Attempts(
+        guidance,
+        active,
+        last_authored(store, active),
+        is_repair=True,
+        known_rows=_known_rows(store, task, active, doubted),
+    )
+    plan = Plan(chain=[stage.type for stage in active.config.stages], reasons=["The task's chain, as it was."])
+    with probing(store, active.config.access, active.config.timezone, secrets) as probe:
+        rounds = Rounds(workbench(store, probe, active.config.access, secrets), attempts, name, author, observer)
+        if failure and not rounds.learn(failure, active.config) and not corrected:
+            raise rounds.refusal()
+        kept = {name: rule for name, rule in attempts.guidance.kept.items() if name not in doubted}
+        attempts.guidance = replace(attempts.guidance, kept=kept)
+        return rounds.run(requirement, plan, full=True)
+
+
+def _corrected(
+    active: Version, examples: Sequence[Row], hints: Sequence[str], chosen: set[str], by_model: bool
+) -> Requirement:
+    """The task's requirement with the new answers. A column that they are about may change its values."""
     requirement = with_examples(_same_columns(active), examples)
     if len(requirement.fields) > len(active.config.columns):
-        raise Refusal(
-            f"`{name}` has no column “{requirement.fields[-1].words}”.", f"Add it with `gleanwell edit {name}`."
-        )
-    for hint in hints:
-        requirement = with_hint(requirement, hint, client is not None)
-    doubted = {f.name for f in requirement.fields if f.label or (hints and client)} | set(chosen or ())
-    doubted |= {name for example in requirement.examples for name in example}
+        raise Refusal(f"The task has no column “{requirement.fields[-1].words}”.", "Add it with `gleanwell edit`.")
+    for hint in without_waivers(hints):
+        requirement = with_hint(requirement, hint, by_model)
+    said = fold(" ".join(without_waivers(hints)))
+    named = {each.name for each in requirement.fields if each.label or fold(each.words) in said}
+    # Only a model can tell which column a hint is about that names none.
+    named = named or {each.name for each in requirement.fields if said and by_model}
+    doubted = named | chosen | {name for example in requirement.examples for name in example}
     fields = [each.model_copy(update={"corrected": each.name in doubted}) for each in requirement.fields]
-    requirement = requirement.model_copy(update={"fields": fields})
-    guidance = Guidance(store.tasks.blacklist(task.id), rules_of(active.config), chosen or {}, key=active.config.key)
-    with probing(store, active.config.access, active.config.timezone, secrets) as probe:
-        loop = Loop(
-            store, probe, client, observer, name, author, requirement, active.config.access, guidance, active, secrets
-        )
-        loop.note = "repair"
-        loop.known_rows = _known_rows(store, task, active, doubted)
-        loop.pasts = pasts_of(store, task)
-        if failure and not loop.learn(failure, active.config) and not corrected:
-            raise Unrepaired(failure, loop.rounds, None)
-        loop.guidance = replace(loop.guidance, kept={n: r for n, r in loop.guidance.kept.items() if n not in doubted})
-        return loop.run(full=True, hints=list(hints))
+    every_hint = list(dict.fromkeys([*requirement.hints, *hints]))
+    return requirement.model_copy(update={"fields": fields, "hints": every_hint})
 
 
 def _recent_failure(store: Store, task: Task, active: Version) -> Report | None:
@@ -97,7 +114,9 @@ def _same_columns(active: Version) -> Requirement:
         also = [*wanted.also, *filter(None, [wanted.label])]
         change = {"kind": column.kind, "implied": False, "also": also, "label": None}
         fields.append(wanted.model_copy(update=change | {"optional": wanted.optional or column.optional}))
-    return active.requirement.model_copy(update={"fields": fields, "examples": []})
+    return active.requirement.model_copy(
+        update={"fields": fields, "examples": [], "earlier_examples": earlier_examples(active.requirement)}
+    )
 
 
 def _known_rows(store: Store, task: Task, active: Version, doubted: set[str]) -> list[Row]:

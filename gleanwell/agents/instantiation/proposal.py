@@ -13,3 +13,5 @@ class Proposal:
     config: Config
     plan: Plan
     contenders: dict[str, list[Contender]]
+    unedited: Config | None = None
+    """The config without what was carried over from a person's edits, where there was any."""

@@ -1,7 +1,6 @@
 """Looks at a site for the agents, within a budget of requests, and never asks for one page twice."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from http import HTTPStatus
 
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.selecting import xpath
@@ -9,6 +8,7 @@ from gleanwell.extraction.walls import wall
 from gleanwell.schemas.documents import Document, Request, Visit
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.paging import Action
+from gleanwell.web.replies import answers, leads_home
 from gleanwell.web.session import Session
 
 BUDGET = 80
@@ -26,7 +26,12 @@ class Probe:
         self._known: dict[Request, Document] = {}
         self._pages: dict[Request, Page | Refusal] = {}
         self._visits: dict[str, Visit] = {}
+        self._parsed: dict[tuple[str, bytes], Page] = {}
         self._spent = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self._spent >= BUDGET
 
     def remember(self, documents: Mapping[Request, Document]) -> None:
         """Pages that a failed run has just fetched, which need not be asked for again."""
@@ -45,6 +50,16 @@ class Probe:
     def pages(self, targets: Iterable[str | Request]) -> list[Page]:
         """Those that can be read."""
         return [result for result in self.attempts(targets) if isinstance(result, Page)]
+
+    def linked(self, targets: Sequence[str | Request]) -> list[Page | Refusal]:
+        """As `attempts`, for links that records hold. One that is sent on to the front page is gone."""
+        urls = [target if isinstance(target, str) else target.url for target in targets]
+        return [
+            Refusal(f"{url} is gone: it leads to the front page.")
+            if isinstance(result, Page) and leads_home(url, result.document)
+            else result
+            for url, result in zip(urls, self.attempts(targets), strict=True)
+        ]
 
     def attempts(self, targets: Iterable[str | Request]) -> list[Page | Refusal]:
         requests = [Request(target) if isinstance(target, str) else target for target in targets]
@@ -82,7 +97,10 @@ class Probe:
         return [self.checked(document) for document in documents]
 
     def read(self, document: Document) -> Page:
-        return Page(document, timezone=self.timezone)
+        """The same content is parsed once, also where it comes back from a run's archive."""
+        if (key := (document.url, document.body)) not in self._parsed:
+            self._parsed[key] = Page(document, timezone=self.timezone)
+        return self._parsed[key]
 
     def checked(self, document: Document) -> Page:
         if not 200 <= document.status < 300:
@@ -109,8 +127,7 @@ _WALL_ADVICE = (
 
 
 def _refusal(document: Document) -> Refusal:
-    reason = next((status.phrase for status in HTTPStatus if status == document.status), "")
-    cause = f"{document.url} answers {document.status} {reason}".rstrip() + "."
+    cause = answers(document.url, document)
     if document.status in (401, 403):
         return Refusal(cause, _WALL_ADVICE)
     return Refusal(cause, "Check the address." if document.status < 500 else "Try again later.")

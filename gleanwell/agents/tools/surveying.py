@@ -1,80 +1,125 @@
-"""Sums up what the probe sees at an address."""
+"""The outline of an opened page: what a person would see on it, and every way on from it."""
 
 from gleanwell.agents.candidates import forms, paginators
-from gleanwell.agents.candidates.markup import sign
-from gleanwell.agents.candidates.offers import many_from, one_from_each
+from gleanwell.agents.candidates.link_groups import link_groups
+from gleanwell.agents.candidates.offers import many_from
 from gleanwell.agents.drivers.builtin.planning.entries import has_scripts, is_shell
-from gleanwell.agents.drivers.builtin.planning.misses import on_offer
-from gleanwell.agents.drivers.builtin.planning.sections import api_documents, feeds_of, links_of, sitemaps_of
-from gleanwell.agents.tools.probe import Probe
+from gleanwell.agents.drivers.builtin.planning.sections import api_documents, feeds_of, is_file_url
+from gleanwell.agents.tools.catalogue import Catalogue, NamedSet, Opened
+from gleanwell.agents.tools.page_text import embedded_data, page_lines, record_text
+from gleanwell.agents.tools.quoting import as_written, shortened
 from gleanwell.agents.tools.summaries import summary_of
-from gleanwell.extraction.forms import action_of
+from gleanwell.extraction.forms import action_of, default_values, option_value
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import text_of
-from gleanwell.schemas.survey import Form, Link, RecordSet, Survey
+from gleanwell.schemas.documents import Request
+from gleanwell.schemas.survey import Form, Link, LinkGroup, RecordSet, Survey
 
-_MOST_SECTIONS, _MOST_OPTIONS, _MOST_SETS = 40, 15, 3
-_LONGEST_SECTION = 30
+# How much of each part is shown. Together they make about 2,500 tokens on a busy page.
+_SETS, _GROUPS, _LINKS, _FILES, _FORMS, _OPTIONS, _CALLS = 5, 5, 7, 8, 2, 12, 5
+_TEXT_BYTES, _EMBEDDED_BYTES = 3400, 1000
+# From this prominence a set is what the page is there for, and its records need not be repeated as text.
+_MAIN_SET = 0.3
 
 
-def outline(page: Page) -> Survey:
-    """What can be told from the page itself, with no further request."""
-    sets = sorted(many_from([page]), key=lambda offer: -offer.prominence)[:_MOST_SETS]
+def sets_of(opened: Opened, catalogue: Catalogue) -> list[NamedSet]:
+    if opened.sets is None:
+        offers = sorted(many_from(opened.pages), key=lambda offer: -offer.prominence)[:_SETS]
+        opened.sets = [catalogue.name_set(opened, offer) for offer in (*offers, None)]
+    return opened.sets
+
+
+def survey_of(opened: Opened, catalogue: Catalogue) -> Survey:
+    page, (*sets, whole) = opened.pages[0], sets_of(opened, catalogue)
+    main = [each.offer for each in sets[:1] if each.offer.prominence >= _MAIN_SET]
+    repeated = {part for offer in main for record in offer.records[2:] for part in record.extent if _is_item(part)}
     survey = Survey(
         url=page.url,
         format=page.file.format if page.format == "file" else page.format,
-        encoding=page.encoding,
-        paging=[summary_of(paginator) for paginator in paginators.stated_paginators(page)][:3],
-        record_sets=[
-            RecordSet(
-                rule=summary_of(offer.rule), count=len(offer.records), title=offer.title[:80], values=on_offer(offer)
-            )
-            for offer in sets
-            if offer.rule
-        ],
+        text=page_lines(page, _TEXT_BYTES // (3 if main and page.format != "html" else 1), repeated),
+        paging=[as_written(paginator) for paginator in paginators.stated_paginators(page)][:3],
+        record_sets=[_record_set(each, first=each is sets[0]) for each in sets],
+        page_set=whole.id,
+        json_calls=list(map(_call, opened.calls[:_CALLS])),
     )
     if page.format != "html":
         return survey
-    links = links_of(page)
+    in_records = {a for offer in main for record in offer.records for part in record.extent for a in part.iter("a")}
     found = {
-        "title": " ".join(text_of(title) for title in page.html.iter("title"))[:120],
-        "sections": [Link(text=text, url=url) for url, text in links if len(text) <= _LONGEST_SECTION][:_MOST_SECTIONS],
-        "feeds": feeds_of(page),
-        "api_docs": [*api_documents(page), *(url for url, text in links if sign("api_docs").search(f"{text} {url}"))][
-            :3
-        ],
+        "title": shortened(" ".join(text_of(title) for title in xpath(page.html, "//head/title")), 150),
+        "language": page.html.get("lang", "")[:10],
+        "embedded": embedded_data(page, _EMBEDDED_BYTES),
+        "link_groups": _link_groups(page, in_records),
+        "files": _files(page, in_records),
+        "frames": [url for src in xpath(page.html, "//iframe/@src | //frame/@src")[:3] if (url := page.absolute(src))],
+        "feeds": feeds_of(page)[:2],
+        "api_docs": api_documents(page)[:2],
         "forms": _forms(page),
-        "paging": survey.paging + [summary_of(action) for action in paginators.browser_paging(page)][:2],
-        "needs_browser": has_scripts(page) and is_shell(page),
+        "paging": survey.paging + [f"in a browser {as_written(each)}" for each in paginators.browser_paging(page)][:2],
+        "needs_browser": opened.actions is not None or (has_scripts(page) and is_shell(page)),
     }
     return survey.model_copy(update=found)
 
 
-def survey(probe: Probe, url: str) -> Survey:
-    """The outline, with the sitemaps, and what the browser shows where scripts build the page."""
-    url, page = probe.entry(url)
-    seen, found = outline(page), dict[str, object]()
-    if seen.needs_browser:
-        page = probe.rendered(url, [], 1)[-1]
-        calls = [request.url for request, document in probe.visit(url, [], 1).calls if Page(document).format == "json"]
-        seen, found = outline(page), {"needs_browser": True, "json_calls": calls}
-    whole = one_from_each([page])
-    found |= {"page_values": on_offer(whole) if whole else []}
-    found |= {"sitemaps": [each.url for each in probe.pages(sitemaps_of(probe, page)[:3]) if each.format == "xml"]}
-    return seen.model_copy(update=found | {"requests": probe.web.requests})
+def _is_item(part: Element) -> bool:
+    """Paragraphs and labelled lines repeat too, but they are one record's content."""
+    return next(part.iter("a"), None) is not None and part.tag != "p"
+
+
+def _record_set(named: NamedSet, first: bool) -> RecordSet:
+    offer = named.offer
+    assert offer.rule is not None
+    rows = [record_text(record, 400 if first else 160) for record in offer.records[: 2 if first else 1]]
+    rule = shortened(summary_of(offer.rule), 120)
+    return RecordSet(id=named.id, rule=rule, count=len(offer.records), title=offer.title[:80], values=rows)
+
+
+def _call(request: Request) -> str:
+    body = request.body.decode(errors="replace")
+    return " ".join(filter(None, [request.method, request.url[:400], body[:700]]))
+
+
+def _link_groups(page: Page, in_records: set[Element]) -> list[LinkGroup]:
+    groups = [group for group in link_groups(page) if in_records.isdisjoint(group.anchors)]
+    menus = [group for group in groups if group.in_frame and len(group.links) > 1][:2]
+    own = sorted((group for group in groups if not group.in_frame), key=lambda group: len(group.links) < 2)
+    shown = []
+    for group in [*own[: _GROUPS - len(menus)], *menus]:
+        links = [Link(text=text, url=url) for url, text in group.links.items()]
+        few = links if len(links) <= _LINKS + 1 else [*links[: _LINKS - 1], links[-1]]
+        shown.append(LinkGroup(selector=group.selector, count=len(links), links=few))
+    return shown
+
+
+def _files(page: Page, in_records: set[Element]) -> list[Link]:
+    links = {page.absolute(a.get("href", "")): text_of(a) for a in page.html.iter("a") if a not in in_records}
+    return [Link(text=text[:80], url=url) for url, text in links.items() if url and is_file_url(url)][:_FILES]
 
 
 def _forms(page: Page) -> list[Form]:
     boxes = {box.form: box.field.get("name") for box in reversed(forms.search_boxes(page))}
     found = []
     for form in page.html.iter("form"):
-        menus = {
-            forms.label_of(menu) or menu.get("name", ""): [text_of(option) for option in menu.iter("option")][
-                :_MOST_OPTIONS
-            ]
-            for menu in list(form.iter("select"))[:5]
-        }
-        if menus or form in boxes:
-            method = form.get("method", "get").upper()
-            found.append(Form(action=action_of(form, page), method=method, search_field=boxes.get(form), menus=menus))
-    return found[:3]
+        menus = {menu.get("name") or f"#{menu.get('id')}": _options(menu) for menu in list(form.iter("select"))[:4]}
+        hidden = set(xpath(form, ".//input[@type = 'hidden']/@name"))
+        if menus or form in boxes or xpath(form, ".//input[@type = 'password']"):
+            fields = [(name, value[:40]) for name, value in default_values(form).items() if name not in hidden]
+            found.append(
+                Form(
+                    action=action_of(form, page),
+                    method=form.get("method", "get").upper(),
+                    search_field=boxes.get(form),
+                    fields=dict(fields[:_OPTIONS]),
+                    has_hidden_fields=bool(hidden),
+                    menus=menus,
+                )
+            )
+    return found[:_FORMS]
+
+
+def _options(menu: Element) -> list[str]:
+    pairs = [(text_of(option)[:40], option_value(option)[:40]) for option in menu.iter("option")]
+    shown = [label if label == value else f"{label}={value}" for label, value in pairs[:_OPTIONS]]
+    return shown + [f"…{len(pairs) - _OPTIONS} more"] * (len(pairs) > _OPTIONS)

@@ -1,181 +1,179 @@
-"""Asks an OpenAI-compatible endpoint for an answer in a schema, and sends back what is wrong with it."""
+"""Calls an OpenAI-compatible endpoint, and adapts to what that endpoint turns down."""
 
 import json
 import os
 import re
 import time
-from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 import openai
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from openai.types.chat import ChatCompletion
-from pydantic import ValidationError
 
-from gleanwell.schemas.base import Model
 from gleanwell.schemas.errors import GleanwellError, Refusal
 from gleanwell.schemas.requirement import ModelCall
+from gleanwell.settings import Settings
 
-Answer = TypeVar("Answer", bound=Model)
+Message = dict[str, str]
 
-ATTEMPTS = 3
-"""An answer, and two chances to correct it."""
+DEFAULT_ENDPOINT = "https://api.openai.com/v1"
 _SECONDS, _RETRIES = 300, 3
-# The prompt is made at each of these sizes in turn, while it overflows the model's context.
-_SIZES = (1.0, 0.5, 0.2)
-_OVERFLOW = re.compile(r"context.{0,20}(length|size|window)|too (long|many tokens|large)|exceed_context", re.IGNORECASE)
-_FORMAT = re.compile(r"response_format|json_schema|json_object|schema|grammar|guided", re.IGNORECASE)
-# Strict mode rejects these keywords, or makes no use of them.
-_UNUSED_KEYWORDS = ("default", "title")
+# Until the endpoint or a setting says otherwise, a prompt may be this many tokens long.
+_USUAL_ROOM = 24_000
+# The least context that the docs ask for, which is tried first when an endpoint does not say how large its own is.
+_SMALL_CONTEXT, _LEAST_CONTEXT = 8192, 3000
+# The share of a known context that is kept for the answer.
+_ANSWER_SHARE = 0.2
+# A model that thinks until it is cut off gets this many times the room, once.
+_MORE_TO_THINK = 4
+# Providers give no codes for these, so their words are all there is to go by.
+_OVERFLOW = re.compile(r"context.{0,20}(length|size|window)|too (long|many tokens|large)|exceed_context", re.I)
+_CONTEXT_SIZE = re.compile(r"(?:context (?:length|size|window)\D{0,12}|n_ctx\W{1,4})(\d[\d,]{3,})", re.I)
+_LIMIT = re.compile(r"max_(completion_)?tokens")
+_FORMAT = re.compile(r"response_format|json_schema|json_object|schema|grammar|guided", re.I)
+_FILTERED = re.compile(r"content_filter|ResponsibleAIPolicy", re.I)
 
 
-class _Overflow(Exception):
-    pass
+def tokens_in(text: str) -> int:
+    """An estimate on the high side, which holds for markup and for Chinese alike."""
+    return len(text.encode()) // 3 + 4
 
 
-@cache
-def _prompts() -> Environment:
-    loader = PackageLoader("gleanwell.agents.drivers.model", "prompts")
-    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    # Page text goes into prompts only as JSON strings, so it cannot pass for an instruction or end the data.
-    environment.filters["data"] = lambda value: json.dumps(value, ensure_ascii=False, default=str)
-    return environment
+class Overflow(Exception):
+    """The prompt has to be cut to the client's new `room`, and sent again."""
 
 
-def render(name: str, **values: object) -> str:
-    return _prompts().get_template(f"{name}.j2").render(**values)
-
-
-def strict(schema: Any) -> Any:
-    """A JSON Schema as strict mode needs it: every property required, none added, no defaults."""
-    if isinstance(schema, list):
-        return [strict(member) for member in schema]
-    if not isinstance(schema, dict):
-        return schema
-    named = {
-        key: {name: strict(each) for name, each in schema[key].items()}
-        for key in ("properties", "$defs")
-        if key in schema
-    }
-    result = {key: strict(value) for key, value in schema.items() if key not in (*_UNUSED_KEYWORDS, *named)} | named
-    if "$ref" in result:
-        return {"$ref": result["$ref"]}
-    return (
-        result | {"required": list(result["properties"]), "additionalProperties": False}
-        if "properties" in result
-        else result
-    )
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    is_whole: bool
 
 
 class Client:
-    def __init__(self, model: str, most_tokens: int) -> None:
-        self.model, self._most_tokens = model, most_tokens
+    def __init__(self, model: str, settings: Settings) -> None:
+        self.model, self._longest, self._context = model, settings.model_tokens, settings.model_context
         self.calls: list[ModelCall] = []
-        # A local server needs no key, but the SDK insists on one.
         self._api = openai.OpenAI(
-            api_key=os.environ.get("OPENAI_API_KEY") or "none", timeout=_SECONDS, max_retries=_RETRIES
+            base_url=os.environ.get("OPENAI_BASE_URL") or DEFAULT_ENDPOINT,
+            api_key=os.environ.get("OPENAI_API_KEY") or "none",  # A local server needs none, but the SDK insists.
+            timeout=_SECONDS,
+            max_retries=_RETRIES,
         )
         self._formats = ["json_schema", "json_object", "text"]
-        self._limit = "max_completion_tokens"
+        # Ollama passes over the newer name in silence, while those that want it say so.
+        self._limits = ["max_tokens", "max_completion_tokens", ""]
+        self._may_grow = True
 
-    def ask(
-        self, purpose: str, prompt: Callable[[float], str], schema: type[Answer], check: Callable[[Answer], list[str]]
-    ) -> Answer:
-        """`prompt` makes the prompt at a share of its full size, and `check` lists an answer's faults."""
-        for size in _SIZES:
-            try:
-                return self._converse(purpose, prompt(size), schema, check)
-            except _Overflow:
-                continue
-        raise GleanwellError(f"The prompt does not fit the context of {self.model}.", "Give it 8,192 tokens or more.")
+    @property
+    def room(self) -> int:
+        """How many tokens a prompt may have."""
+        return int(self._context * (1 - _ANSWER_SHARE)) if self._context else _USUAL_ROOM
 
-    def _converse(
-        self, purpose: str, prompt: str, schema: type[Answer], check: Callable[[Answer], list[str]]
-    ) -> Answer:
-        messages = [{"role": "user", "content": prompt}]
-        faults: list[str] = []
-        for _ in range(ATTEMPTS):
-            text, whole = self._complete(purpose, messages, schema)
-            try:
-                answer = schema.model_validate_json(_json_in(text))
-                faults = check(answer)
-            except ValidationError as error:
-                faults = [f"{'.'.join(map(str, e['loc'])) or 'The answer'}: {e['msg']}" for e in error.errors()[:5]]
-                faults = faults if whole else ["The answer was cut off. Give a shorter one."]
-            if not faults:
-                return answer
-            correction = render("correction", faults=faults)
-            messages = [
-                messages[0],
-                {"role": "assistant", "content": text[:6000]},
-                {"role": "user", "content": correction},
-            ]
-        raise Refusal(
-            f"{self.model} gave no usable answer in {ATTEMPTS} tries: {faults[0][:300]}",
-            "Try a stronger model, show a row with --example, or unset GLEANWELL_MODEL to use the built-in words.",
-        )
-
-    def _complete(self, purpose: str, messages: list[dict[str, str]], schema: type[Model]) -> tuple[str, bool]:
-        started = time.monotonic()
-        reply = self._send(purpose, messages, schema)
-        if not getattr(reply, "choices", None) or reply.choices[0].message is None:
-            raise GleanwellError(
-                f"{self._api.base_url} did not answer as a chat endpoint does.", "Check OPENAI_BASE_URL."
-            )
-        choice, usage = reply.choices[0], reply.usage
+    def complete(self, purpose: str, messages: list[Message], schema: dict[str, Any]) -> Reply:
+        started, size = time.monotonic(), sum(tokens_in(message["content"]) for message in messages)
+        body = self._send(purpose, messages, schema, size)
+        choice = _first_choice(body, str(self._api.base_url))
+        message, usage = choice.get("message") or {}, body.get("usage") or {}
+        reply = Reply(_text_of(message.get("content")), choice.get("finish_reason") != "length")
         self.calls.append(
             ModelCall(
                 purpose=purpose,
                 prompt=messages[-1]["content"],
-                answer=choice.message.content or choice.message.refusal or "",
-                input_tokens=(usage and usage.prompt_tokens) or 0,
-                output_tokens=(usage and usage.completion_tokens) or 0,
+                answer=reply.text or str(message.get("refusal") or ""),
+                input_tokens=usage.get("prompt_tokens") or size,
+                output_tokens=usage.get("completion_tokens") or tokens_in(reply.text),
                 seconds=round(time.monotonic() - started, 3),
             )
         )
-        if choice.message.refusal or choice.finish_reason == "content_filter":
-            reason = choice.message.refusal or "its content filter stopped the answer"
-            raise Refusal(f"{self.model} declined: {reason[:200]}", "Reword the description, or use another model.")
-        return choice.message.content or "", choice.finish_reason != "length"
+        if message.get("refusal") or choice.get("finish_reason") == "content_filter":
+            raise self._declined(str(message.get("refusal") or "its content filter stopped the answer"))
+        if not reply.is_whole and "{" not in re.sub(r"(?s)<think>.*?(</think>|$)", "", reply.text):
+            self._make_room_to_think()
+            return self.complete(purpose, messages, schema)
+        return reply
 
-    def _send(self, purpose: str, messages: list[dict[str, str]], schema: type[Model]) -> ChatCompletion:
+    def _make_room_to_think(self) -> None:
+        if not self._may_grow:
+            raise GleanwellError(
+                f"{self.model} used up its limit of tokens before it began to answer.",
+                "Raise the setting `model_tokens` and the model's context, or have it reason less.",
+            )
+        self._may_grow, self._longest = False, self._longest * _MORE_TO_THINK
+
+    def _declined(self, reason: str) -> Refusal:
+        return Refusal(f"{self.model} declined: {reason[:200]}", "Reword the description, or use another model.")
+
+    def _send(self, purpose: str, messages: list[Message], schema: dict[str, Any], size: int) -> Any:
         """What a server rejects is left out, for this call and the later ones."""
         while True:
-            options: dict[str, Any] = {"model": self.model, "messages": messages, self._limit: self._most_tokens}
-            if self._formats[0] == "json_schema":
-                described = {"name": purpose, "strict": True, "schema": strict(schema.model_json_schema())}
-                options["response_format"] = {"type": "json_schema", "json_schema": described}
-            elif self._formats[0] == "json_object":
-                options["response_format"] = {"type": "json_object"}
+            options: dict[str, Any] = {"model": self.model, "messages": messages}
+            if self._limits[0]:
+                options[self._limits[0]] = min(self._longest, self._context - size) if self._context else self._longest
+            if self._formats[0] != "text":
+                described = {"json_schema": {"name": purpose, "schema": schema}} if self._formats[2:] else {}
+                options["response_format"] = {"type": self._formats[0], **described}
             try:
-                reply: ChatCompletion = self._api.chat.completions.create(**{k: v for k, v in options.items() if k})
+                return json.loads(self._api.chat.completions.with_raw_response.create(**options).text)
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                self._adapt(f"{error.code} {error.message}")
+                self._adapt(error)
             except openai.APIStatusError as error:
-                advice = {401: "Check OPENAI_API_KEY.", 404: "Check GLEANWELL_MODEL and OPENAI_BASE_URL."}
-                cause = f"The model endpoint {self._api.base_url} answers {error.status_code}."
-                raise GleanwellError(cause, advice.get(error.status_code, "Try again later.")) from None
+                raise self._turned_away(error) from None
             except (openai.APIError, json.JSONDecodeError) as error:
                 cause = f"The model endpoint {self._api.base_url} does not answer: {error}"
-                raise GleanwellError(
-                    cause, "Check OPENAI_BASE_URL, or unset GLEANWELL_MODEL to use the built-in words."
-                ) from None
-            else:
-                return reply
+                raise GleanwellError(cause, "Check OPENAI_BASE_URL, or unset GLEANWELL_MODEL.") from None
 
-    def _adapt(self, complaint: str) -> None:
-        if self._limit and re.search(r"max_(completion_)?tokens", complaint):
-            self._limit = "max_tokens" if self._limit != "max_tokens" else ""
-        elif _OVERFLOW.search(complaint):
-            raise _Overflow
-        elif _FORMAT.search(complaint) and len(self._formats) > 1:
+    def _turned_away(self, error: openai.APIStatusError) -> GleanwellError:
+        advice = {
+            401: "Check OPENAI_API_KEY.",
+            402: "Check your account with the provider.",
+            404: "Check GLEANWELL_MODEL and OPENAI_BASE_URL.",
+            429: "Check your account's limits, or try again later.",
+        }
+        cause = f"The model endpoint {self._api.base_url} answers {error.status_code}: {self._reason(error)}"
+        return GleanwellError(cause, advice.get(error.status_code, "Try again later."))
+
+    def _reason(self, error: openai.APIStatusError) -> str:
+        body = error.body[0] if isinstance(error.body, list) and error.body else error.body
+        body = body.get("error", body) if isinstance(body, dict) else body
+        said = " ".join(str(body.get("message", body) if isinstance(body, dict) else body).split())
+        key = self._api.api_key
+        return (said.replace(key, "…") if len(key) > len("none") else said)[:400]
+
+    def _adapt(self, error: openai.APIStatusError) -> None:
+        complaint = f"{error.code} {error.body}"
+        if _FILTERED.search(complaint):
+            raise self._declined(f"its content filter stopped the prompt. {self._reason(error)}")
+        stated = _CONTEXT_SIZE.search(complaint)
+        if stated or (_OVERFLOW.search(complaint) and not _LIMIT.search(complaint)):
+            self._shrink(int(stated[1].replace(",", "")) if stated else _SMALL_CONTEXT)
+            raise Overflow
+        if _LIMIT.search(complaint) and self._limits[0]:
+            self._limits.pop(0)
+        elif _FORMAT.search(complaint) and self._formats[1:]:
             self._formats.pop(0)
         else:
-            raise GleanwellError(f"The model endpoint rejects the request: {complaint[:300]}", "Check GLEANWELL_MODEL.")
+            cause = f"The model endpoint rejects the request: {self._reason(error)}"
+            raise GleanwellError(cause, "Check GLEANWELL_MODEL.")
+
+    def _shrink(self, stated: int) -> None:
+        """Where the context was known already, our count of tokens was too low."""
+        self._context = stated if self._context is None or stated < self._context else int(self._context * 0.7)
+        if self._context < _LEAST_CONTEXT:
+            raise GleanwellError(
+                f"The prompt does not fit the context of {self.model}.",
+                "Give the model a context of 8,192 tokens or more, or lower the setting `model_tokens`.",
+            )
 
 
-def _json_in(text: str) -> str:
-    """A server that ignores the schema lets the model think aloud, or put its answer in a code block."""
-    text = text.rpartition("</think>")[2]
-    return text[text.find("{") : text.rfind("}") + 1] or text
+def _first_choice(body: object, endpoint: str) -> dict[str, Any]:
+    choices = body.get("choices") if isinstance(body, dict) else None
+    if not isinstance(choices, list) or not choices or not isinstance(choices[0], dict):
+        said = f" It says: {str(body['error'])[:300]}" if isinstance(body, dict) and body.get("error") else ""
+        raise GleanwellError(f"{endpoint} did not answer as a chat endpoint does.{said}", "Check OPENAI_BASE_URL.")
+    return choices[0]
+
+
+def _text_of(content: object) -> str:
+    """Some endpoints answer in parts, of which only the texts are the answer."""
+    if isinstance(content, list):
+        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+    return content if isinstance(content, str) else ""

@@ -1,0 +1,45 @@
+"""The requirement agent: a description and a site → a Requirement and a Plan, before any config exists."""
+
+from collections.abc import Sequence
+
+from gleanwell.agents.drivers.driver import Attempts, Driver
+from gleanwell.agents.requirement.addresses import urls_in
+from gleanwell.agents.requirement.secrets import find_secrets
+from gleanwell.schemas.base import Row
+from gleanwell.schemas.errors import UsageError
+from gleanwell.schemas.requirement import Plan, Requirement
+
+# Far longer than anyone types, and short enough for the parser's patterns to stay quick.
+_LONGEST_DESCRIPTION = 5000
+# Whatever a driver makes of the description, these stay as the user gave them.
+_THE_USERS = ("description", "urls", "credentials", "hints", "earlier_examples")
+
+
+def brief_of(
+    description: str, more_urls: Sequence[str] = (), examples: Sequence[Row] = (), hints: Sequence[str] = ()
+) -> Requirement:
+    """What is taken from the user without any driver: the addresses, the names of secrets, and their answers."""
+    named = urls_in(description)
+    urls = list(dict.fromkeys([*named, *more_urls]))
+    if not urls:
+        raise UsageError("The description has no URL.", "Add the site's address, starting with http:// or https://.")
+    if len(description) - sum(len(url) + 2 for url in named) > _LONGEST_DESCRIPTION:
+        raise UsageError(f"The description is longer than {_LONGEST_DESCRIPTION:,} characters.", "Shorten it.")
+    return Requirement(
+        description=description,
+        urls=urls,
+        credentials=[each.credential for each in find_secrets(description, urls[0])],
+        examples=list(examples),
+        hints=list(dict.fromkeys(hints)),
+    )
+
+
+def understand(brief: Requirement, driver: Driver, attempts: Attempts) -> tuple[Requirement, Plan]:
+    """The driver reads the description and explores the site. Raises Unsettled where it has to ask."""
+    requirement, plan = driver.understand(brief, attempts)
+    attempts.note("requirement", "plan", " → ".join(plan.chain))
+    return as_given(requirement, brief), plan
+
+
+def as_given(requirement: Requirement, brief: Requirement) -> Requirement:
+    return requirement.model_copy(update={name: getattr(brief, name) for name in _THE_USERS})
