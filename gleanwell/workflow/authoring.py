@@ -15,11 +15,9 @@ from gleanwell.agents.requirement.addresses import without_urls
 from gleanwell.agents.requirement.agent import brief_of, understand
 from gleanwell.agents.requirement.schedules import find_schedule
 from gleanwell.agents.tools.probe import Probe
-from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.schemas.base import Row
-from gleanwell.schemas.config import Access, Config, Reader
-from gleanwell.schemas.errors import Refusal, UsageError
-from gleanwell.schemas.filters import DateRange, Present
+from gleanwell.schemas.config import Access, Config
+from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.questions import Unsettled
 from gleanwell.schemas.requirement import Requirement
 from gleanwell.schemas.survey import Survey
@@ -83,10 +81,7 @@ def draft(
         requirement, plan = understand(brief, bench.driver, attempts)
         if full:
             outputs.described_sink(order.out, name, requirement.output)
-        result = Rounds(bench, attempts, name, order.author, observer).run(requirement, plan, full=full)
-    if result.version.state == "draft" and not result.report.rows:
-        _refuse_if_all_is_filtered_out(store, result)
-    return result
+        return Rounds(bench, attempts, name, order.author, observer).run(requirement, plan, full=full)
 
 
 def _timezone(order: Order, active: Version | None) -> str:
@@ -132,21 +127,6 @@ def _still_applies(hint: str, before: Requirement, description: str) -> bool:
     """Not one about a column that the new description has dropped."""
     named = [each.words.casefold() for each in before.fields if each.words.casefold() in hint.casefold()]
     return not named or any(words in description for words in named)
-
-
-def _refuse_if_all_is_filtered_out(store: Store, result: Draft) -> None:
-    """A quiet week is a success. A fixed condition that no record has ever met was more likely misread."""
-    run = store.runs.get(result.report.run)
-    if run.stop_reason == "sample":
-        return
-    stages = [stage for stage in result.version.config.stages if isinstance(stage, Reader)]
-    conditions = [each for stage in stages for each in stage.keep if not isinstance(each, Present)]
-    if conditions and not any(isinstance(each, DateRange) and not (each.since or each.until) for each in conditions):
-        store.versions.reject(result.version.id, "no rows")
-        raise Refusal(
-            f"No record meets the conditions: {'; '.join(map(summary_of, conditions))}.",
-            "Check them against the site, or leave them out to see what it has.",
-        )
 
 
 def adopt(store: Store, draft: Draft, author: str) -> Schedule | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from pydantic import TypeAdapter
 
@@ -59,10 +59,18 @@ def assemble(written: Json, requirement: Requirement, access: Access, probe: Pro
 def _listed(stages: object, requirement: Requirement) -> list[object]:
     if not isinstance(stages, list) or not stages:
         raise UsageError("The config needs `stages`, a list of at least one.")
-    given = {"urls": requirement.urls}
-    return [
-        each | given if isinstance(each, dict) and each.get("urls") in (GIVEN, [GIVEN]) else each for each in stages
-    ]
+    return [_with_addresses(each, requirement.urls) if isinstance(each, dict) else each for each in stages]
+
+
+def _with_addresses(stage: Json, given: list[str]) -> Json:
+    urls = stage.get("urls")
+    if urls in (GIVEN, [GIVEN]):
+        return stage | {"urls": list(given)}
+    if isinstance(urls, list):
+        return stage | {
+            "urls": [urljoin(given[0], url) if str(url)[:1] == "/" and isinstance(url, str) else url for url in urls]
+        }
+    return stage
 
 
 def _pages(stages: Sequence[Stage], tried: Sequence[Tried]) -> list[list[Page]]:

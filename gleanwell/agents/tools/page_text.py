@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from itertools import groupby
+from urllib.parse import urlsplit
 
 from gleanwell.agents.candidates.data import leaves
 from gleanwell.agents.candidates.layout import layout_of
@@ -21,13 +22,14 @@ _BEFORE_HEADING = 8
 _TELLING_META = re.compile(r"title|author|creator|date|time|price|brand|keyword|tag|section|sku|isbn|doi|descr", re.I)
 _SITE_TYPES = ("WebSite", "BreadcrumbList", "SiteNavigationElement", "ImageObject", "SearchAction")
 _LEAVES_OF_A_BRANCH = 4
+_MENU_TAGS = ("a", "nav", "footer", "form", "button")
 
 
 def page_lines(page: Page, room: int, without: Collection[Element | None] = ()) -> list[str]:
     """`room` is in bytes, which follow tokens better than characters do."""
     match page.format:
         case "html":
-            lines = _from_heading(page, _content_lines(page, without))
+            lines = _content_lines(page, without)
         case "file":
             lines = [line for line in page.file.text.splitlines() if line.strip()]
         case "json":
@@ -38,11 +40,20 @@ def page_lines(page: Page, room: int, without: Collection[Element | None] = ()) 
 
 
 def _content_lines(page: Page, without: Collection[Element | None]) -> list[str]:
+    """From the main heading on; then what side boxes and the like say in words that are no links."""
     framed = layout_of(page.html).framed
     headed = {box for heading in page.html.iter("h1") for box in list(heading.iterancestors())[:3]}
     kept = {inner for box in headed if box in framed and len(text_of(box)) < 600 for inner in box.iter()}
-    menus = framed - kept - {outer for box in kept for outer in box.iterancestors()}
-    return lines_of(page.html, lambda element: element in menus or element in without or is_unseen(element))
+    boxes = framed - kept - {outer for box in kept for outer in box.iterancestors()}
+
+    def is_left_out(element: Element) -> bool:
+        return element in without or is_unseen(element)
+
+    own = lines_of(page.html, lambda element: element in boxes or is_left_out(element))
+    whole = lines_of(page.html, lambda each: (each in boxes and each.tag in _MENU_TAGS) or is_left_out(each))
+    known, lines = set(own), _from_heading(page, own)
+    beside = _from_heading(page, whole) if lines[1:] else whole
+    return lines + [line for line in beside if line not in known and len(line) > 2]
 
 
 def _from_heading(page: Page, lines: list[str]) -> list[str]:
@@ -107,7 +118,9 @@ def record_text(record: Record, room: int = 400) -> str:
         text = " | ".join(shortened(line, 130) for line in lines_of(record.node))
     anchors = record.node.iter("a") if record.node is not None else ()
     links = list(dict.fromkeys(url for a in anchors if (url := record.page.absolute(a.get("href", "")))))[:2]
-    return " ".join([shortened(text, room), *(f"→ {link}" for link in links if len(link) < 300)])
+    origin = "{0.scheme}://{0.netloc}/".format(urlsplit(record.page.url))
+    links = [link.replace(origin, "/", 1) if link.startswith(origin) else link for link in links if len(link) < 300]
+    return " ".join([shortened(text, room), *(f"→ {link}" for link in links)])
 
 
 def _abridged(data: object) -> object:

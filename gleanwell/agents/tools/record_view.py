@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gleanwell.agents.candidates.candidate import Candidate, Offer, spread
 from gleanwell.agents.tools.catalogue import Catalogue, NamedSet
-from gleanwell.agents.tools.quoting import quoted, shortened
+from gleanwell.agents.tools.quoting import WHOLE, quoted, shortened
 from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Value
@@ -14,20 +14,30 @@ from gleanwell.schemas.rules import Rule
 _SHOWN, _COUNTED = 3, 40
 _ROOM = 5200
 """Bytes for one set's values, beside those that were asked for."""
+_SPARE_ROOM = 1500
+# A value that nothing points to is shown up to this length.
+_FILLER = 90
 # So many candidates are run for one view. The rest can be had through `find_text`.
 _MOST_RUN = 160
 _HOLDERS = 5
+# A longer text may be the opening of an article.
+_OPENING = 24
 _LESSER_TRAITS = frozenset({"container", "part", "trimmed", "tooltip", "file_name"})
 
 
-def record_view(named: NamedSet, catalogue: Catalogue, first: Sequence[Candidate] = (), room: int = _ROOM) -> str:
-    """`first` are shown whatever the room. The others follow in the order of how well the page names them."""
+def record_view(
+    named: NamedSet, catalogue: Catalogue, first: Sequence[Candidate] = (), is_settled: bool = False
+) -> str:
+    """`first` are shown whatever the room. The others follow in the order of how well the page names them.
+
+    `is_settled`: `first` holds every value that is expected, so few others are needed.
+    """
     offer = named.offer
     rest = sorted(offer.candidates, key=lambda candidate: -_promise(candidate, offer))
     sheet = _Sheet(offer, catalogue)
     for candidate in first:
         sheet.add(candidate, again=True)
-    limit = sheet.size + room
+    limit = sheet.size + (_SPARE_ROOM if is_settled and offer.records[0].cells is None else _ROOM)
     for candidate in rest[:_MOST_RUN]:
         if sheet.size < limit:
             sheet.add(candidate, again=_is_column(candidate, offer))
@@ -50,18 +60,21 @@ def holders_of(text: str, offer: Offer) -> list[Candidate]:
     sought = fold(text)[:60]
     if not sought:
         return []
-    found = [candidate for candidate in offer.candidates if sought in fold(candidate.seen)]
+    may_be_link = " " not in text.strip()
+    candidates = [each for each in offer.candidates if may_be_link or not each.traits & {"link", "image"}]
+    found = [candidate for candidate in candidates if sought in fold(candidate.seen)]
     if offer.rule is not None:
         glimpse = offer.over(offer.records[:_SHOWN])
-        found += [c for c in offer.candidates[:_MOST_RUN] if c not in found and sought in _all(glimpse.values(c.rule))]
+        found += [c for c in candidates[:_MOST_RUN] if c not in found and sought in _all(glimpse.values(c.rule))]
     found.sort(key=lambda c: (len(c.seen) > 1.3 * len(text) + 5, -_promise(c, offer), len(c.seen)))
     times: dict[str, int] = {}
     chosen: list[Candidate] = []
     for candidate in found:
         times[candidate.seen] = times.get(candidate.seen, 0) + 1
-        if len(chosen) < _HOLDERS and times[candidate.seen] <= 3 and candidate.is_sound:
+        if len(chosen) < _HOLDERS and times[candidate.seen] <= 2 and candidate.is_sound:
             chosen.append(candidate)
-    return list(dict.fromkeys([*chosen, *[candidate for candidate in found if "article" in candidate.traits][:3]]))
+    articles = {each.seen: each for each in reversed(found) if "article" in each.traits and len(text) > _OPENING}
+    return list(dict.fromkeys([*chosen, *list(articles.values())[-3:]]))
 
 
 def _all(values: list[Value]) -> str:
@@ -79,7 +92,7 @@ def _promise(candidate: Candidate, offer: Offer) -> float:
     named = 1.0 if "label" in origins else 0.8 if "key" in origins else 0.6 if "markup" in origins else 0.4
     named += 0.6 * bool(candidate.traits & {"page_title", "article"}) + 0.2 * ("heading" in candidate.traits)
     is_stray_link = offer.rule is None and bool(candidate.traits & {"link", "image"}) and "." not in candidate.seen[-5:]
-    flaws = len(candidate.traits & _LESSER_TRAITS) + 2 * is_stray_link
+    flaws = len(candidate.traits & _LESSER_TRAITS) + 2 * is_stray_link + (len(candidate.seen) > WHOLE)
     return named * candidate.placement**2 * (0.8 + 0.2 * candidate.sturdiness) * 0.75**flaws
 
 
@@ -106,12 +119,15 @@ class _Sheet:
         shown = [values[place] for place in self._places]
         names = list(dict.fromkeys(n.text[:50] for n in candidate.names if n.origin in ("label", "key")))[:1]
         rule = shortened(summary_of(candidate.rule), 70)
-        names = [name for name in names if name not in rule]
+        names = [name for name in names if not all(word in rule for word in name.split())]
         filled = [value for value in values if value is not None]
         notes = [f"in {len(filled)} of {len(values)}"] * (len(filled) < len(values) > _SHOWN)
         notes += [f"such as {quoted(filled[0] if filled else candidate.seen, 80)}"] * (shown.count(None) == len(shown))
         notes += self._further_matches(candidate.rule)
-        line = f"{quoted(' '.join([*names, rule]), 150)} = {quoted(shown[0])}" + f" ({'; '.join(notes)})" * bool(notes)
+        line = (
+            f"{quoted(' '.join([*names, rule]), 150)} = {quoted(shown[0], WHOLE if again else _FILLER)}"
+            + f" ({'; '.join(notes)})" * bool(notes)
+        )
         self._entries[self._catalogue.name_value(candidate)] = line, shown
         self.size += len(line.encode()) + sum(len(quoted(value, 60).encode()) + 6 for value in shown[1:])
 

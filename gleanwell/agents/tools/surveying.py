@@ -53,7 +53,7 @@ def survey_of(opened: Opened, catalogue: Catalogue) -> Survey:
         "embedded": embedded_data(page, _EMBEDDED_BYTES),
         "link_groups": _link_groups(page, in_records),
         "files": _files(page, in_records),
-        "frames": [url for src in xpath(page.html, "//iframe/@src | //frame/@src")[:3] if (url := page.absolute(src))],
+        "frames": _frames(page),
         "feeds": feeds_of(page)[:2],
         "api_docs": api_documents(page)[:2],
         "forms": _forms(page),
@@ -71,7 +71,7 @@ def _is_item(part: Element) -> bool:
 def _record_set(named: NamedSet, first: bool) -> RecordSet:
     offer = named.offer
     assert offer.rule is not None
-    rows = [record_text(record, 400 if first else 160) for record in offer.records[: 2 if first else 1]]
+    rows = [record_text(record, 400 if first else 110) for record in offer.records[: 2 if first else 1]]
     rule = shortened(summary_of(offer.rule), 120)
     return RecordSet(id=named.id, rule=rule, count=len(offer.records), title=offer.title[:80], values=rows)
 
@@ -91,6 +91,11 @@ def _link_groups(page: Page, in_records: set[Element]) -> list[LinkGroup]:
         few = links if len(links) <= _LINKS + 1 else [*links[: _LINKS - 1], links[-1]]
         shown.append(LinkGroup(selector=group.selector, count=len(links), links=few))
     return shown
+
+
+def _frames(page: Page) -> list[str]:
+    sources = xpath(page.html, "(//iframe | //frame)[not(ancestor::noscript)]/@src")
+    return [url for source in sources[:3] if (url := page.absolute(source))]
 
 
 def _files(page: Page, in_records: set[Element]) -> list[Link]:
@@ -116,7 +121,7 @@ def _forms(page: Page) -> list[Form]:
                     menus=menus,
                 )
             )
-    return found[:_FORMS]
+    return list({repr(form): form for form in found}.values())[:_FORMS]
 
 
 def _options(menu: Element) -> list[str]:

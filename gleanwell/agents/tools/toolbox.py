@@ -1,6 +1,7 @@
 """The five tools. Each gives a short text, and decides nothing."""
 
 from collections.abc import Callable, Sequence
+from urllib.parse import urljoin
 
 from pydantic import TypeAdapter
 
@@ -85,6 +86,8 @@ class Toolbox:
 
     def open(self, call: OpenPage, more_urls: Sequence[str] = ()) -> Opened:
         """`more_urls` are further pages of the same kind."""
+        if self._opened and call.url:
+            call = call.model_copy(update={"url": urljoin(self._at("").pages[0].url, call.url)})
         key = call.model_dump_json() + repr(more_urls)
         # The page that was asked for last stands last.
         self._opened[key] = self._opened.pop(key) if key in self._opened else self._fetch(call, more_urls)
@@ -98,9 +101,11 @@ class Toolbox:
     def survey(self, opened: Opened) -> Survey:
         return survey_of(opened, self.catalogue)
 
-    def close_up(self, named: NamedSet, first: Sequence[Candidate] = (), paged: bool = True) -> str:
+    def close_up(
+        self, named: NamedSet, first: Sequence[Candidate] = (), paged: bool = True, is_settled: bool = False
+    ) -> str:
         paging = [how_it_pages(self.probe, named)] if paged and named.mined else []
-        return "\n".join(filter(None, [record_view(named, self.catalogue, first), *paging]))
+        return "\n".join(filter(None, [record_view(named, self.catalogue, first, is_settled), *paging]))
 
     def _fetch(self, call: OpenPage, more_urls: Sequence[str]) -> Opened:
         request = _request(call)

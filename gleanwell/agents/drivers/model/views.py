@@ -1,6 +1,7 @@
 """What the instantiation agent is shown at the start, so that a plain job needs no further look."""
 
 from collections.abc import Sequence
+from urllib.parse import urljoin
 
 from gleanwell.agents.candidates.candidate import Candidate
 from gleanwell.agents.drivers.builtin.proposing import likeliest
@@ -67,9 +68,11 @@ def of_plan(stated: StatedPlan, requirement: Requirement, tools: Toolbox) -> str
         if named and named not in sets:
             sets.append(named)
             parts += [outline, _how_opened(named.opened), _close_up(named, texts, requirement, tools)]
-    for text in (text for text in texts[:8] if not any(holders_of(text, named.offer) for named in sets)):
+    # A list's first member may stand in several lists, of which a candidate holds only one.
+    members = [each.seen for each in stated.fields if each.kind == "list"]
+    for text in (t for t in texts[:8] if t in members or not any(holders_of(t, named.offer) for named in sets)):
         places = [place for named in sets for place in places_of(text, named.opened.pages[0])][:3]
-        parts += [f"No value above holds {quoted(text)}. It stands at: {'; '.join(places)}"] * bool(places)
+        parts += [f"{quoted(text)} stands at: {'; '.join(places)}"] * bool(places)
     return "\n".join(filter(None, parts))
 
 
@@ -80,9 +83,11 @@ def _example_texts(rows: Sequence[Row]) -> list[str]:
 
 def _close_up(named: NamedSet, texts: list[str], requirement: Requirement, tools: Toolbox) -> str:
     offer = named.offer
-    first: list[Candidate] = [candidate for text in texts for candidate in holders_of(text, offer)]
+    holders = [holders_of(text, offer) for text in texts]
+    first: list[Candidate] = [candidate for each in holders for candidate in each]
     first += likeliest(offer, requirement.fields) if offer.candidates else []
-    return tools.close_up(named, list(dict.fromkeys(first)), paged=requirement.pages != 1)
+    is_settled = sum(map(bool, holders)) >= len(requirement.fields)
+    return tools.close_up(named, list(dict.fromkeys(first)), requirement.pages != 1, is_settled)
 
 
 def _set_for(stage: StatedStage, before: NamedSet | None, tools: Toolbox) -> tuple[NamedSet | None, str]:
@@ -94,6 +99,7 @@ def _set_for(stage: StatedStage, before: NamedSet | None, tools: Toolbox) -> tup
         return sets_of(named.opened, tools.catalogue)[-1] if is_one_row else named, ""
     if not url:
         return None, ""
+    url = urljoin(before.opened.pages[0].url, url) if before else url
     opened = tools.open(OpenPage(url=url), _others_like(url, before) if is_one_row and before else ())
     sets = sets_of(opened, tools.catalogue)
     if is_one_row and opened.pages[0].format != "file":
