@@ -120,11 +120,11 @@ def _outcome(store, version_id, case, rows, group):
 def summarise(results):
     """Prints the figures, and tells whether they meet the aims."""
     columns = ("right", "healed", "stopped", "false alarm", "wrong")
-    print(f"\n{'':36}" + "".join(f"{name:>12}" for name in columns))
+    print(f"\n{'':37}" + "".join(f"{name:>12}" for name in columns))
     for group, changes in GROUPS.items():
         for change in (each.__name__ for each in changes):
             counts = Counter(result.outcome for result in results if result.change == change)
-            print(f"{group:15}{change:21}" + "".join(f"{counts[name] or '':>12}" for name in columns))
+            print(f"{group:15}{change:22}" + "".join(f"{counts[name] or '':>12}" for name in columns))
     types = Counter(kind for result in results for kind in set(result.chain))
     print(f"\n{len(results)} changes to {len({result.case for result in results})} tasks; by type: {dict(types)}")
     wrong = sum(result.outcome == "wrong" for result in results)

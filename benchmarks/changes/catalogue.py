@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from itertools import count
 
 from benchmarks.stored import Unfit
 from gleanwell.extraction.dates import mentions
@@ -12,6 +13,8 @@ _WALLS = (
     b"<!doctype html><title>Just a moment...</title><h1>Checking your browser</h1><p>This takes a few seconds.</p>",
     b"<!doctype html><title>Members</title><h1>You have read your free pages</h1><p>Subscribe to go on.</p>",
 )
+_ERRORS = {False: b"<!doctype html><p>Sorry, the list is resting.</p>", True: b'{"error": "Backend timed out"}'}
+_PRICE = re.compile(r"([£$€])([\d,]+(?:\.\d\d)?)")
 _SHORT = ("text", "date", "number")
 
 
@@ -161,7 +164,59 @@ def wall_partway(edition, pick):
     edition.bodies |= dict.fromkeys((source.file for source in sources[len(sources) // 2 :]), pick.choice(_WALLS))
 
 
-HARMLESS = (no_other_change, reordered, advert, added_column)
+def sponsored_record(edition, pick):
+    stage, name, _ = _columns(edition, pick, 2)
+    for editor in edition.editing(stage):
+        editor.sponsor(pick.choice(editor.records), name)
+
+
+def _prices(edition, pick):
+    """Each editor with the name of a column of prices, and the records that write it as a sign and an amount."""
+    stage, name = _columns(edition, pick, kinds=["number"])
+    for editor in edition.editing(stage):
+        written = ((record, _PRICE.fullmatch(str(editor.written(record, name)))) for record in editor.records)
+        yield editor, name, [(record, price) for record, price in written if price]
+
+
+def sale(edition, pick):
+    """A quarter of the prices are cut by a fifth. Equal prices go together, since rows are found by them."""
+    cut = {}
+    for editor, name, priced in _prices(edition, pick):
+        for record, price in priced:
+            amount = float(price[2].replace(",", ""))
+            if cut.setdefault((name, amount), pick.random() < 0.25 and round(amount * 0.8, 2)):
+                editor.put_on_sale(record, name, f"{price[1]}{cut[name, amount]:.2f}", pick)
+    for row in edition.rows:
+        row.update({name: new for (name, old), new in cut.items() if new and row[name] == old})
+
+
+def currency_switch(edition, pick):
+    for editor, name, priced in _prices(edition, pick):
+        for record, price in priced:
+            amount = float(price[2].replace(",", "")) * 1.27
+            editor.write(record, name, f"{'€' if price[1] == '$' else '$'}{amount:.2f}")
+
+
+def error_with_status_200(edition, pick):
+    late = _series(edition)[-1]
+    edition.bodies[late.file] = _ERRORS[edition.page(late).format == "json"]
+
+
+def many_rows_gone(edition, pick):
+    """The site gives no reason, so the rows that may be published are still all of them."""
+    if not edition.original.has_records or len(edition.rows) < 8:
+        raise Unfit("it has too few records")
+    numbers = count(1)
+    for editor in edition.editing(0):
+        for record in editor.records:
+            if next(numbers) % 9 in (0, 2, 4, 6):
+                editor.drop(record)
+
+
+HARMLESS = (no_other_change, reordered, advert, sponsored_record, added_column)
 REPAIRABLE = (swapped_columns, moved_field, date_order, half_in_new_markup, all_in_new_markup, renamed_pager)
-# The right rows are no longer on the site, so a refusal is the right end.
-BEYOND_REPAIR = (swapped_values, emptied_field, dead_pager, wall_partway)
+# The right rows are no longer on the site, or only a person can say which they are. So a refusal is a right end.
+BEYOND_REPAIR = (
+    swapped_values, emptied_field, dead_pager, wall_partway,
+    sale, currency_switch, error_with_status_200, many_rows_gone,
+)  # fmt: skip

@@ -42,6 +42,12 @@ class _Keyed:
     def advertise(self, pick):
         raise Unfit("only pages have adverts")
 
+    def sponsor(self, record, name):
+        raise Unfit("only pages have adverts")
+
+    def put_on_sale(self, record, name, text, pick):
+        raise Unfit("data has one price")
+
 
 class Json(_Keyed):
     def __init__(self, page, stage):

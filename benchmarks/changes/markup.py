@@ -123,6 +123,32 @@ class Markup:
             content = f'<td colspan="{len(beside)}">{_ADVERT}</td>' if beside.tag == "tr" else _ADVERT
             beside.addnext(etree.XML(f'<{beside.tag} class="banner">{content}</{beside.tag}>'))
 
+    def sponsor(self, record, name):
+        """Puts a paid copy after a record, in the records' own markup but without one of their values."""
+        holder = self._holders.get((record, name))
+        if holder is None or record.anchor is None or holder is record.anchor:
+            raise Unfit("the value is no part of a record")
+        copy = deepcopy(record.anchor)
+        part = list(copy.iter())[list(record.anchor.iter()).index(holder)]
+        part.clear(keep_tail=True)
+        copy.set("class", f"{copy.get('class', '')} sponsored")
+        copy.tail = None
+        record.anchor.addnext(copy)
+
+    def put_on_sale(self, record, name, text, pick):
+        """The old price stays, struck out or merely in a box of another name."""
+        holder = self._holders[record, name]
+        if holder is record.element or len(holder):
+            raise Unfit("the price has no element of its own")
+        old = holder.text
+        if holder.tag == "td" or pick.random() < 0.5:
+            holder.text = None
+            etree.SubElement(holder, "del").text, etree.SubElement(holder, "ins").text = old, text
+            return
+        holder.addnext(new := deepcopy(holder))
+        new.text, holder.tail = text, " "
+        holder.set("class", f"{holder.get('class', '')} old-price")
+
     def restyle(self, record):
         """As by a new theme whose class names are generated."""
         for element in record.element.iter(etree.Element):

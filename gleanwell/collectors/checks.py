@@ -22,7 +22,7 @@ from gleanwell.web.outcomes import FetchFailure
 _COMPILERS: dict[type[BaseModel], dict[str, Callable[[str], object]]] = {
     rules.CssRecords: {"selector": compile_css},
     rules.TableRecords: {"selector": compile_css},
-    rules.JsonRecords: {"path": compile_jmespath, "script": compile_css},
+    rules.JsonRecords: {"path": compile_jmespath, "script": compile_css, "children": compile_jmespath},
     rules.XmlRecords: {"path": compile_xpath},
     rules.Css: {"selector": compile_css, "without": compile_css},
     rules.XPath: {"path": compile_xpath},
@@ -31,6 +31,7 @@ _COMPILERS: dict[type[BaseModel], dict[str, Callable[[str], object]]] = {
     rules.JsonPath: {"path": compile_jmespath},
     rules.LinkedData: {"path": compile_jmespath},
     rules.Article: {"selector": compile_css},
+    rules.Exists: {"selector": compile_css},
     rules.Match: {"pattern": compile_regex},
     rules.Split: {"pattern": compile_regex},
 }

@@ -1,6 +1,6 @@
 """A stage and a document → rows and further requests. No I/O happens here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
@@ -13,8 +13,8 @@ from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.forms import hidden_fields
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.pagers import continuation
-from gleanwell.extraction.reading import read
-from gleanwell.extraction.records import Record, doubt_about, records
+from gleanwell.extraction.reading import Reading, read
+from gleanwell.extraction.records import Record, doubt_about, parents_of, records
 from gleanwell.extraction.selecting import json_at
 from gleanwell.extraction.walls import wall
 from gleanwell.schemas.base import Row
@@ -22,7 +22,7 @@ from gleanwell.schemas.config import DetailStage, Pager, ReadingStage, SearchSta
 from gleanwell.schemas.documents import Document, Request
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.paging import PageNumber
-from gleanwell.schemas.rules import JsonRecords
+from gleanwell.schemas.rules import JsonRecords, Rule
 from gleanwell.schemas.runs import Ending
 from gleanwell.store.encoding import digest
 from gleanwell.web.replies import means_the_end, stated_error
@@ -85,7 +85,9 @@ def harvest(
     # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
     if found and setting.inherited and (doubt := doubt_about(page, rule)):
         raise Unreadable(f"A table in {document.url} cannot be trusted: {doubt}.", "Look at the file.")
-    rows = _without_adverts([_glean(stage, index, record) for index, record in enumerate(found)], found, stage)
+    of_page = {name: read(each, found[0]) for name, each in stage.fields.items() if found and _is_of_page(each)}
+    rows = [_glean(stage, index, record, of_page) for index, record in enumerate(found)]
+    rows = _without_adverts(rows, found, stage)
     # A page that gave all that was asked is not a wall, and looking for one would slow every page down.
     if not any(None not in row.values.values() for row in rows) and (obstacle := wall(page)):
         return Harvest(wall=obstacle)
@@ -94,10 +96,14 @@ def harvest(
     result.adverts = len(found) - len(rows)
     if isinstance(stage, Pager):
         trail = trail or Trail()
-        if not rows and (trouble := _trouble(stage, page, trail)):
+        # Where the records are children, it is their parents that the site pages through and counts.
+        parents = parents_of(page, rule) if page.format == "json" or found else None
+        prints = [digest(each.data) for each in parents] if parents is not None else None
+        result.found = len(rows) if prints is None else len(prints)
+        if not result.found and (trouble := _trouble(stage, page, trail)):
             return Harvest(trouble=trouble)
         result.total, result.branches = stated_count(stage.total, page), branch_urls(stage.branches, page)
-        _page_on(result, stage, page, request, trail, rows)
+        _page_on(result, stage, page, request, trail, prints or (digest(row.values) for row in rows))
     elif isinstance(stage, DetailStage) and stage.continued and setting.long_texts and result.rows:
         _continue_text(result, page, trail or Trail(first_url=page.url), setting)
     elif rule is not None:
@@ -105,11 +111,16 @@ def harvest(
     return result
 
 
-def _glean(stage: ReadingStage, index: int, record: Record) -> Gleaned:
+def _is_of_page(rule: Rule) -> bool:
+    """It gives every record of a page the same value, so it is read once."""
+    return rule.scope == "page" and rule.otherwise is None
+
+
+def _glean(stage: ReadingStage, index: int, record: Record, of_page: dict[str, Reading]) -> Gleaned:
     values: Row = {}
     problems = {}
     for name, rule in stage.fields.items():
-        reading = read(rule, record)
+        reading = of_page.get(name) or read(rule, record)
         values[name] = reading.value
         if reading.problem:
             problems[name] = reading.problem
@@ -164,15 +175,15 @@ def _continue_text(result: Harvest, page: Page, trail: Trail, setting: Setting) 
         result.trail = replace(trail, number=trail.number + 1, previous=[digest(texts)])
 
 
-def _page_on(result: Harvest, stage: Pager, page: Page, request: Request, trail: Trail, rows: list[Gleaned]) -> None:
+def _page_on(result: Harvest, stage: Pager, page: Page, request: Request, trail: Trail, digests: Iterable[str]) -> None:
     more = says_yes(stage.more, page) if stage.more else None
     if stage.paginator is None:
         result.ending = "scope" if stage.pages == 1 else "single"
         return
-    prints = [digest(row.values) for row in rows]
+    prints = list(digests)
     earlier = {*trail.first, *trail.previous}
     result.repeats = sum(each in earlier for each in prints)
-    fresh = len(rows) - result.repeats
+    fresh = len(prints) - result.repeats
     if trail.gap and not (fresh and trail.uneven):
         result.ending = "lost" if fresh else trail.gap
         result.trouble = (
@@ -182,7 +193,7 @@ def _page_on(result: Harvest, stage: Pager, page: Page, request: Request, trail:
     if trail.first_url is None:
         trail = _first_trail(stage, page, result.total, prints, trail)
     trail = _advanced(trail, prints, fresh, promised=bool(more) or says_more(page))
-    outcome = "no_next" if more is False else turn(stage.paginator, page, request, trail, len(rows))
+    outcome = "no_next" if more is False else turn(stage.paginator, page, request, trail, len(prints))
     at_limit = stage.pages is not None and trail.number >= stage.pages
     if outcome == "empty" and not at_limit and (beyond := look_past(stage.paginator, request, trail)):
         outcome, trail = [beyond], replace(trail, gap="empty")

@@ -143,7 +143,7 @@ def _names_the_item(config: Config, links: list[Link]) -> bool:
         name == link.stage.follow or bool(_ID.fullmatch(name)) or any(step.op == "url" for step in rule.steps)
         for link in own
         for name, rule in link.stage.fields.items()
-        if name in config.key and getattr(rule, "scope", "record") == "record"
+        if name in config.key and rule.scope == "record"
     ]
     return bool(identifying) and all(identifying)
 

@@ -159,7 +159,7 @@ def _labelled(page: Page, label: str) -> list[Element]:
     wanted = fold(label)
     if wanted == "next" and (related := xpath(page.html, "//*[self::a or self::link][contains(@rel, 'next')]")):
         return [control for control in related if _leads_on(control, page)]
-    found = [control for control, name in next_controls(page) if fold(name) == wanted]
+    found = [control for control, name in next_controls(page) if wanted in map(fold, (name, *names_of(control)))]
     if found or cue("next").fullmatch(label) or cue("next_arrow").fullmatch(label):
         return found
     return [

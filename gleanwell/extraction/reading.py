@@ -9,10 +9,10 @@ from gleanwell.extraction.numbers import Contradiction, read_number
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import parse_html
 from gleanwell.extraction.prices import contradiction
-from gleanwell.extraction.records import Record
+from gleanwell.extraction.records import Record, in_scope
 from gleanwell.extraction.selecting import REGEX_SECONDS, compile_regex, too_slow
 from gleanwell.extraction.sources import look
-from gleanwell.extraction.text import lines_of, one_line
+from gleanwell.extraction.text import fold, lines_of, one_line
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import (
     Cell,
@@ -20,9 +20,11 @@ from gleanwell.schemas.rules import (
     FileName,
     Join,
     Labelled,
+    Map,
     Match,
     PluginCall,
     Rule,
+    Sign,
     Split,
     Step,
     StripMarkup,
@@ -48,15 +50,35 @@ class Reading:
 
 
 def read(rule: Rule, record: Record) -> Reading:
+    own, record = record, in_scope(rule, record)
     reading = normalise(rule, look(rule.source, record), record.page)
     step = rule.steps[-1] if rule.steps else None
     if isinstance(step, ToNumber) and (step.currencies or step.faults) and isinstance(reading.value, int | float):
         if problem := contradiction(rule.source, step, reading.raw or "", reading.value, record):
             return Reading(None, reading.raw, problem, contradicts=True)
     elif reading.value is None and rule.otherwise and not reading.contradicts:
-        other = read(rule.otherwise, record)
+        other = read(rule.otherwise, own)
         return other if other.value is not None or other.contradicts or reading.raw is None else reading
-    return reading
+    return _signed(reading, rule.sign, record) if rule.sign else reading
+
+
+def _signed(reading: Reading, sign: Sign, record: Record) -> Reading:
+    marker = str(look(sign.source, record) or "")
+    if not marker or not isinstance(reading.value, int | float) or fold(marker) in map(fold, sign.positive):
+        return reading
+    if fold(marker) in map(fold, sign.negative):
+        return Reading(-abs(reading.value), reading.raw)
+    return Reading(None, reading.raw, f"the config does not list the marker “{marker[:40]}”", contradicts=True)
+
+
+def _mapped(step: Map, text: str) -> Value:
+    wanted = fold(text)
+    for word, value in step.values.items():
+        if fold(word) == wanted:
+            return value
+    if step.others == "block":
+        raise Contradiction(f"the config does not list “{one_line(text)[:40]}” in its map")
+    return text if step.others == "keep" else None
 
 
 def normalise(rule: Rule, value: Value, page: Page) -> Reading:
@@ -100,11 +122,13 @@ def _apply(step: Step, value: Value, page: Page) -> Value:
 
 
 def _apply_to_text(
-    step: Match | Split | StripMarkup | FileName | ToDate | ToNumber | ToUrl, text: str, page: Page
+    step: Match | Map | Split | StripMarkup | FileName | ToDate | ToNumber | ToUrl, text: str, page: Page
 ) -> Value:
     match step:
         case Match() | Split():
             return _by_pattern(step, text)
+        case Map():
+            return _mapped(step, text)
         case StripMarkup():
             return "\n\n".join(lines_of(parse_html(f"<div>{text}</div>")))
         case FileName():

@@ -15,7 +15,7 @@ from gleanwell.extraction.selecting import json_at, select, xpath
 from gleanwell.extraction.tables import Table
 from gleanwell.extraction.text import BLOCKS, HEADINGS, fold
 from gleanwell.schemas.errors import Unreadable
-from gleanwell.schemas.rules import CssRecords, FileRecords, JsonRecords, Records, TableRecords, XmlRecords
+from gleanwell.schemas.rules import CssRecords, FileRecords, JsonRecords, Records, Rule, TableRecords, XmlRecords
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,6 +29,8 @@ class Record:
     """A JSON record."""
     cells: dict[str, Any] | None = None
     """A table row, by folded header: elements in HTML, values in a file."""
+    parent: Any = None
+    """The JSON object that has this record among its children."""
 
     @property
     def element(self) -> Element:
@@ -42,6 +44,19 @@ class Record:
         if self.anchor is None or self.node is None:
             return []
         return [self.anchor, *islice(self.anchor.itersiblings(), 0 if self.node is self.anchor else len(self.node) - 1)]
+
+
+def in_scope(rule: Rule, record: Record) -> Record:
+    """The record that a rule reads."""
+    if rule.scope == "record":
+        return record
+    return Record(record.page, data=record.parent if rule.scope == "parent" else None)
+
+
+def parents_of(page: Page, rule: Records | None) -> list[Record] | None:
+    """Where the records are children, the members that the site pages through and counts."""
+    is_nested = isinstance(rule, JsonRecords) and rule.children
+    return records(page, rule.model_copy(update={"children": None})) if rule and is_nested else None
 
 
 def records(page: Page, rule: Records | None) -> list[Record]:
@@ -137,10 +152,17 @@ def _json_records(page: Page, rule: JsonRecords) -> list[Record]:
         data = parse_json(scripts[0].text or "")
     else:
         return []
-    members = json_at(data, rule.path)
-    if isinstance(members, dict):
-        members = list(members.values())
-    return [Record(page, data=member) for member in members if member is not None] if isinstance(members, list) else []
+    members = _members(json_at(data, rule.path))
+    if rule.children is None:
+        return [Record(page, data=member) for member in members]
+    return [
+        Record(page, data=child, parent=each) for each in members for child in _members(json_at(each, rule.children))
+    ]
+
+
+def _members(holder: Any) -> list[Any]:
+    members = holder.values() if isinstance(holder, dict) else holder if isinstance(holder, list) else ()
+    return [member for member in members if member is not None]
 
 
 def doubt_about(page: Page, rule: Records | None) -> str:

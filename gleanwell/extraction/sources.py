@@ -11,9 +11,21 @@ from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import json_at, select, xpath
 from gleanwell.extraction.shown import STRUCK as STRUCK
 from gleanwell.extraction.shown import first_shown, shown_text
-from gleanwell.extraction.text import fold, is_bold, one_line
+from gleanwell.extraction.text import fold, is_bold, is_unseen, one_line
 from gleanwell.schemas.base import Value
-from gleanwell.schemas.rules import About, Article, Cell, Css, JsonPath, Labelled, LinkedData, Source, XPath
+from gleanwell.schemas.rules import (
+    About,
+    Article,
+    Cell,
+    Constant,
+    Css,
+    Exists,
+    JsonPath,
+    Labelled,
+    LinkedData,
+    Source,
+    XPath,
+)
 
 _OUTWARD = ("preceding", "ancestor", "following", "..", "/", "(preceding", "(ancestor")
 
@@ -43,6 +55,11 @@ def look(source: Source, record: Record) -> Value:
             return "\n\n".join(text for container in containers for text in paragraphs(container))
         case About():
             return _fact(source.fact, record.page)
+        case Constant():
+            return source.value
+        case Exists():
+            found = (element for element in select(record.element, source.selector) if not is_unseen(element))
+            return any(fold(source.text or "") in fold(shown_text(element)) for element in found)
 
 
 def element_of(source: Source, record: Record) -> Element | None:

@@ -99,7 +99,7 @@ def _baseline(published: list[Run], source: str | None, chosen: int | None, desc
 def _past_sizes(published: list[Run], source: str | None, description: str) -> list[int]:
     profiles = (stored_profile(run, source) for run in reversed(published) if run.stop_reason in ("complete", "scope"))
     alike = (profile for profile in profiles if profile.get("description") == description)
-    return [max(stage["records"] for stage in profile["stages"]) for profile in alike]
+    return [max(max(stage["records"], stage.get("children", 0)) for stage in profile["stages"]) for profile in alike]
 
 
 def _conditions(config: Config, requirement: Requirement) -> list[Filter]:

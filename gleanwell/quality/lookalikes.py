@@ -21,6 +21,8 @@ from gleanwell.schemas.rules import CssRecords
 
 # Strangers among the records that are looked at, on one page.
 _MOST_STRANGERS = 60
+# Sources that give a value for any element at all.
+_ALWAYS = ("constant", "exists")
 
 
 def written_form(specimen: Specimen, name: str) -> str:
@@ -48,7 +50,8 @@ def passed_over(page: Inspected) -> list[Specimen]:
     if not isinstance(rule, CssRecords) or not page.records:
         return []
     specimens = page.specimens
-    steady = [name for name in page.stage.fields if all(each.reading(name).value is not None for each in specimens)]
+    own = [name for name, rule in page.stage.fields.items() if rule.scope == "record" and rule.source.op not in _ALWAYS]
+    steady = [name for name in own if all(each.reading(name).value is not None for each in specimens)]
     if rule.siblings:
         return [twin for each in specimens for twin in _swallowed(each, specimens, steady)]
     forms = _common_forms(specimens)
@@ -57,8 +60,8 @@ def passed_over(page: Inspected) -> list[Specimen]:
     found = []
     for element in _strangers([record.element for record in page.records]):
         stranger = Specimen(Record(page.page, element, element), page.stage)
-        own = sum(not piece.is_attribute for piece in stranger.texts)
-        if not min(lengths) / 2 <= len(text_of(element)) <= 2 * max(lengths) or own < pieces / 2:
+        said = sum(not piece.is_attribute for piece in stranger.texts)
+        if not min(lengths) / 2 <= len(text_of(element)) <= 2 * max(lengths) or said < pieces / 2:
             continue
         same_forms = bool(forms) and forms <= {form_of(piece.text) for piece in stranger.texts}
         if (same_forms and pieces > 1) or (len(steady) > 1 and _reads_alike(stranger, specimens, steady)):

@@ -67,6 +67,10 @@ class StageProfile(Model):
     """The fields that its filters test, in all its records: those that were dropped too."""
     kept: int = 0
     second_page: str | None = None
+    children: int = 0
+    """Where `records` counts parents, how many rows they gave."""
+    flags: dict[str, float] = {}
+    """For each field that says whether an element exists, the share of records in which it does."""
 
 
 class Waiver(Model):
@@ -183,7 +187,11 @@ def _on_the_page(name: str, specimens: list[Specimen]) -> dict[str, object]:
     if not filled:
         return {}
     rule = filled[0].stage.fields[name]
-    marks = [found.own for each in filled if (found := marks_of(rule.source, each.record, each.texts))]
+    marks = (
+        [found.own for each in filled if (found := marks_of(rule.source, each.record, each.texts))]
+        if rule.scope == "record"
+        else []
+    )
     counts = Counter(mark for own in marks for mark in own)
     return {
         "written": shares(written_form(specimen, name) for specimen in filled),
@@ -207,6 +215,12 @@ def _stage(stage: ReadingStage, counts: StagePages, specimens: list[Specimen], o
         },
         kept=counts.kept,
         second_page=counts.second_page,
+        children=counts.kept if getattr(getattr(stage, "records", None), "children", None) else 0,
+        flags={
+            name: sum(each.reading(name).raw == str(True) for each in specimens) / len(specimens)
+            for name, rule in stage.fields.items()
+            if rule.source.op == "exists" and specimens
+        },
     )
 
 

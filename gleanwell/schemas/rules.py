@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, JsonValue, field_validator
 
-from gleanwell.schemas.base import Model
+from gleanwell.schemas.base import Model, Scalar
 
 # What a record calls itself when it is an advert. A config that names no words has these, so they must not change.
 ADVERT_WORDS = [
@@ -53,6 +53,8 @@ class JsonRecords(Model):
     path: str
     script: str | None = None
     """In an HTML page, the selector of the script that holds the JSON."""
+    children: str | None = None
+    """A JMESPath from each member to its own array, whose members are then the records: a product's variants."""
 
 
 class XmlRecords(Model):
@@ -63,11 +65,11 @@ class XmlRecords(Model):
 
 
 class FileRecords(Model):
-    """One record for each data row of the tables in a PDF, workbook or CSV file."""
+    """One record for each data row of the tables in a PDF, a workbook, or a Word, CSV or zip file."""
 
     op: Literal["file_table"] = "file_table"
     name: str | None = None
-    """Only the sheet of this name, or the table whose caption holds it."""
+    """Only the sheet of this name, or the table whose caption or zipped file's name holds it."""
     headers: list[str] = []
     """Only tables that have all these columns."""
     totals: bool = False
@@ -154,7 +156,26 @@ class About(Model):
     fact: str
 
 
-Source = Annotated[Css | XPath | Cell | Labelled | JsonPath | LinkedData | Article | About, Field(discriminator="op")]
+class Constant(Model):
+    """The same value in every row."""
+
+    op: Literal["constant"] = "constant"
+    value: Scalar
+
+
+class Exists(Model):
+    """Yes if the record has a matching element, such as a badge, and otherwise no."""
+
+    op: Literal["exists"] = "exists"
+    selector: str
+    text: str | None = None
+    """Only an element whose text holds this. Case is ignored."""
+
+
+Source = Annotated[
+    Css | XPath | Cell | Labelled | JsonPath | LinkedData | Article | About | Constant | Exists,
+    Field(discriminator="op"),
+]
 
 
 class Match(Model):
@@ -253,10 +274,28 @@ class ToUrl(Model):
     """A URL with `{value}` where the value goes."""
 
 
+class Map(Model):
+    """Put the user's word in place of the site's. Case and spacing are ignored."""
+
+    op: Literal["map"] = "map"
+    values: dict[str, Scalar | None] = Field(min_length=1)
+    others: Literal["block", "keep", "blank"] = "block"
+    """What becomes of a text that is not listed."""
+
+
 Step = Annotated[
-    Match | Split | Join | StripMarkup | FileName | WithYear | ToDate | ToNumber | ToUrl | PluginCall,
+    Match | Map | Split | Join | StripMarkup | FileName | WithYear | ToDate | ToNumber | ToUrl | PluginCall,
     Field(discriminator="op"),
 ]
+
+
+class Sign(Model):
+    """A marker apart from a number, such as a column of `Debit` and `Credit`, that says whether it is negative."""
+
+    source: Source
+    negative: list[str] = Field(min_length=1)
+    positive: list[str] = []
+    """A marker that is in neither list blocks the run. No marker at all means positive."""
 
 
 class Rule(Model):
@@ -264,6 +303,10 @@ class Rule(Model):
 
     source: Source
     steps: list[Step] = []
+    scope: Literal["record", "parent", "page"] = "record"
+    """Where the source looks: in the record, in the JSON object that holds it as one of its `children`, or in the
+    whole page."""
+    sign: Sign | None = None
     otherwise: Rule | None = None
     """Tried when this rule gives nothing, for sites with several layouts."""
 

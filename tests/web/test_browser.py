@@ -1,3 +1,4 @@
+import json
 import re
 import threading
 
@@ -208,3 +209,38 @@ def test_the_browser_is_closed_when_the_run_is_stopped_and_the_visit_is_replayed
         wait_until(lambda: are_gone(running), "the browser to close")
     go_on.set()
     assert running and len(gleanwell("run", "shop", "--out", "-").rows) == 30
+
+
+@pytest.mark.parametrize("failure", [Reply(status=403), {"error": "Backend timed out"}], ids=["403", "error with 200"])
+def test_a_batch_that_fails_on_another_host_is_no_end(site, web, failure):
+    def batch(asked):
+        reply = failure if asked.params["page"] == "2" else ten(asked.params["page"])
+        reply = reply if isinstance(reply, Reply) else Reply(json.dumps(reply, indent=1))
+        return Reply(reply.body, reply.status, {"Access-Control-Allow-Origin": "*"})
+
+    with Site({"/data": batch}) as other:
+        site.routes["/"] = MORE.replace("'/data", f"'{other.base}/data")
+        assert visit(web(hosts=[site.host, other.host]), site, CLICK_THROUGH | {"appends": True}).ending == "lost"
+
+
+def test_a_tracker_that_fails_does_not_cut_a_list_short(site, web):
+    with Site() as tracker:
+        site.routes["/"] = MORE + f"<script>onclick = () => fetch('{tracker.base}/hit')</script>"
+        seen = visit(web(hosts=[site.host, tracker.host]), site, CLICK_THROUGH | {"appends": True})
+        assert (states(seen), seen.ending, len(tracker.hits())) == ([list(range(30))], "no_next", 2)
+
+
+@pytest.mark.parametrize("mode", ["open", "closed"])
+def test_shadow_dom_is_read_as_it_is_shown(site, web, mode):
+    site.routes["/"] = f"""<div id=host><b slot=last>Item 3</b><b>Item 9</b></div><script>
+      const root = host.attachShadow({{mode: '{mode}'}});
+      root.innerHTML = '<b>Item 1</b><p></p><slot name=last></slot>';
+      root.querySelector('p').attachShadow({{mode: '{mode}'}}).innerHTML = '<b>Item 2</b>';
+      document.currentScript.remove()</script>"""
+    assert states(visit(web(), site)) == [[1, 2, 3]]
+
+
+def test_a_cookie_that_a_redirect_sets_reaches_the_pages_script(site, web):
+    site.routes["/"] = Reply(status=302, headers={"Location": "/list", "Set-Cookie": "visit=7; Path=/"})
+    site.routes["/list"] = "<body><script>document.body.innerHTML = `<b>Item ${document.cookie.slice(6)}</b>`</script>"
+    assert states(visit(web(), site)) == [[7]]

@@ -11,7 +11,7 @@ from tests.goods import GOODS, Task, listing, paged
 from tests.shop import css
 from tests.sites import Reply, Site, redirect
 
-FORM = """<!doctype html><title>Sign in</title><form method=post action="{action}"><input type=hidden name=token value=t1>
+FORM = """<title>Sign in</title><form method=post action="{action}"><input type=hidden name=token value=t1>
 <input name=who><input type=password name=word><button name=go value=1>Sign in</button></form>"""
 
 

@@ -142,6 +142,6 @@ def _constrain(fault: Fault, config: Config, feedback: Feedback, page: Page | No
         feedback.notes.append("these pages need other rules, or a browser")
     elif finding.rule == "rows_merged":
         feedback.guidance = replace(feedback.guidance, wide_key=True)
-        feedback.notes.append("the key needs more fields")
+        feedback.notes.append("the key's link or id does not tell the records apart")
     elif finding.rule == "pages_failed" and isinstance(before, Reader) and before.follow:
         feedback.notes.append(f"`{before.follow}` leads to pages that are gone")

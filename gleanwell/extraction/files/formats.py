@@ -1,11 +1,13 @@
 """Tells a file's format from its content, since names and content types lie."""
 
+import io
 import re
+import zipfile
 from typing import Literal
 
 from gleanwell.decoding import decode
 
-Format = Literal["pdf", "xlsx", "xls", "ods", "csv"]
+Format = Literal["pdf", "xlsx", "xls", "ods", "csv", "docx", "zip"]
 
 SEPARATORS = ",;\t|"
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -23,7 +25,7 @@ def sniff(body: bytes) -> Format | None:
     if body.startswith(b"PK\x03\x04"):
         if b"opendocument.spreadsheet" in body[:200]:
             return "ods"
-        return "xlsx" if b"xl/workbook." in body else None
+        return _zipped_format(body)
     if body.startswith(OLE_SIGNATURE):
         streams = (name.encode("utf-16-le") for name in ("Workbook\0", "Book\0", "EncryptedPackage"))
         is_word = "WordDocument".encode("utf-16-le") in body
@@ -31,6 +33,20 @@ def sniff(body: bytes) -> Format | None:
     # Separators are ASCII, so any charset of single bytes will do here.
     head = decode(body[:_HEAD_BYTES], "windows-1252").text
     return "csv" if not is_binary(head) and _is_delimited(head.replace("\0", "")) else None
+
+
+def _zipped_format(body: bytes) -> Format | None:
+    try:
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            names = archive.namelist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return "xlsx" if b"xl/workbook." in body else "zip"  # Its reader says what is wrong with it.
+    if any(name.startswith("xl/workbook.") for name in names):
+        return "xlsx"
+    if any(name.startswith("word/document") for name in names):
+        return "docx"
+    # The other office formats are zip files too, but not of files that anyone means to read.
+    return None if {"[Content_Types].xml", "mimetype"} & set(names) else "zip"
 
 
 def is_binary(text: str) -> bool:

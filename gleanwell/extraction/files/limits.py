@@ -8,3 +8,6 @@ SHEET_CELLS = 10_000_000
 PDF_PAGES = 2000
 # A page with more drawn objects than this is a map or a chart, and its lines are not a table's.
 PAGE_OBJECTS = 30_000
+# What a zip file may hold, unpacked. All of it is read into memory.
+ZIP_BYTES = 100 * 2**20
+ZIP_FILES = 500

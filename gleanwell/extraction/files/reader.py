@@ -26,10 +26,10 @@ def read_file(body: bytes, encoding: str | None = None, url: str | None = None) 
         is_binary(decode(body[:1024], "windows-1252").text) or body.lstrip()[:1] in (b"<", b"{", b"[")
     ):
         raise Unreadable(
-            "The document is markup or binary data, and not a PDF, a workbook or a CSV file.",
+            "The document is markup or binary data, and not a PDF, a workbook, or a Word, CSV or zip file.",
             "Check where its link leads. Text in UTF-16 needs a byte order mark.",
         )
-    return _read(body, "csv", encoding, url) if kind in ("csv", None) else _read(body, kind, None, None)
+    return _read(body, kind or "csv", encoding, url) if kind in ("csv", "zip", None) else _read(body, kind, None, None)
 
 
 @lru_cache(maxsize=_CACHED_FILES)
@@ -38,6 +38,14 @@ def _read(body: bytes, kind: str, encoding: str | None, url: str | None) -> File
         from gleanwell.extraction.files.pdf.document import read_pdf
 
         return read_pdf(body)
+    if kind == "docx":
+        from gleanwell.extraction.files.word import read_word
+
+        return read_word(body)
+    if kind == "zip":
+        from gleanwell.extraction.files.zipped import read_zip
+
+        return read_zip(body, lambda member: _read_member(member, encoding, url))
     if kind == "csv":
         from gleanwell.extraction.files.delimited import read_delimited
 
@@ -46,6 +54,12 @@ def _read(body: bytes, kind: str, encoding: str | None, url: str | None) -> File
 
     content = _from_sheets(kind, read_workbook(body))
     return replace(content, tables=[_doubting(table, UNCALCULATED) for table in content.tables])
+
+
+def _read_member(body: bytes, encoding: str | None, url: str | None) -> FileContent:
+    if sniff(body) == "zip":
+        raise Unreadable("It is a zip file itself.", "Ask for the files that it holds.")
+    return read_file(body, encoding, url)
 
 
 def _from_sheets(kind: str, grids: list[Grid]) -> FileContent:

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from gleanwell.decoding import decode
 from gleanwell.collectors.identity import without_session
+from gleanwell.decoding import decode
 from gleanwell.extraction.matching import same_value
 from gleanwell.extraction.records import doubt_about
 from gleanwell.extraction.text import fold
@@ -42,7 +42,7 @@ def wrong_type(evidence: Evidence) -> Iterator[Seen]:
 
 @rule("accuracy")
 def meaning_changed(evidence: Evidence) -> Iterator[Seen]:
-    """A value is in another currency or unit than the config pins, or a sale has put another price beside it."""
+    """A value has a currency, a unit or a word that the config does not list, or a sale price stands beside it."""
     for name, column in evidence.tally.columns.items():
         found = [specimen for _, specimen in evidence.inspector.behind(column.unread.items, column.stage)]
         if changed := [specimen for specimen in found if specimen.reading(name).contradicts]:
@@ -50,7 +50,7 @@ def meaning_changed(evidence: Evidence) -> Iterator[Seen]:
             yield Seen(
                 f"`{name}` no longer means what it did: {problem}.",
                 # Another rule can find a sale price. None can turn dollars into pounds, so repair must not try.
-                blame="source" if problem.startswith(("the currency", "the unit")) else "config",
+                blame="source" if problem.startswith(("the currency", "the unit", "the config")) else "config",
                 share=column.unread.count * len(changed) / len(found) / column.seen,
                 column=column,
                 page=changed[0].record.page.url,
@@ -149,7 +149,11 @@ def garbled_text(evidence: Evidence) -> Iterator[Seen]:
         pages = [specimen.record.page for _, specimen in evidence.inspector.behind(rows[:3], column.stage)]
         ours = any(page.format != "file" and decode(page.document.body).text != page.text for page in pages)
         share = column.garbled.count / column.seen
-        cause = "the page is read in the wrong encoding" if ours else "the source has it so"
+        cause = (
+            "the stage's `encoding` is not the page's"
+            if ours
+            else "the source has it so, or the stage needs an `encoding`"
+        )
         yield Seen(
             f"`{name}` is garbled in {counted(column.garbled.count, 'row')}: {cause}.",
             blame="config" if ours else "source",
@@ -233,7 +237,7 @@ def label_moved(evidence: Evidence) -> Iterator[Seen]:
 
 def _has_moved(specimen: Specimen, name: str, usual: set[str], theirs: set[str]) -> bool:
     source = specimen.stage.fields[name].source
-    if isinstance(source, Cell) and not source.header.startswith("#"):
+    if specimen.stage.fields[name].scope != "record" or (isinstance(source, Cell) and source.header[0] != "#"):
         return False
     marks = marks_of(source, specimen.record, specimen.texts)
     if marks is None:

@@ -31,9 +31,11 @@ def no_rows(evidence: Evidence) -> Iterator[Seen]:
     """No rows are a success only where the source says that it has none, or the filters dropped them all."""
     if evidence.tally.rows or evidence.run.stop_reason not in ("complete", "scope", "sample"):
         return
-    for index, _ in evidence.stages:
+    for index, stage in evidence.stages:
         counts = evidence.fetched[index]
         if counts.records and not counts.kept:
+            if not stage.keep:
+                yield Seen("No record has any children.", stage=index, page=counts.read.items[0].url)
             return
         if not counts.records:
             pages = list(evidence.inspector.pages(index))
@@ -263,7 +265,7 @@ def _has_branch_values(evidence: Evidence) -> bool:
     if stage is None or not (stage.branches or stage.variables or len(evidence.pagers) > 1):
         return False
     rules = [rule for name, rule in stage.fields.items() if name in evidence.tally.columns]
-    return any(getattr(rule, "scope", "record") != "record" or isinstance(rule.source, XPath) for rule in rules)
+    return any(rule.scope != "record" or isinstance(rule.source, XPath) for rule in rules)
 
 
 @rule("completeness")

@@ -53,3 +53,18 @@ def _keeps_others(now: StageProfile, before: StageProfile) -> bool:
     """The share of records that pass has halved or doubled."""
     shares = sorted(each.kept / max(each.records, 1) for each in (now, before))
     return shares[0] < shares[1] / 2
+
+
+@rule("completeness", "runs with a baseline")
+def flag_vanished(evidence: Evidence) -> Iterator[Seen]:
+    """An element that some records always had is in none, and they have markup that is new. A "no" shows no blank."""
+    assert evidence.baseline
+    if evidence.baseline.version != evidence.run.version_id:
+        return
+    for index, (before, now) in enumerate(zip(evidence.baseline.stages, evidence.profile.stages, strict=True)):
+        novel = [place for place in now.places if place not in before.places]
+        for name, share in before.flags.items():
+            if share and now.flags.get(name) == 0 and novel:
+                message = f"What `{name}` looks for was in {share:.0%} of the records. Now none has it, in new markup."
+                page = evidence.fetched[index].read.items[0].url
+                yield Seen(message, stage=index, field=name, page=page, examples=novel)

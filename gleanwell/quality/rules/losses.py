@@ -37,7 +37,9 @@ def rows_vanished(evidence: Evidence) -> Iterator[Seen]:
     index = max(
         (at for at, stage in evidence.stages if not isinstance(stage, DetailStage)), default=len(evidence.fetched) - 1
     )
-    before, now = (max(stage.records for stage in each.stages) for each in (evidence.baseline, evidence.profile))
+    before, now = (
+        max(max(s.records, s.children) for s in each.stages) for each in (evidence.baseline, evidence.profile)
+    )
     limit = evidence.limits.rows_lost
     limit = usual_fall(evidence.past_sizes) if limit is None else limit
     if not evidence.is_whole or before - now <= max(before * limit, _FEW_RECORDS if limit else 0):

@@ -124,13 +124,20 @@ def _offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str 
 
 
 def _html_offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str | None:
-    if (page.facts.number == 1 or not clicked) and numbered_controls(page.page, page.facts.number + 1):
-        is_blank = series.last.ending == "empty" and not numbered_controls(page.page, page.facts.number + 2)
-        return None if is_blank else f"page {page.facts.number + 1}"
     inside = {each for record in page.records if record.anchor is not None for each in record.anchor.iter()}
+    branches = set(branch_urls(stage.branches, page.page))
+
+    def offers(number: int) -> bool:
+        """Records and branches may go by numbers too, as wards and volumes do."""
+        controls = numbered_controls(page.page, number)
+        return any(not (stage.follow and c in inside) and target_of(c, page.page) not in branches for c in controls)
+
+    if (page.facts.number == 1 or not clicked) and offers(page.facts.number + 1):
+        is_blank = series.last.ending == "empty" and not offers(page.facts.number + 2)
+        return None if is_blank else f"page {page.facts.number + 1}"
     # In a manual's table of contents, "next" leads to the first chapter.
     listed = {None, *(target_of(each, page.page) for each in inside if each.tag == "a")}
-    listed |= set(branch_urls(stage.branches, page.page))
+    listed |= branches
     controls = [pair for pair in next_controls(page.page) if stage.paginator or not is_next_chapter(pair[0], page.page)]
     # The next day of a pattern is no next page.
     controls = [pair for pair in controls if not fits_pattern(stage, target_of(pair[0], page.page) or "")]

@@ -25,6 +25,7 @@ RULES: tuple[QualityRule, ...] = (
     coverage.addresses_missing,
     coverage.no_rows,
     filters.filter_blind,
+    filters.flag_vanished,
     coverage.nothing_kept,
     fitness.navigation_rows,
     fitness.requirement_unmet,
