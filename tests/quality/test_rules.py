@@ -86,16 +86,16 @@ def test_adverts_left_out_are_counted_and_only_the_configs_words_make_one(counci
 
 
 def test_meaning_changed_blocks_for_one_value_in_another_currency(council):
-    pinned = {"source": css(".fee"), "steps": [{"op": "number", "currencies": ["£"]}]}
+    pinned = {"source": css(".fee"), "steps": [{"op": "number", "currencies": ["GBP"]}]}
     assert council.describe("list", first=with_field("fee", pinned)).run(listing(ITEMS)).passed
     report = council.run(listing([ITEMS[0] | {"fee": "$12.50"}, *ITEMS[1:]]))
     assert [(each.rule, each.blocks, each.blame) for each in report.findings] == [("meaning_changed", True, "source")]
 
 
-@pytest.mark.parametrize(("count", "text", "passes"), [(1, "1 or 2", True), (2, "1 or 2", False), (9, "Log in", False)])
+@pytest.mark.parametrize(("count", "text", "passes"), [(1, "31/31/2025", True), (2, "31/31/2025", False), (9, "Log in", False)])
 def test_unreadable_value_lets_through_one_slip_and_no_more(council, count, text, passes):
     council.describe("api").run(api(ITEMS))
-    report = council.run(api([item | {"fee": text} for item in ITEMS[:count]] + ITEMS[count:]))
+    report = council.run(api([item | {"date": text} for item in ITEMS[:count]] + ITEMS[count:]))
     assert found(report, blocks=not passes) == {"unreadable_value"}
 
 

@@ -12,6 +12,7 @@ from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Inspected, Specimen
 from gleanwell.quality.lookalikes import passed_over
+from gleanwell.quality.profile import digest
 from gleanwell.quality.record_texts import place_of
 from gleanwell.quality.rules.rule import Seen, counted, rule
 from gleanwell.schemas.config import DetailStage, FileStage, Pager, SearchStage
@@ -222,10 +223,12 @@ def _gone_but_shown(evidence: Evidence, index: int) -> bool:
         name for name, each in evidence.tally.columns.items() if each.stage == index and each.column.kind == "text"
     ]
     present = {fold(text_of_value(row.values.get(name)))[:60] for row in evidence.rows for name in names}
+    met = {digest(row.key) for row in evidence.rows}
     gone = [
         texts
-        for row in evidence.baseline.known.values()
-        if (texts := [fold(text_of_value(row.get(name)))[:60] for name in names])
+        for key, row in evidence.baseline.known.items()
+        if key not in met
+        and (texts := [fold(text_of_value(row.get(name)))[:60] for name in names])
         and max(map(len, texts)) > 8
         and max(texts, key=len) not in present
     ]
