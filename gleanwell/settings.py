@@ -26,6 +26,10 @@ class Settings(Model, allow_inf_nan=False):
     """A SQLite or PostgreSQL URL."""
     archive: str | None = None
     """A folder, or `s3://BUCKET/PREFIX`."""
+    archive_endpoint: str | None = None
+    """With `archive_key` and `archive_secret`, an S3 service for the archive alone. Sinks go by the AWS variables."""
+    archive_key: str | None = None
+    archive_secret: str | None = Field(default=None, repr=False)
     model: str | None = None
     """The model that authors configs. Without it, the built-in words do."""
     model_tokens: int = Field(default=8192, ge=64)
@@ -48,6 +52,8 @@ class Settings(Model, allow_inf_nan=False):
     """JSON logs on standard error: `info` for runs and failed pages, `debug` for every page."""
     alert_webhook: str | None = Field(default=None, pattern=r"^https?://", repr=False)
     """A URL that each alert is posted to, as JSON."""
+    alert_urls: str | None = Field(default=None, repr=False)
+    """Apprise URLs for mail and chat, with spaces between them, that each alert is sent to."""
     dag_workers: int = Field(default=1, ge=1, le=64)
     """How many Airflow tasks share the pages of one run."""
     manifest: Path | None = None

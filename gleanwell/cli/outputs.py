@@ -11,36 +11,42 @@ commands = typer.Typer()
 sink_commands = typer.Typer(help="Manage the sinks that every published run of a task goes to.", no_args_is_help=True)
 commands.add_typer(sink_commands, name="sink")
 
-Rows = Annotated[Literal["current", "all", "changes"] | None, typer.Option(help="Which rows.")]
+Rows = Annotated[Literal["current", "all", "changes", "new"] | None, typer.Option(help="Which rows.")]
 Secret = Annotated[str | None, typer.Option(metavar="NAME", help="The variable that holds its password or token.")]
 Format = Annotated[str | None, typer.Option(help="jsonl, json, csv, xlsx or parquet, where the name does not say.")]
 
 
 @commands.command()
 def export(
-    name: Name,
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Several tasks are told apart by `_task`.")],
     out: Annotated[str, typer.Option(help="A file, `-`, or the URL of a sink.")] = "-",
     rows: Rows = None,
     as_of: Annotated[
         str | None, typer.Option(metavar="DATE", help="As they were on that day, or at that time.")
     ] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="The changes from then on.")] = None,
+    row: Annotated[
+        str | None, typer.Option(metavar="KEY", help="One row's whole history, by its `_key` or by COLUMN=VALUE.")
+    ] = None,
     format: Format = None,
     secret: Secret = None,
 ) -> None:
     """Write stored rows, without a new run."""
     from gleanwell.sinks.targets import check_options, describe, parse_target
-    from gleanwell.workflow import outputs, shipments
+    from gleanwell.workflow import outputs
 
-    if since and rows not in (None, "changes"):
+    if since and rows not in (None, "changes", "new"):
         raise UsageError("--since gives changes.", "Leave out --rows.")
-    sink = parse_target(out, table=name, format=format, rows="changes" if since else rows or "current", secret=secret)
+    if row is not None and (since or rows):
+        raise UsageError("--row gives all of a row's changes.", "Leave out --rows and --since.")
+    table, view = names[0] if len(names) == 1 else "gleanwell", rows or ("changes" if since else "current")
+    sink = parse_target(out, table=table, format=format, rows=view, secret=secret)
     check_options(sink, rows=rows, format=format, secret=secret)
     with open_store() as store:
-        run_id, since_run = shipments.span(store, store.tasks.named(name, removed=True), as_of, since)
-        outputs.send(store, sink, run_id, since_run)
+        tasks = [store.tasks.named(name, removed=True) for name in dict.fromkeys(names)]
+        runs = outputs.export(store, tasks, sink, as_of=as_of, since=since, row=row)
     if out != "-":
-        say(f"Wrote {describe(sink)}, as of run {run_id}.")
+        say(f"Wrote {describe(sink)}, as of run {', '.join(map(str, runs))}.")
 
 
 @commands.command()

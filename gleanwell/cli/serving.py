@@ -37,6 +37,7 @@ def schedule(
 ) -> None:
     """Set, show or remove the times at which Airflow runs a task."""
     from gleanwell.workflow import scheduling
+    from gleanwell.workflow.health import next_run
 
     if cron and off:
         raise UsageError("A schedule cannot be both set and removed.", "Leave out the cron expression, or --off.")
@@ -49,9 +50,11 @@ def schedule(
             if not (times := cron or (old and old.cron)):
                 raise UsageError(f"`{name}` has no schedule to move to {timezone}.", "Give a cron expression too.")
             task = scheduling.set_schedule(store, task, times, timezone or (old.timezone if old else "UTC"), user())
-    tick = task.schedule and scheduling.next_tick(task.schedule, datetime.now(UTC))
+    tick = next_run(task, datetime.now(UTC))
     if as_json:
         print_json({"schedule": task.schedule, "next_run": tick})
+    elif task.schedule and tick is None:
+        print(f"{name} would run at `{task.schedule.cron}` in {task.schedule.timezone}, but is paused or a draft.")
     elif task.schedule:
         print(f"{name} runs at `{task.schedule.cron}` in {task.schedule.timezone}, next on {tick:%a %d %b at %H:%M}.")
         say("It needs `gleanwell serve`, or your own Airflow, to be running.")

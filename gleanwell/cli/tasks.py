@@ -46,7 +46,7 @@ def list_tasks(
 @commands.command()
 def show(name: Name, as_json: AsJson = False) -> None:
     """Show a task: its description, config, sinks and last runs."""
-    from gleanwell.sinks.targets import describe
+    from gleanwell.sinks.targets import describe, masked
 
     with open_store() as store:
         task = store.tasks.named(name, removed=True)
@@ -55,10 +55,13 @@ def show(name: Name, as_json: AsJson = False) -> None:
         numbers = {each.id: each.number for each in store.versions.of_task(task.id)}
         waiting = store.deliveries.pending(task.id)
     if as_json:
+        options = task.options.model_copy(update={"sinks": tuple(map(masked, task.options.sinks))})
+        waiting = [each.model_copy(update={"sink": masked(each.sink)}) for each in waiting]
+        task = task.model_copy(update={"options": options})
         print_json({"task": task, "config": version and version.config, "runs": runs, "pending": waiting})
         return
     facts = {
-        "Task": task.name + (" (removed)" if task.removed_at else ""),
+        "Task": task.name + (" (removed)" if task.removed_at else " (paused)" if task.options.paused else ""),
         "Description": task.requirement.description,
         "Config": version and f"version {version.number}: {' → '.join(s.type for s in version.config.stages)}",
         "Columns": version and ", ".join(f"{column.name} ({column.kind})" for column in version.config.columns),
@@ -85,6 +88,26 @@ def rename(name: Name, new_name: str) -> None:
 
 
 @commands.command()
+def pause(name: Name) -> None:
+    """Leave a task out of Airflow and of `run --all`. It keeps its schedule."""
+    from gleanwell.workflow import tasks
+
+    with open_store() as store:
+        tasks.set_paused(store, store.tasks.named(name), True, user())
+    say(f"`{name}` is paused until `gleanwell resume {name}`.")
+
+
+@commands.command()
+def resume(name: Name) -> None:
+    """End a task's pause."""
+    from gleanwell.workflow import tasks
+
+    with open_store() as store:
+        tasks.set_paused(store, store.tasks.named(name), False, user())
+    say(f"`{name}` is no longer paused.")
+
+
+@commands.command()
 def remove(
     name: Name,
     purge: Annotated[bool, typer.Option("--purge", help="Delete its rows, configs and pages too.")] = False,
@@ -95,7 +118,9 @@ def remove(
 
     with open_store() as store:
         task = store.tasks.named(name, removed=purge)
-        asks = purge and not yes and sys.stdin.isatty()
+        asks = purge and not yes
+        if asks and not sys.stdin.isatty():
+            raise UsageError("A purge cannot be undone, and there is no terminal to ask on.", "Add --yes.")
         if asks and not typer.confirm(f"Delete `{name}` and its {store.history.count(task.id):,} rows?", err=True):
             raise UsageError("Nothing was deleted.")
         tasks.remove(store, task, user(), purge=purge)

@@ -25,6 +25,7 @@ def prune(
         if keep is None:
             raise UsageError("No retention is set.", "Give --days, or set GLEANWELL_RETENTION_DAYS.")
         pruned = tasks.prune(store, keep)
+        tasks.reclaim_space(store)
     if as_json:
         print_json({"pruned": pruned})
     else:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import Asset, AssetAlias
-from airflow.sdk.exceptions import AirflowSkipException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from gleanwell.dags.notifying import notify
 from gleanwell.dags.step import link_to, opened, secret
@@ -62,14 +62,15 @@ def gate(store: Store, context: Context) -> None:
 
 
 def publish(store: Store, context: Context) -> dict[str, int]:
-    """A retry finds the run published, and only delivers what still waits."""
+    """Sinks are tried first, for the sake of DAGs that read them. One that is down does not hold back the asset."""
     from gleanwell.workflow import outputs, running
 
     run = running.publish(store, _full_run(context))
     task, counters = store.tasks.get(run.task_id), store.runs.counters(run.id)
     link_to(context, f"runs/{run.id}/report")
+    losses = [each.error for each in outputs.deliver(store, task.id, secret) if each.delivered_at]
+    context["ti"].xcom_push("losses", losses)
     notify(store, context, task)
-    outputs.require_delivered(store, task.id, secret)
     facts = {"run": run.id, "rows": run.rows} | {
         what: counters[f"rows_{what}"] for what in ("new", "changed", "removed")
     }
@@ -80,6 +81,19 @@ def publish(store: Store, context: Context) -> dict[str, int]:
         else:
             events[outlet].extra = facts
     return facts
+
+
+def deliver(store: Store, context: Context) -> None:
+    """Fails, and is tried again, while rows wait for a sink."""
+    from gleanwell.workflow import outputs
+
+    task = _task(store, context)
+    try:
+        outputs.require_delivered(store, task.id, secret)
+    finally:
+        notify(store, context, task)
+    if losses := context["ti"].xcom_pull(task_ids="publish", key="losses"):
+        raise AirflowFailException(" ".join(losses))
 
 
 class AfterFailure(TriggerDagRunOperator):

@@ -80,6 +80,7 @@ def _collection(dag_id: str, outlet: Asset | AssetAlias, **options: Any) -> DAG:
         )
         validate >> sample >> gate_sample
         collect >> gate >> [publish, failure]
+        publish >> Step(task_id="deliver", step=collection.deliver, **_RETRIES)
     return dag
 
 

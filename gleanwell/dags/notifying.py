@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,9 +13,7 @@ if TYPE_CHECKING:
 
     from gleanwell.schemas.tasks import Task
     from gleanwell.store import Store
-    from gleanwell.workflow.alerts import Alert
-
-log = logging.getLogger("gleanwell.alerts")
+    from gleanwell.workflow.channels import Alert
 
 # Set when the DAG file is loaded. They are not arguments of an operator, which Airflow would store and show.
 NOTIFIERS: list[BaseNotifier] = []
@@ -24,14 +21,10 @@ NOTIFIERS: list[BaseNotifier] = []
 
 def notify(store: Store, context: Context, task: Task) -> bool:
     """An alert that cannot be sent must not fail a good run. The next check sends it."""
-    from gleanwell.workflow.alerts import send_alerts
+    from gleanwell.dags.step import secret
+    from gleanwell.workflow.alerts import try_alerts
 
-    try:
-        send_alerts(store, task, [partial(_send, notifier, context) for notifier in NOTIFIERS])
-    except GleanwellError as error:
-        log.warning("alert not sent", extra={"facts": {"task": task.name, "error": str(error)}})
-        return False
-    return True
+    return not try_alerts(store, task.id, [partial(_send, notifier, context) for notifier in NOTIFIERS], secret)
 
 
 def watch(store: Store, context: Context) -> None:
@@ -39,8 +32,10 @@ def watch(store: Store, context: Context) -> None:
     from gleanwell.dags.step import secret
     from gleanwell.workflow.outputs import require_delivered
 
-    unsent = [task.name for task in store.tasks.all() if not notify(store, context, task)]
-    require_delivered(store, secrets=secret)
+    try:
+        require_delivered(store, secrets=secret)
+    finally:
+        unsent = [task.name for task in store.tasks.all() if not notify(store, context, task)]
     if unsent:
         raise GleanwellError(f"Alerts could not be sent for {', '.join(unsent)}.", "The log above says why.")
 
@@ -51,4 +46,6 @@ def _send(notifier: BaseNotifier, context: Context, alert: Alert) -> None:
         # Rendering overwrites a notifier's templates.
         deepcopy(notifier)(extended)
     except Exception as error:  # Each provider's notifier raises errors of its own.
-        raise GleanwellError(f"{type(notifier).__name__} failed: {error}.", "Check its connection.") from error
+        # Their words may hold the address that was called, with its token.
+        cause = f"{type(notifier).__name__} failed with {type(error).__name__}."
+        raise GleanwellError(cause, "Check its connection.") from None

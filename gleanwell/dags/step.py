@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -91,6 +92,18 @@ def secret(name: str) -> str | None:
     """The password of the Airflow connection with a secret's name."""
     found = connection(name)
     return str(found.password) if found and found.password else None
+
+
+def use_model_connection(name: str) -> None:
+    """Take the model's endpoint from a connection. A key goes only to the host that it was given with."""
+    found = connection(name)
+    key, host = (os.environ.get(variable) for variable in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
+    if found is None:
+        return
+    if found.host and not host:
+        os.environ.update(OPENAI_BASE_URL=found.host, OPENAI_API_KEY=found.password or "")
+    elif not key and (not found.host or found.host.rstrip("/") == str(host).rstrip("/")):
+        os.environ["OPENAI_API_KEY"] = found.password or ""
 
 
 class _Forward(logging.Handler):

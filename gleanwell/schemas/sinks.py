@@ -7,9 +7,15 @@ from pydantic import Field
 from gleanwell.schemas.base import Model
 from gleanwell.schemas.rules import PluginCall
 
-# The rows that are on the site now, every row ever seen, or what a run added, changed and removed.
-View = Literal["current", "all", "changes"]
+# The rows that are on the site now, every row ever seen, what a run added, changed and removed, or only what it added.
+View = Literal["current", "all", "changes", "new"]
+CHANGE_VIEWS: tuple[View, ...] = ("changes", "new")
 Format = Literal["jsonl", "json", "csv", "xlsx", "parquet"]
+
+# On a changed row, the earlier values of the columns that changed.
+PREVIOUS = "_previous"
+# The name of a row's task, where several may share an output.
+TASK = "_task"
 
 
 class FileSink(Model):
@@ -60,4 +66,15 @@ class FolderSink(Model):
     path: str
 
 
-Sink = Annotated[FileSink | SqlSink | KafkaSink | WebhookSink | FolderSink | PluginCall, Field(discriminator="op")]
+class SecretSink(Model):
+    """A sink whose whole address is a secret, and is looked up at each delivery."""
+
+    op: Literal["secret"] = "secret"
+    name: str
+    rows: View | None = None
+    secret: str | None = None
+
+
+Sink = Annotated[
+    FileSink | SqlSink | KafkaSink | WebhookSink | FolderSink | SecretSink | PluginCall, Field(discriminator="op")
+]

@@ -22,11 +22,23 @@ class Schedule(Model):
     """When it was set. Ticks before then were not missed."""
 
 
+class AlertRule(Model):
+    when: str | None = None
+    """A condition on a row's change, such as "price fell below 20". Without one, the task's troubles are told."""
+    to: str | None = None
+    """The name of the secret that holds the addresses. Without one, those of the settings are used."""
+
+
 class TaskOptions(Model):
     sinks: tuple[Sink, ...] = ()
     auto_repair: bool = False
     """A failed gate starts a repair."""
     alert_new_rows: bool = False
+    alerts: tuple[AlertRule, ...] = ()
+    paused: bool = False
+    """It keeps its schedule, and runs only when asked for by name."""
+    former_names: tuple[str, ...] = ()
+    """Rows in a SQL table may still carry one of these as their `_task`."""
 
 
 class Task(Model):
@@ -77,6 +89,10 @@ class Delivery(Model):
     attempts: int = 0
     error: str | None = None
     delivered_at: datetime | None = None
+    batches: int | None = None
+    """How many a webhook has already taken."""
+    not_before: datetime | None = None
+    """The receiver asked to be left alone until then."""
 
 
 class Job(Model):

@@ -34,10 +34,10 @@ def send(sink: FileSink, shipment: Shipment) -> None:
         from gleanwell.store.bucket import Bucket
 
         folder, _, name = path.rpartition("/")
-        with tempfile.NamedTemporaryFile() as file:
+        with tempfile.TemporaryFile() as file:
             write(shipment, file)
-            file.flush()
-            Bucket(folder).upload(name, file.name)
+            file.seek(0)
+            Bucket(folder).put(name, file)
     else:
         with replacing(Path(path)) as file:
             write(shipment, file)
@@ -54,7 +54,7 @@ def check_writable(sink: FileSink) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     path = path.resolve()
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
     try:
@@ -65,6 +65,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 yield file
             return
         try:
+            draft.touch(mode)
             with draft.open("wb") as file:
                 yield file
                 file.flush()

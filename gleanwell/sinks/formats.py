@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.sinks import Format
-from gleanwell.sinks.shipment import Shipment, SinkError, missing_extra
+from gleanwell.sinks.shipment import Shipment, SinkError, Type, missing_extra
 from gleanwell.store.encoding import dumps
 
 EXCEL_ROWS = 1_048_576
@@ -22,6 +22,8 @@ EXCEL_FIRST_YEAR = 1900
 PARQUET_GROUP_ROWS = 5000
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+# These start like a formula but can call and compute nothing: phone numbers, signed amounts, handles and bare signs.
+_HARMLESS = re.compile(r"[+-] ?[$€£¥]?[\d(](?:[\d \xa0().,/%–-]|[,;/] ?\+)*+(?:[\w .°€£$]|/\w)*+|@[\w.]+|[+-]+")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 # Many readers take these for the end of a line, although JSON allows them raw.
 _LINE_SEPARATORS = ("\u2028", "\u2029", "\x85")
@@ -53,9 +55,10 @@ def _csv(shipment: Shipment, file: IO[bytes]) -> None:
 
 
 def _csv_cell(value: Value) -> object:
-    if isinstance(value, list | bool):
+    if isinstance(value, list | dict | bool):
         return json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    is_formula = isinstance(value, str) and _FORMULA.match(value) and not _HARMLESS.fullmatch(value)
+    return f"'{value}" if is_formula else value
 
 
 def _xlsx(shipment: Shipment, file: IO[bytes]) -> None:
@@ -81,6 +84,8 @@ def _excel_cell(sheet: Any, value: object, column: str, row: int) -> object:
 
     if isinstance(value, list):
         value = "\n".join(value)
+    elif isinstance(value, dict):
+        value = dumps(value)
     elif isinstance(value, date) and value.year < EXCEL_FIRST_YEAR:
         value = value.isoformat()
     elif isinstance(value, int) and abs(value) >= EXCEL_LARGEST_EXACT:
@@ -111,7 +116,7 @@ def _parquet(shipment: Shipment, file: IO[bytes]) -> None:
         "boolean": pyarrow.bool_(),
         "list": pyarrow.list_(pyarrow.string()),
     }
-    types = shipment.types()
+    types = _parquet_types(shipment)
     schema = pyarrow.schema([(name, arrow[wanted]) for name, wanted in types.items()])
     rows = shipment.typed_rows(types)
     with parquet.ParquetWriter(file, schema) as writer:
@@ -120,6 +125,18 @@ def _parquet(shipment: Shipment, file: IO[bytes]) -> None:
                 writer.write_table(pyarrow.Table.from_pylist(group, schema))
             except pyarrow.ArrowInvalid as error:
                 raise SinkError(f"A value does not fit its Parquet column: {error}.", "Export as JSONL.") from None
+
+
+def _parquet_types(shipment: Shipment) -> dict[str, Type]:
+    """A number is a double whether or not this run has fractions, unless a double would round it."""
+    types: dict[str, Type] = {name: "text" if each == "object" else each for name, each in shipment.types().items()}
+    numbers = [name for name, each in types.items() if each in ("integer", "number") and name[0] != "_"]
+    long = {
+        name for row in shipment.rows() for name in numbers if isinstance(n := row.get(name), int) and abs(n) > 2**53
+    }
+    for name in numbers:
+        types[name] = "number" if name not in long else "integer" if types[name] == "integer" else "text"
+    return types
 
 
 WRITERS: dict[Format, Callable[[Shipment, IO[bytes]], None]] = {

@@ -21,6 +21,7 @@ def data_frame(shipment: Shipment) -> "pandas.DataFrame":
         "datetime": pandas.DatetimeTZDtype("us", shipment.timezone),
         "boolean": "boolean",
         "list": "object",
+        "object": "object",
     }
     types = shipment.types()
     rows = list(shipment.typed_rows(types))

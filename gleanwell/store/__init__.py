@@ -10,6 +10,7 @@ from gleanwell.store.deliveries import Deliveries
 from gleanwell.store.history import History
 from gleanwell.store.jobs import Jobs
 from gleanwell.store.pages import Pages
+from gleanwell.store.privacy import make_private
 from gleanwell.store.rates import Rates
 from gleanwell.store.rows import Rows
 from gleanwell.store.runs import Runs
@@ -21,11 +22,12 @@ from gleanwell.store.versions import Versions
 class Store:
     """Opens the store that the settings name, and creates or upgrades it. Safe to share between threads."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, archive: Archive | None = None) -> None:
         self.settings = settings = settings or load_settings()
         self.database = Database(settings.database or f"sqlite:///{settings.home / 'gleanwell.db'}", settings)
         bring_to_head(self.database)
-        self.archive = Archive(settings.archive or str(settings.home / "archive"))
+        make_private(settings.home)
+        self.archive = archive or Archive(settings.archive or str(settings.home / "archive"), settings)
         self.tasks = Tasks(self.database)
         self.versions = Versions(self.database)
         self.runs = Runs(self.database)

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 import zstandard
 
 from gleanwell.schemas.documents import Document
 from gleanwell.schemas.runs import Location
+from gleanwell.settings import Settings
 from gleanwell.store.database import StoreError
+from gleanwell.store.privacy import make_private
 
 # Compression is a large share of a page's cost, and higher levels gain only a few percent on HTML.
 LEVEL = 1
@@ -25,19 +27,21 @@ class Volume(Protocol):
 
     def read(self, location: Location) -> bytes: ...
 
+    def put(self, segment: str, content: IO[bytes]) -> None: ...
+
     def delete(self, folder: str) -> None: ...
 
 
 class Archive:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, settings: Settings | None = None) -> None:
         self.address = address
-        self._volume: Volume
+        self.volume: Volume
         if address.startswith("s3://"):
             from gleanwell.store.bucket import Bucket
 
-            self._volume = Bucket(address)
+            self.volume = Bucket(address, settings)
         else:
-            self._volume = _Folder(Path(address).expanduser())
+            self.volume = _Folder(Path(address).expanduser())
 
     def write(self, run_id: int, writer: str, documents: Sequence[Document]) -> list[Location]:
         """The documents are durable when this returns."""
@@ -45,7 +49,7 @@ class Archive:
             return []
         compressor = zstandard.ZstdCompressor(level=LEVEL, write_checksum=True)
         frames = [compressor.compress(_record(document)) for document in documents]
-        segment, offset = self._volume.append(f"run-{run_id}", writer, b"".join(frames))
+        segment, offset = self.volume.append(f"run-{run_id}", writer, b"".join(frames))
         locations = []
         for frame in frames:
             locations.append(Location(segment, offset, len(frame)))
@@ -54,12 +58,12 @@ class Archive:
 
     def read(self, location: Location) -> Document:
         try:
-            return _document(zstandard.decompress(self._volume.read(location)))
+            return _document(zstandard.decompress(self.volume.read(location)))
         except zstandard.ZstdError:
             raise StoreError(f"The archive's {location.segment} is damaged.", "Run the task again.") from None
 
     def delete(self, run_id: int) -> None:
-        self._volume.delete(f"run-{run_id}")
+        self.volume.delete(f"run-{run_id}")
 
 
 class _Folder:
@@ -67,12 +71,13 @@ class _Folder:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        make_private(root)
 
     def append(self, folder: str, writer: str, data: bytes) -> tuple[str, int]:
         segment = f"{folder}/{writer}.warc.zst"
         path = self._root / segment
         with self._explained("written", "Free some space or correct the permissions, and run the command again."):
-            path.parent.mkdir(parents=True, exist_ok=True)
+            self._make_folder(path.parent)
             with path.open("ab") as file:
                 offset = file.tell()
                 file.write(data)
@@ -88,6 +93,17 @@ class _Folder:
         with self._explained("read", advice), (self._root / location.segment).open("rb", buffering=0) as file:
             file.seek(location.offset)
             return file.read(location.length)
+
+    def put(self, segment: str, content: IO[bytes]) -> None:
+        with self._explained("written", "Free some space or correct the permissions, and run the command again."):
+            self._make_folder((path := self._root / segment).parent)
+            with path.open("wb") as file:
+                shutil.copyfileobj(content, file)
+
+    def _make_folder(self, folder: Path) -> None:
+        if not folder.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            make_private(self._root)
 
     def delete(self, folder: str) -> None:
         if (self._root / folder).exists():

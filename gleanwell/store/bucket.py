@@ -4,15 +4,16 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
 
 from gleanwell.schemas.runs import Location
+from gleanwell.settings import Settings
 from gleanwell.store.database import CONNECT_SECONDS, StoreError
 
 
 class Bucket:
-    def __init__(self, address: str) -> None:
-        self._address = address
+    def __init__(self, address: str, archive_settings: Settings | None = None) -> None:
+        self._address, self._settings = address, archive_settings
         self._name, _, prefix = address.removeprefix("s3://").partition("/")
         self._prefix = prefix.strip("/") + "/" if prefix.strip("/") else ""
 
@@ -23,9 +24,9 @@ class Bucket:
             client.put_object(Bucket=self._name, Key=self._prefix + segment, Body=data)
         return segment, 0
 
-    def upload(self, name: str, path: str) -> None:
+    def put(self, segment: str, content: IO[bytes]) -> None:
         with self._talking() as client:
-            client.upload_file(path, self._name, self._prefix + name)
+            client.upload_fileobj(content, self._name, self._prefix + segment)
 
     def read(self, location: Location) -> bytes:
         span = f"bytes={location.offset}-{location.offset + location.length - 1}"
@@ -38,7 +39,10 @@ class Bucket:
             listing = client.get_paginator("list_objects_v2")
             for page in listing.paginate(Bucket=self._name, Prefix=f"{self._prefix}{folder}/"):
                 if keys := [{"Key": entry["Key"]} for entry in page.get("Contents", [])]:
-                    client.delete_objects(Bucket=self._name, Delete={"Objects": keys})
+                    # S3 answers 200 even where it has refused some of the keys.
+                    if refused := client.delete_objects(Bucket=self._name, Delete={"Objects": keys}).get("Errors"):
+                        cause = f"{self._address} refused to delete {refused[0].get('Key')}: {refused[0].get('Code')}."
+                        raise StoreError(cause, "Check the bucket's policy and locks, and prune again.")
 
     @cached_property
     def _client(self) -> Any:
@@ -46,7 +50,14 @@ class Bucket:
         from botocore.config import Config
 
         config = Config(connect_timeout=CONNECT_SECONDS, retries={"mode": "standard"})
-        return boto3.session.Session().client("s3", config=config)
+        own = {}
+        if settings := self._settings:
+            own = {
+                "endpoint_url": settings.archive_endpoint,
+                "aws_access_key_id": settings.archive_key,
+                "aws_secret_access_key": settings.archive_secret,
+            }
+        return boto3.session.Session().client("s3", config=config, **own)
 
     @contextmanager
     def _talking(self) -> Iterator[Any]:

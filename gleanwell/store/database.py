@@ -1,9 +1,10 @@
 """Connections to SQLite or PostgreSQL, and their failures in plain words."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceEr
 
 from gleanwell.schemas.errors import GleanwellError, UsageError
 from gleanwell.settings import Settings
+from gleanwell.store.privacy import make_private
 
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
@@ -20,6 +22,8 @@ AnyRow = Row[*tuple[Any, ...]]
 # Rows read, or values looked up, in one statement: few enough for memory and for SQLite's limit on parameters.
 CHUNK = 500
 CONNECT_SECONDS = 10
+# A pooler such as PgBouncer may give each transaction another connection, which would not know a prepared statement.
+POSTGRES_OPTIONS = {"connect_timeout": CONNECT_SECONDS, "prepare_threshold": None}
 # For each connection. It holds the inner pages of the indexes of a run of millions.
 CACHE_KILOBYTES = 16_000
 
@@ -34,22 +38,27 @@ class Database:
             parsed = make_url(url)
         except (ArgumentError, ValueError):
             raise UsageError("The database's URL is malformed.", "Correct GLEANWELL_DATABASE.") from None
+        if "@" in (parsed.host or ""):
+            raise UsageError("The database's password has an `@`.", "Write it as %40 in GLEANWELL_DATABASE.")
+        self._shared = threading.local()
         self.sqlite = parsed.get_backend_name() == "sqlite"
         self.path = Path(parsed.database or "").absolute() if self.sqlite else None
         self.name = str(self.path or parsed.set(query={}).render_as_string())
         self._settings, self._durable = settings, durable
         if self.path:
             _make_folder(self.path.parent)
+            # SQLite gives its journal the rights of the database.
+            with suppress(OSError):
+                self.path.touch(0o660, exist_ok=False)
+            make_private(self.path)
             options = {"timeout": settings.lock_seconds, "isolation_level": None}
             self.engine = create_engine(parsed, connect_args=options, max_overflow=-1)
             event.listen(self.engine, "connect", self._tune_sqlite)
             return
-        # A frozen worker must not keep its run's row locked for longer than its lease.
-        timeout = f"-c idle_in_transaction_session_timeout={int(max(settings.lease_seconds, 60) * 1000)}"
         try:
             self.engine = create_engine(
                 parsed.set(drivername="postgresql+psycopg"),
-                connect_args={"connect_timeout": CONNECT_SECONDS, "options": timeout},
+                connect_args=POSTGRES_OPTIONS,
                 pool_pre_ping=True,
                 max_overflow=-1,
             )
@@ -61,6 +70,9 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        if shared := getattr(self._shared, "connection", None):
+            yield shared
+            return
         try:
             with self.engine.connect() as connection:
                 yield connection
@@ -73,10 +85,39 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """One transaction. On SQLite it takes the write lock first, so that it never fails halfway for want of it."""
         with self.read() as connection:
-            if self.sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            if connection is getattr(self._shared, "connection", None):
+                yield connection
+                return
+            # A frozen worker must not keep its run's row locked for longer than its lease.
+            patience = f"idle_in_transaction_session_timeout = {int(max(self._settings.lease_seconds, 60) * 1000)}"
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.sqlite else f"SET LOCAL {patience}")
             yield connection
             connection.commit()
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Makes one transaction of all that this thread reads and writes meanwhile."""
+        with self.write() as self._shared.connection:
+            try:
+                yield
+            finally:
+                self._shared.connection = None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Sees one moment for as long as it is open, and holds up no writer."""
+        with self.read() as connection:
+            connection.exec_driver_sql("BEGIN" if self.sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection
+
+    def vacuum(self) -> None:
+        """Give the space of deleted rows back to the disk. PostgreSQL keeps some of it, for its next rows."""
+        with self.read() as connection:
+            if not self.sqlite:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.exec_driver_sql("VACUUM")
+            if self.sqlite:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def stream(self, query: Select[*tuple[Any, ...]], order: ColumnElement[Any]) -> Iterator[AnyRow]:
         """The query's rows by a unique column, a chunk at a time, with no connection held in between."""

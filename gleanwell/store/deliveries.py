@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection, func, select
 
-from gleanwell.schemas.sinks import Sink
+from gleanwell.schemas.sinks import Sink, SqlSink
 from gleanwell.schemas.tasks import Delivery, Task
 from gleanwell.store.database import Database
 from gleanwell.store.encoding import loads, storable
@@ -15,6 +15,8 @@ from gleanwell.store.tables import deliveries
 
 # The space of advisory locks that tasks take their turns in.
 _POSTGRES_LOCKS = 0x676C
+# Turns that belong to no task: at writing a file that tasks share, and at pruning the archive or backing it up.
+SHARED_FILES, ARCHIVE = 0, -1
 
 
 class Deliveries:
@@ -30,12 +32,10 @@ class Deliveries:
                 yield
             return
         with self._database.read() as connection:
-            connection.execute(select(func.pg_advisory_lock(_POSTGRES_LOCKS, task_id)))
-            connection.commit()
-            try:
-                yield
-            finally:
-                connection.invalidate()
+            # A lock of the transaction, because behind a pooler the session is not ours.
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            connection.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCKS, task_id)))
+            yield
 
     def pending(self, task_id: int | None = None) -> list[Delivery]:
         """Oldest first."""
@@ -49,12 +49,23 @@ class Deliveries:
         with self._database.write() as connection:
             _queue(connection, task.id, run_id, sink)
 
-    def record(self, delivery_id: int, error: str | None) -> None:
-        """Note an attempt, which succeeded unless there is an error."""
-        facts = {"error": storable(error), "delivered_at": None if error else datetime.now(UTC)}
+    def record(self, delivery_id: int, error: str | None, *, done: bool, not_before: datetime | None = None) -> None:
+        """Note an attempt."""
+        facts = {"error": storable(error), "delivered_at": datetime.now(UTC) if done else None}
         with self._database.write() as connection:
             update = deliveries.update().where(deliveries.c.id == delivery_id)
-            connection.execute(update.values(attempts=deliveries.c.attempts + 1, **facts))
+            connection.execute(update.values(attempts=deliveries.c.attempts + 1, not_before=not_before, **facts))
+
+    def advance(self, delivery_id: int, batches: int) -> None:
+        with self._database.write() as connection:
+            connection.execute(deliveries.update().where(deliveries.c.id == delivery_id).values(batches=batches))
+
+    def tables_of_others(self, task_id: int) -> list[SqlSink]:
+        """The SQL tables that other tasks have delivered to."""
+        done = (deliveries.c.task_id != task_id, deliveries.c.delivered_at.is_not(None))
+        query = select(deliveries.c.sink).where(*done, deliveries.c.sink.startswith('{"op":"sql"')).distinct()
+        with self._database.read() as connection:
+            return [SqlSink(**loads(sink)) for sink in connection.scalars(query)]
 
     def forget(self, task_id: int, sink: Sink) -> None:
         with self._database.write() as connection:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, and_, case, func, literal, null, or_, select
+from sqlalchemy import Connection, and_, bindparam, case, func, literal, null, or_, select
 
 from gleanwell.schemas import base
 from gleanwell.schemas.errors import Refusal, UsageError
@@ -13,6 +13,7 @@ from gleanwell.schemas.tasks import Task
 from gleanwell.store.database import CHUNK, AnyRow, Database, chunks
 from gleanwell.store.deliveries import queue_deliveries
 from gleanwell.store.encoding import dumps, loads
+from gleanwell.store.history import EARLIER, REPLACED, previous_values
 from gleanwell.store.pages import FAILED
 from gleanwell.store.removals import MOST_READINGS
 from gleanwell.store.rows import content_digest, current_rows
@@ -87,10 +88,22 @@ class _Publication:
                 revisions.c.until_run.is_(None),
             )
             self._connection.execute(replaced.values(until_run=self._run.id))
+            self._mark_amended()
         changes = select(revisions.c.change, func.count()).where(revisions.c.run_id == self._run.id)
         for change, number in self._connection.execute(changes.group_by(revisions.c.change)):
             self._counts[f"rows_{change}"] = number
         return self._counts
+
+    def _mark_amended(self) -> None:
+        """A row that differs only by columns that the config has gained or lost has not changed."""
+        since = func.coalesce(EARLIER.c.since_run, EARLIER.c.run_id).label("since")
+        query = select(revisions.c.id, revisions.c.data, EARLIER.c.data.label("before"), since).join(EARLIER, REPLACED)
+        query, after = query.where(revisions.c.run_id == self._run.id).order_by(revisions.c.id).limit(CHUNK), 0
+        amend = revisions.update().where(revisions.c.id == bindparam("revision")).values(change="amended")
+        while rows := self._connection.execute(query.where(revisions.c.id > after)).all():
+            if same := [row for row in rows if not previous_values(loads(row.before), loads(row.data))]:
+                self._connection.execute(amend, [{"revision": row.id, "since_run": row.since} for row in same])
+            after = rows[-1].id
 
     def _fill_marked_rows(self) -> None:
         """A page that failed does not blank what is known. Its row is found by key or, failing that, by the page."""

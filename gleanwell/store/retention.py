@@ -1,5 +1,6 @@
 """Deletes what is no longer wanted: the pages of old runs, or all of a task."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from sqlalchemy import select
@@ -8,9 +9,29 @@ from gleanwell.schemas.errors import GleanwellError
 from gleanwell.store import tables
 from gleanwell.store.archive import Archive
 from gleanwell.store.database import Database
+from gleanwell.store.deliveries import ARCHIVE, Deliveries
 from gleanwell.store.leases import living_workers
-from gleanwell.store.tables import deliveries, harvests, jobs, pages, runs, staged, tasks
+from gleanwell.store.tables import deliveries, harvests, jobs, pages, runs, staged, tasks, versions
 from gleanwell.store.tasks import lock_task
+
+
+def compact(database: Database, task_id: int, shown: Callable[[int], Sequence[int]]) -> None:
+    """Drop the staged rows of the runs before the task's last good one, since the history has them.
+
+    `shown` gives the positions that the report of a run with so many rows shows, and those stay.
+    """
+    last_good = select(tasks.c.published_run_id).where(tasks.c.id == task_id).scalar_subquery()
+    drafts = select(versions.c.id).where(versions.c.task_id == task_id, versions.c.state == "draft")
+    over = (runs.c.id < last_good, runs.c.state.not_in(("collecting", "collected")), runs.c.version_id.not_in(drafts))
+    query = select(runs.c.id, runs.c.rows).where(runs.c.task_id == task_id, runs.c.compacted.is_(None), *over)
+    with database.read() as connection:
+        found = connection.execute(query).all()
+    for run_id, rows in found:
+        with database.write() as connection:
+            connection.execute(staged.delete().where(staged.c.run_id == run_id, staged.c.position.not_in(shown(rows))))
+            its_pages = select(pages.c.id).where(pages.c.run_id == run_id)
+            connection.execute(harvests.delete().where(harvests.c.page_id.in_(its_pages)))
+            connection.execute(runs.update().where(runs.c.id == run_id).values(compacted=True))
 
 
 def prune(database: Database, archive: Archive, before: datetime) -> list[int]:
@@ -48,7 +69,7 @@ def purge(database: Database, archive: Archive, task_id: int) -> None:
 def _empty(database: Database, archive: Archive, run_id: int) -> bool:
     """False for a run that a worker is busy with."""
     this = runs.update().where(runs.c.id == run_id)
-    with database.write() as connection:
+    with Deliveries(database).turn(ARCHIVE), database.write() as connection:
         if living_workers(database, connection, run_id):
             return False
         connection.execute(this.where(runs.c.state.in_(("collecting", "collected"))).values(state="abandoned"))

@@ -11,7 +11,7 @@ from gleanwell.store.tables import metadata
 if TYPE_CHECKING:
     from alembic.config import Config
 
-HEAD = "0002"
+HEAD = "0003"
 # Any number will do, as long as no other program locks it.
 _POSTGRES_LOCK = 0x676C65616E
 # Named apart from Airflow's, so that the two stores cannot be taken for each other.

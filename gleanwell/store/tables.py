@@ -130,6 +130,8 @@ runs = Table(
     Column("source_stops", _Json),
     # The cookies of a login, which the run's workers share. They are deleted when it has collected.
     Column("session", Text),
+    # Of its staged rows, only those that its report shows are left.
+    Column("compacted", Boolean),
     Index("runs_of_task", "task_id", "id"),
     sqlite_autoincrement=True,
 )
@@ -255,6 +257,8 @@ revisions = Table(
     Column("until_run", Integer),
     _required("change", Text),
     _required("data", Text),
+    # An `amended` revision only gained or lost columns. This is the run in which the row last really changed.
+    Column("since_run", Integer),
     Index("revisions_of_task", "task_id", "id"),
     Index("revisions_of_run", "run_id", "id"),
     Index("revisions_of_key", "task_id", "key"),
@@ -271,6 +275,8 @@ deliveries = Table(
     _required("attempts", Integer, 0),
     Column("error", Text),
     Column("delivered_at", Moment),
+    Column("batches", Integer),
+    Column("not_before", Moment),
     Index("deliveries_of_task", "task_id", "id"),
     sqlite_autoincrement=True,
 )

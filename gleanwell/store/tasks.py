@@ -68,6 +68,12 @@ class Tasks:
     def set_options(self, task_id: int, options: TaskOptions, author: str | None = None) -> None:
         self._change(task_id, options=options.model_dump(mode="json"), changed_by=author)
 
+    def change_options(self, task_id: int, author: str | None, **changes: object) -> None:
+        """The other options stay as they are now, whoever has changed them meanwhile."""
+        with self._database.write() as connection:
+            options = lock_task(connection, task_id).options.model_copy(update=changes).model_dump(mode="json")
+            connection.execute(tasks.update().where(tasks.c.id == task_id).values(options=options, changed_by=author))
+
     def set_baseline(self, task_id: int, run_id: int) -> None:
         self._change(task_id, baseline_run_id=run_id)
 

@@ -35,15 +35,19 @@ def health_of(store: Store, task: Task, now: datetime) -> Health:
     # A sample that passed is only the first step of a run.
     telling = [run for run in runs if run.state != "abandoned" and (run.kind == "full" or run.state == "failed")]
     last, judged = next(iter(telling), None), next((run for run in telling if run.report), None)
-    stalled = _has_stalled(task, published, now)
-    next_run = next_tick(task.schedule, now) if task.schedule and task.active_version_id else None
-    return Health(task, _condition(task, last, stalled), last, judged, published, next_run, stalled)
+    stalled = has_stalled(task, published.published_at if published else None, now)
+    return Health(task, _condition(task, last, stalled), last, judged, published, next_run(task, now), stalled)
+
+
+def is_refused(run: Run) -> bool:
+    """In whole, or for some of its sources."""
+    return run.state == "failed" or bool(run.report and run.report.failed_sources and not run.accepted_by)
 
 
 def _condition(task: Task, last: Run | None, stalled: bool) -> Condition:
     if task.active_version_id is None:
         return "not approved"
-    if last and last.state == "failed":
+    if last and is_refused(last):
         return "failing"
     if stalled:
         return "stalled"
@@ -52,8 +56,13 @@ def _condition(task: Task, last: Run | None, stalled: bool) -> Condition:
     return "healthy" if last.state == "published" else "running"
 
 
-def _has_stalled(task: Task, published: Run | None, now: datetime) -> bool:
-    if task.schedule is None or task.active_version_id is None:
+def next_run(task: Task, now: datetime) -> datetime | None:
+    is_due = task.active_version_id and not task.options.paused
+    return next_tick(task.schedule, now) if task.schedule and is_due else None
+
+
+def has_stalled(task: Task, published_at: datetime | None, now: datetime) -> bool:
+    if task.schedule is None or task.active_version_id is None or task.options.paused:
         return False
-    moments = (task.schedule.since or task.created_at, published.published_at if published else None)
-    return next_tick(task.schedule, next_tick(task.schedule, max(filter(None, moments)))) + _GRACE < now
+    due = max(filter(None, (task.schedule.since or task.created_at, published_at)))
+    return all((due := next_tick(task.schedule, due)) + _GRACE < now for _ in range(2))

@@ -55,7 +55,7 @@ def _entries(store: Store) -> list[dict[str, object]]:
     return [
         {"name": task.name, "description": task.requirement.description[:200], **task.schedule.model_dump(mode="json")}
         for task in store.tasks.all()
-        if task.schedule and task.active_version_id
+        if task.schedule and task.active_version_id and not task.options.paused
     ]
 
 

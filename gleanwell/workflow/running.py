@@ -19,7 +19,7 @@ from gleanwell.schemas.tasks import Version
 from gleanwell.store import Store, publishing
 from gleanwell.web.credentials import Secrets
 from gleanwell.workflow.shipments import run_shipment
-from gleanwell.workflow.tasks import prune
+from gleanwell.workflow.tasks import compact, prune
 
 log = logging.getLogger("gleanwell.runs")
 
@@ -121,6 +121,7 @@ def publish(store: Store, run_id: int, *, accepted_by: str | None = None) -> Run
     run = store.runs.get(run_id)
     fates = Fates(Chain(store.versions.get(run.version_id).config, run), run)
     publishing.publish(store.database, run_id, fates if run.stop_reason in ("complete", "scope") else None, accepted_by)
+    compact(store, run.task_id)
     if days := store.settings.retention_days:
         prune(store, days)
     run = store.runs.get(run_id)

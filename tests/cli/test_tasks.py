@@ -56,7 +56,8 @@ def test_remove_keeps_the_rows_unless_it_purges(task, shop, gleanwell):
     assert gleanwell("list", "--all", "--json").json[0]["state"] == "removed"
     assert "You removed" in gleanwell("run", "shop", status=2).err
     assert own_values(gleanwell("export", "shop").rows) == shop.rows
-    gleanwell("remove", "shop", "--purge")
+    assert "--yes" in gleanwell("remove", "shop", "--purge", status=2).err
+    gleanwell("remove", "shop", "--purge", "--yes")
     gleanwell("export", "shop", status=2)
 
 

@@ -24,7 +24,9 @@ def test_an_old_store_gives_its_rows_and_its_config_still_reads_its_archive(rele
     then = json.loads((tmp_path / "home" / "rows.json").read_text())[kind]
 
     assert kind in gleanwell("validate", release / f"{kind}.json", "--json").json["chain"]
-    assert {view: gleanwell("export", kind, "--rows", view).rows for view in VIEWS} == then
+    now = {view: gleanwell("export", kind, "--rows", view).rows for view in VIEWS}
+    assert all(row.pop("_previous") for row in now["changes"] if row["_change"] == "changed")
+    assert now == then
     assert gleanwell("report", kind, "--json").json
     last = gleanwell("show", kind, "--json").json["task"]["published_run_id"]
     again = gleanwell("run", kind, "--from-archive", last, "--out", "-").rows

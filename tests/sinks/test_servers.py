@@ -55,10 +55,10 @@ def test_sql_keeps_types_and_a_second_delivery_doubles_nothing(each_type, wareho
         sql.send(parse_target(warehouse, table="t"), each_type, None)
     full, empty = sorted(table(warehouse, "t"), key=lambda row: row["_key"])
     if warehouse.startswith("sqlite"):
-        own = {"at": "2024-02-29 00:30:00.000000", "tags": '["a", "b, c"]'}
+        own = {"at": "2024-02-29T08:30:00+08:00", "tags": '["a", "b, c"]'}
     else:
         own = {"at": datetime(2024, 2, 29, 0, 30, tzinfo=UTC), "day": date(2024, 2, 29)}
-    assert full == next(each_type.rows()) | own and set(empty.values()) == {None, "1"}
+    assert full == next(each_type.rows()) | own | {"_task": "task"} and set(empty.values()) == {None, "1", "task"}
 
 
 def test_any_name_stays_a_name_in_sql_and_new_columns_are_added(shipment, warehouse):
@@ -66,7 +66,7 @@ def test_any_name_stays_a_name_in_sql_and_new_columns_are_added(shipment, wareho
     sink = parse_target(f"{warehouse}#my rows", table="t")
     sql.send(sink, shipment([{"a": "1"}], a="text"), None)
     sql.send(sink, shipment([{name: name for name in names}], **dict.fromkeys(names, "text")), None)
-    assert table(warehouse, "my rows") == [{"a": "1", "_key": "0"} | {name: name for name in names}]
+    assert table(warehouse, "my rows") == [{"a": "1", "_key": "0", "_task": "task"} | {name: name for name in names}]
 
 
 def test_a_table_that_is_not_ours_is_left_alone(each_type, tmp_path):
@@ -105,8 +105,8 @@ def test_a_batch_that_is_sent_again_has_the_same_idempotency_key(shop, store, gl
     with Site({"*": in_turn("ok", Reply(status=500), "ok")}) as receiver:
         gleanwell("run", "shop", "--out", receiver.base)
     keys = [asked.headers["Idempotency-Key"] for asked in receiver.asked]
-    assert keys[:2] == keys[2:] and keys[0] != keys[1]
-    assert own_values(row for asked in receiver.asked[2:] for row in asked.params["rows"]) == shop.rows
+    assert len(keys) == 3 and keys[0] != keys[1] == keys[2]
+    assert own_values(row for asked in receiver.asked[::2] for row in asked.params["rows"]) == shop.rows
 
 
 @pytest.mark.parametrize("target", ["postgresql://me@127.0.0.1:{}/db", "kafka://127.0.0.1:{}/rows"])

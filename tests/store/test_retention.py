@@ -43,5 +43,5 @@ def test_purging_leaves_nothing_of_a_task_and_all_of_another(shop, any_store, gl
     published(any_store, shop.task(any_store, "other"))
     before = sizes()
     published(any_store, shop.task(any_store))
-    gleanwell("remove", "shop", "--purge")
+    gleanwell("remove", "shop", "--purge", "--yes")
     assert (sizes(), archives(any_store)) == (before, ["run-1"])
