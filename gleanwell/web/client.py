@@ -92,7 +92,7 @@ class Client:
         async def send() -> Document:
             return await self._whole(lambda: self._follow(request, url, dict(headers or {}), log))
 
-        return await (self.account.fetch(send) if self.account else send())
+        return await (self.account.fetch(request.url, send) if self.account else send())
 
     async def submit(self, request: Request, headers: Mapping[str, str]) -> Document:
         """Send a form that holds a password: once, and with its body to no other origin."""

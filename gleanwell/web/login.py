@@ -74,13 +74,13 @@ class Account:
         """What the login page's scripts keep in the browser."""
         return list(self._state.get("origins", []))
 
-    async def fetch(self, send: Callable[[], Awaitable[Document]]) -> Document:
+    async def fetch(self, url: str, send: Callable[[], Awaitable[Document]]) -> Document:
         """Send a request in a live session."""
         if self._session is None or "refused" in self._state:
             await self._renew(None)
         for attempt in range(MOST_RENEWALS + 1):
             session, document = self._session, await send()
-            if (sign := self._logged_out(document)) is None:
+            if (sign := self._logged_out(url, document)) is None:
                 self._has_worked = self._has_worked or document.status < 400
                 return document
             if not self._has_worked and sign == "redirect":
@@ -96,7 +96,7 @@ class Account:
         self._misleading |= {sign} if sign else set()
         return document
 
-    def _logged_out(self, document: Document) -> Sign | None:
+    def _logged_out(self, asked: str, document: Document) -> Sign | None:
         url = parse(document.url)
         sign: Sign | None = None
         if document.status in (401, 403):
@@ -104,7 +104,7 @@ class Account:
         elif (form := LoginForm.of(document)) or self._login.browser:
             is_login_page = (url.raw_host, url.raw_path) == (self._host, self._url.raw_path)
             is_same_form = form is not None and form.password_name == self._state.get("field")
-            sign = "redirect" if is_login_page and (form or url.raw_path != "/") else "form" if is_same_form else None
+            sign = "redirect" if is_login_page and (form or document.url != asked) else "form" if is_same_form else None
         return None if sign in self._misleading else sign
 
     async def _renew(self, lapsed: str | None) -> None:
