@@ -9,7 +9,7 @@ from typing import get_args
 
 from benchmarks.replay import cases, serving
 from benchmarks.stored import author, cut_off, fault_in, new_store
-from gleanwell.cli.rehearsing import run_through_dag
+from gleanwell.cli.dag_trial import run_through_dag
 from gleanwell.schemas.config import CollectorType
 from gleanwell.schemas.errors import Refusal
 

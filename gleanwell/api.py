@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from gleanwell.schemas.errors import Refusal, UsageError
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from gleanwell.store import Store
 
 Out = str | PathLike[str] | None
-View = Literal["current", "all", "changes"]
+View = Literal["current", "all", "changes", "new"]
 
 _AUTHOR = "python"
 
@@ -73,13 +73,16 @@ def collect(
 
 def run(name: str, *, out: Out = None, workers: int = 1) -> Result:
     """Run a task's active config, or go on with its interrupted run. Calls no model."""
-    from gleanwell.workflow import outputs, running
+    from gleanwell.workflow import alerts, outputs, running
 
     sink = outputs.checked_sink(_target(out), name)
     with _open_store() as store:
         run_id = running.start(store, store.versions.active(store.tasks.named(name)).id)
         running.collect(store, run_id, workers=workers)
-        return _publish(store, running.gate(store, run_id), sink)
+        try:
+            return _publish(store, running.gate(store, run_id), sink)
+        finally:
+            alerts.try_alerts(store, store.runs.get(run_id).task_id)
 
 
 def repair(
@@ -112,6 +115,15 @@ def dataframe(name: str, view: View = "current", *, as_of: date | str | None = N
 
     with _shipment(name, view, as_of) as shipment:
         return data_frame(shipment)
+
+
+def history(name: str, row: str) -> list[dict[str, Any]]:
+    """Every change of one row, oldest first. It is named by its `_key`, by `COLUMN=VALUE`, or by one of its values."""
+    from gleanwell.workflow import browsing
+
+    with _open_store() as store:
+        task = store.tasks.named(name, removed=True)
+        return list(store.history.of_keys(task.id, browsing.keys_named(store, task, row)))
 
 
 def _many(texts: Sequence[str]) -> Sequence[str]:
@@ -165,8 +177,8 @@ def _write_published(store: Store, report: Report, sink: Sink | None) -> Result:
 def _shipment(name: str, view: View, as_of: date | str | None) -> Iterator[Shipment]:
     from gleanwell.workflow import shipments
 
-    if view not in ("current", "all", "changes"):
-        raise UsageError(f"`{view}` is not a view of the rows.", "Ask for current, all or changes.")
+    if view not in get_args(View):
+        raise UsageError(f"`{view}` is not a view of the rows.", "Ask for current, all, changes or new.")
     with _open_store() as store:
         task = store.tasks.named(name, removed=True)
         run_id, since_run = shipments.span(store, task, str(as_of) if as_of else None, None)

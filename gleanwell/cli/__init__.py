@@ -22,6 +22,8 @@ GROUPS = (
     "tasks",
     "configs",
     "outputs",
+    "alerts",
+    "fleet",
     "serving",
     "assisting",
     "upkeep",

@@ -1,12 +1,15 @@
 """Commands for config versions."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gleanwell.cli.console import AsJson, Name, Out, open_store, print_json, print_table, say, user
-from gleanwell.schemas.errors import Refusal, UsageError
+from gleanwell.schemas.errors import UsageError
+
+if TYPE_CHECKING:
+    from gleanwell.schemas.tasks import Version
 
 commands = typer.Typer()
 
@@ -124,17 +127,14 @@ def import_config(
     config = importing.retarget(read_config(file), url or [], keyword or [])
     sink = outputs.checked_sink(out, name)
     with open_store() as store:
-        draft = importing.import_config(store, name, config, user())
-        try:
+
+        def prove(draft: "Version") -> None:
             sample = collect_and_judge(store, running.start(store, draft.id, "sample"))
             if not sample.passed:
                 raise refusal(store, sample)
             say(f"The sample passed. A full run takes {estimate(store, sample.run)}.")
-            if sample_only:
-                store.versions.activate(draft.id, user())
-            else:
+            if not sample_only:
                 run_to_end(store, running.start(store, draft.id), sink, preloaded=store.pages.documents(sample.run))
-        except Refusal:
-            store.versions.reject(draft.id, "the gate")
-            raise
+
+        draft = importing.adopt_imported(store, name, config, user(), prove)
     say(f"Version {draft.number} of `{name}` is active.")

@@ -66,13 +66,13 @@ def _author(description: str, out: str | None) -> None:
 
 
 def _run_in_airflow(home: Path) -> None:
-    from gleanwell.cli.rehearsing import run_through_dag
+    from gleanwell.cli.dag_trial import run_through_dag
 
     say("· Running it through the fixed DAG in Airflow, which takes a moment to set up")
-    (rehearsal,) = run_through_dag(home, TASK)
-    say("\n".join(f"  {step:12} {state}" for step, state in rehearsal.steps.items()))
-    if rehearsal.state != "success":
+    (dag_run,) = run_through_dag(home, TASK)
+    say("\n".join(f"  {step:12} {state}" for step, state in dag_run.steps.items()))
+    if dag_run.state != "success":
         raise GleanwellError("The DAG's run failed.", "`gleanwell doctor` checks the installation.")
     with open_store() as store:
         (run,) = store.runs.of_task(store.tasks.named(TASK).id, state="published", limit=1)
-    say(f"Airflow published {run.rows} rows. Model code that it imported: {', '.join(rehearsal.model_code) or 'none'}.")
+    say(f"Airflow published {run.rows} rows. Model code that it imported: {', '.join(dag_run.model_code) or 'none'}.")

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gleanwell.cli.console import AsJson, Name, Out, open_store, print_json, print_table, say
+from gleanwell.cli.console import AnyName, AsJson, Name, Out, open_store, print_json, print_table, say
+from gleanwell.cli.fleet import run_all
 from gleanwell.schemas.errors import UsageError
 
 if TYPE_CHECKING:
@@ -19,7 +20,8 @@ FAILURES_SHOWN = 100
 
 @commands.command()
 def run(
-    name: Name,
+    name: AnyName = None,
+    every: Annotated[bool, typer.Option("--all", help="Run every task that is not paused, and sum up.")] = False,
     out: Out = None,
     new_only: Annotated[bool, typer.Option("--new-only", help="Write only the new and changed rows.")] = False,
     from_archive: Annotated[int | None, typer.Option(metavar="RUN", help="Read that run's pages, offline.")] = None,
@@ -31,8 +33,12 @@ def run(
 ) -> None:
     """Run a task's active config, or go on with its interrupted run. Calls no model."""
     from gleanwell.cli.watching import run_to_end
-    from gleanwell.workflow import outputs, running
+    from gleanwell.workflow import alerts, outputs, running
 
+    if name is None or every:
+        if name or not every or any((out, new_only, from_archive, workers > 1, max_pages, max_depth, max_seconds)):
+            raise UsageError("Name one task, or give --all with no other option than --json.")
+        run_all(as_json)
     if as_json and out == "-":
         raise UsageError("The rows and the report cannot both go to standard output.", "Leave out --json.")
     with open_store() as store:
@@ -45,7 +51,11 @@ def run(
         run_id = running.start(store, version.id, budget=budget, from_archive=from_archive)
         if done := store.runs.get(run_id).pages:
             say(f"Going on with run {run_id}, which has read {done:,} pages.")
-        run_to_end(store, run_id, sink, workers=workers, new_only=new_only, as_json=as_json)
+        try:
+            run_to_end(store, run_id, sink, workers=workers, new_only=new_only, as_json=as_json)
+        finally:
+            if unsent := alerts.try_alerts(store, version.task_id):
+                say(unsent)
 
 
 @commands.command()

@@ -45,7 +45,7 @@ def _send(notifier: BaseNotifier, context: Context, alert: Alert) -> None:
     try:
         # Rendering overwrites a notifier's templates.
         deepcopy(notifier)(extended)
-    except Exception as error:  # Each provider's notifier raises errors of its own.
+    except Exception as error:  # noqa: BLE001  # Each provider's notifier raises errors of its own.
         # Their words may hold the address that was called, with its token.
         cause = f"{type(notifier).__name__} failed with {type(error).__name__}."
         raise GleanwellError(cause, "Check its connection.") from None

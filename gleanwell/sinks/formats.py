@@ -23,7 +23,7 @@ PARQUET_GROUP_ROWS = 5000
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # These start like a formula but can call and compute nothing: phone numbers, signed amounts, handles and bare signs.
-_HARMLESS = re.compile(r"[+-] ?[$€£¥]?[\d(](?:[\d \xa0().,/%–-]|[,;/] ?\+)*+(?:[\w .°€£$]|/\w)*+|@[\w.]+|[+-]+")
+_HARMLESS = re.compile(r"[+-] ?[$€£¥]?[\d(](?:[,;/] ?\+|[\d \xa0().,/%–-])*+(?:[\w .°€£$]|/\w)*+|@[\w.]+|[+-]+")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 # Many readers take these for the end of a line, although JSON allows them raw.
 _LINE_SEPARATORS = ("\u2028", "\u2029", "\x85")

@@ -1,5 +1,6 @@
 """Reads what the user typed after `--out` as a sink, and says what a sink is."""
 
+import os
 import re
 from pathlib import Path, PurePath
 from typing import get_args
@@ -42,15 +43,19 @@ def parse_target(
     rows: View | None = None,
     secret: str | None = None,
     stored: bool = True,
+    base: Path = Path(),
 ) -> Sink:
-    """`table` is for a SQL URL that names none after a `#`. A target that is not `stored` may hold a password."""
+    """`table` is for a SQL URL that names none after a `#`, and relative paths start from `base`.
+
+    Only a target that is not `stored` may hold a password.
+    """
     if stored and not target.startswith("plugin:") and has_password(target):
         advice = "Leave it out, and name the environment variable that holds it with --secret (or set PGPASSWORD)."
         raise UsageError("An output's URL must not hold a password, because the task keeps it.", advice)
     if secret and not re.fullmatch(r"[\w.-]+", secret):
         raise UsageError("--secret takes the name of a variable, not its value.", "Use letters, digits and `_`.")
     try:
-        sink = _parse(target, table, format, rows, secret)
+        sink = _parse(target, table, format, rows, secret, base)
     except (ValueError, RuntimeError, ArgumentError):
         sink = None
     if sink is None or "\0" in target:
@@ -75,31 +80,33 @@ def check_options(sink: Sink, **given: str | None) -> None:
             raise UsageError(f"--{name} {value} does not apply to {describe(sink)}.", "Leave it out.")
 
 
-def _parse(target: str, table: str, format: str | None, rows: View | None, secret: str | None) -> Sink | None:
+def _parse(
+    target: str, table: str, format: str | None, rows: View | None, secret: str | None, base: Path
+) -> Sink | None:
     if target.startswith("plugin:"):
         name, _, options = target.removeprefix("plugin:").partition("?")
         call = PluginCall(name=name, options=dict(parse_qsl(options)))
         plugins.load("sinks", call)
         return call
     if target.startswith("files:"):
-        return FolderSink(path=_absolute(target.removeprefix("files:")))
+        return FolderSink(path=_absolute(target.removeprefix("files:"), base))
     if target.startswith("secret:"):
         name = target.removeprefix("secret:")
         return SecretSink(name=name, rows=rows, secret=secret) if name.isidentifier() else None
     scheme = target.partition("://")[0] if "://" in target else ""
     if scheme in ("", "s3"):
-        path = target if scheme or target == STANDARD_OUTPUT else _absolute(target)
+        path = target if scheme or target == STANDARD_OUTPUT else _absolute(target, base)
         return FileSink(path=path, format=_format(target, format), rows=rows or "current")
-    return _server(target, scheme, table, rows, secret)
+    return _server(target, scheme, table, rows, secret, base)
 
 
-def _server(target: str, scheme: str, table: str, rows: View | None, secret: str | None) -> Sink | None:
+def _server(target: str, scheme: str, table: str, rows: View | None, secret: str | None, base: Path) -> Sink | None:
     if target.startswith(("sqlite:///", "postgres://", "postgresql://")):
         url, _, named = target.partition("#")
         make_url(url)
         table = named or re.sub(r"\W", "_", table)
         if scheme == "sqlite":
-            url = f"sqlite:///{_absolute(url.removeprefix('sqlite:///'))}"
+            url = f"sqlite:///{_absolute(url.removeprefix('sqlite:///'), base)}"
         else:
             for name in table.split("."):
                 check_postgres_name(name)
@@ -177,5 +184,5 @@ def _format(target: str, given: str | None) -> Format:
     return name
 
 
-def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())
+def _absolute(path: str, base: Path) -> str:
+    return os.path.abspath(base / Path(path).expanduser())

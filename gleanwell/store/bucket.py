@@ -38,11 +38,12 @@ class Bucket:
         with self._talking() as client:
             listing = client.get_paginator("list_objects_v2")
             for page in listing.paginate(Bucket=self._name, Prefix=f"{self._prefix}{folder}/"):
-                if keys := [{"Key": entry["Key"]} for entry in page.get("Contents", [])]:
-                    # S3 answers 200 even where it has refused some of the keys.
-                    if refused := client.delete_objects(Bucket=self._name, Delete={"Objects": keys}).get("Errors"):
-                        cause = f"{self._address} refused to delete {refused[0].get('Key')}: {refused[0].get('Code')}."
-                        raise StoreError(cause, "Check the bucket's policy and locks, and prune again.")
+                keys = [{"Key": entry["Key"]} for entry in page.get("Contents", [])]
+                reply = client.delete_objects(Bucket=self._name, Delete={"Objects": keys}) if keys else {}
+                # S3 answers 200 even where it has refused some of the keys.
+                if refused := reply.get("Errors"):
+                    cause = f"{self._address} refused to delete {refused[0].get('Key')}: {refused[0].get('Code')}."
+                    raise StoreError(cause, "Check the bucket's policy and locks, and prune again.")
 
     @cached_property
     def _client(self) -> Any:

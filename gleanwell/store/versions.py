@@ -27,9 +27,12 @@ class Versions:
         requirement: Requirement | None = None,
         account: Account | None = None,
         note: str = "",
+        is_checked: bool = False,
     ) -> Version:
         """A new draft. Without a requirement of its own, it takes the task's."""
-        check_schema(data := as_json(config))
+        data = as_json(config)
+        if not is_checked:
+            check_schema(data)
         with self._database.write() as connection:
             task = lock_task(connection, task_id)
             last = connection.scalar(select(func.max(versions.c.number)).where(versions.c.task_id == task_id))

@@ -42,8 +42,12 @@ def add_alert(store: Store, task: Task, rule: AlertRule, author: str | None = No
     """Its condition is asked of the runs that are published from now on."""
     check_rule(rule, store.versions.active(task).config)
     if rule not in task.options.alerts:
-        store.alerts.set(task.id, _state_name(rule), str(task.published_run_id or 0))
+        start_from_now(store, task, rule)
         store.tasks.change_options(task.id, author, alerts=(*task.options.alerts, rule))
+
+
+def start_from_now(store: Store, task: Task, rule: AlertRule) -> None:
+    store.alerts.set(task.id, _state_name(rule), str(task.published_run_id or 0))
 
 
 def remove_alert(store: Store, task: Task, rule: AlertRule, author: str | None = None) -> None:

@@ -19,7 +19,9 @@ _SYNONYMS = {
     **dict.fromkeys(("falls", "drops", "dropped"), "fell"),
     **dict.fromkeys(("<", "under"), "below"),
     **dict.fromkeys((">", "over"), "above"),
-    **{"rises": "rose", "changes": "changed", "=": "is"},
+    "rises": "rose",
+    "changes": "changed",
+    "=": "is",
 }
 _AND = re.compile(r'\s+and\s+(?=(?:[^"]*"[^"]*")*[^"]*$)', re.IGNORECASE)
 _MOVE = re.compile(r"(?:is )?(fell|rose)? ?(?:(below|above|by) (-?\d+(?:\.\d+)?) ?(%)?)?")

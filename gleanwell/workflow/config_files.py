@@ -17,10 +17,22 @@ from gleanwell.schemas.validation import parse_config
 
 # A config with a hundred thousand URLs stays below this, and YAML aliases that multiply each other do not.
 MOST_VALUES = 1_000_000
+MOST_LEVELS = 200
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     """Dates stay text, as in JSON, and so do `no`, `on` and `12:30`, as in YAML 1.2."""
+
+    depth = 0
+
+    def descend_resolver(self, parent: object, index: object) -> None:
+        """The parser is in C, and would run out of stack without a word."""
+        self.depth += 1
+        if self.depth > MOST_LEVELS:
+            raise ValueError(f"it is nested more than {MOST_LEVELS} deep")
+
+    def ascend_resolver(self) -> None:
+        self.depth -= 1
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         _once_each(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
@@ -36,6 +48,12 @@ class _Loader(yaml.SafeLoader):
 
 def read_config(path: Path) -> Config:
     """Fully checked."""
+    config = parse_config(read_data(path, "a config"))
+    check_config(config)
+    return config
+
+
+def read_data(path: Path, what: str) -> object:
     try:
         data = _parse(path, decode(path.read_bytes(), "utf-8").text)
         _check_values(data)
@@ -43,12 +61,10 @@ def read_config(path: Path) -> Config:
         raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
     except yaml.MarkedYAMLError as error:
         line = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(f"{path} is not a config: {error.problem}{line}.", "Correct it.") from None
+        raise UsageError(f"{path} is not {what}: {error.problem}{line}.", "Correct it.") from None
     except (ValueError, RecursionError, yaml.YAMLError) as error:
-        raise UsageError(f"{path} is not a config: {' '.join(str(error).split())}.", "Correct it.") from None
-    config = parse_config(data)
-    check_config(config)
-    return config
+        raise UsageError(f"{path} is not {what}: {' '.join(str(error).split())}.", "Correct it.") from None
+    return data
 
 
 def _parse(path: Path, text: str) -> object:

@@ -17,22 +17,31 @@ YAML_COLUMNS = 120
 
 
 def config_text(config: Config, *, yaml: bool = False) -> str:
-    data = to_jsonable_python(_terse(config))
-    return _as_yaml(data) if yaml else json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+    data = config_data(config)
+    return as_yaml(data) if yaml else json.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
-def _as_yaml(data: object) -> str:
+def config_data(config: Config) -> object:
+    return to_jsonable_python(_terse(config))
+
+
+def as_yaml(data: object) -> str:
     import yaml
 
     class Dumper(yaml.SafeDumper):
         def choose_scalar_style(self) -> str:
             """Only double quotes show a line break for what it is."""
             style = super().choose_scalar_style()
-            return '"' if self.analysis and self.analysis.multiline else style
+            return '"' if self.analysis and (self.analysis.multiline or "\ufffd" in self.analysis.scalar) else style
 
-    return yaml.dump(
+        def ignore_aliases(self, data: object) -> bool:
+            return True
+
+    text = yaml.dump(
         data, None, Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=YAML_COLUMNS
     )
+    # Unescaped, it would be taken for a sign that the file is not UTF-8.
+    return text.replace("\ufffd", "\\uFFFD")
 
 
 def _terse(value: object) -> object:

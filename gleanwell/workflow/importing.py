@@ -1,11 +1,11 @@
 """Makes a draft of a config that a person wrote or reuses. It has to pass the gate like any other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import urljoin, urlsplit
 
 from gleanwell.collectors.checks import check_config
 from gleanwell.schemas.config import Config, SearchStage
-from gleanwell.schemas.errors import UsageError
+from gleanwell.schemas.errors import Refusal, UsageError
 from gleanwell.schemas.requirement import Requirement, Wanted
 from gleanwell.schemas.tasks import Version
 from gleanwell.store import Store
@@ -40,15 +40,31 @@ def import_config(store: Store, name: str, config: Config, author: str) -> Versi
     check_config(config)
     task = store.tasks.find(name)
     active = store.versions.active(task).config if task and task.active_version_id else None
-    requirement = _requirement(config, task.requirement if task else None, active)
+    requirement = requirement_for(config, task.requirement if task else None, active)
     task = task or store.tasks.create(name, requirement)
     return store.versions.add(task.id, config, author=author, requirement=requirement, note="imported")
 
 
-def _requirement(config: Config, old: Requirement | None, old_config: Config | None) -> Requirement:
+def adopt_imported(store: Store, name: str, config: Config, author: str, prove: Callable[[Version], None]) -> Version:
+    """Make the config the task's next version, unless `prove` raises a Refusal, which rejects it."""
+    draft = import_config(store, name, config, author)
+    try:
+        prove(draft)
+    except Refusal:
+        store.versions.reject(draft.id, "the gate")
+        raise
+    store.versions.activate(draft.id, author)
+    return draft
+
+
+def requirement_for(config: Config, old: Requirement | None = None, old_config: Config | None = None) -> Requirement:
     """What the person's config asks for. The earlier words are kept, so that a repair can still use them."""
     first = config.stages[0]
-    words = {wanted.name: wanted for wanted in old.fields} if old else {}
+    kinds = {column.name: column.kind for column in config.columns}
+    words = {
+        each.name: each.model_copy(update={"kind": each.kind and kinds.get(each.name)})
+        for each in (old.fields if old else [])
+    }
     fields = [
         words.get(column.name) or Wanted(name=column.name, words=column.name.replace("_", " "), kind=column.kind)
         for column in config.columns

@@ -145,14 +145,22 @@ def send(
 def add_sink(store: Store, task: Task, sink: Sink, author: str | None = None) -> None:
     """From now on every published run goes there, starting with the last one."""
     check_keepable(sink)
-    for other, theirs in _sharers(store, task.id, sink):
-        if isinstance(sink, FolderSink) or (isinstance(sink, FileSink) and theirs != sink):
-            cause = f"`{other.name}` already delivers to {describe(sink)}, and the two would overwrite each other."
-            raise UsageError(cause, "Choose another place. Tasks can share a file with the same --rows and --format.")
+    check_sharing([*((other.name, theirs) for other, theirs in _sharers(store, task.id, sink)), (task.name, sink)])
     if sink not in task.options.sinks:
         store.tasks.change_options(task.id, author, sinks=(*task.options.sinks, sink))
     if task.published_run_id is not None:
         store.deliveries.queue(task, task.published_run_id, sink)
+
+
+def check_sharing(sinks: Sequence[tuple[str, Sink]]) -> None:
+    """Turn away tasks, given by name, that would overwrite each other's file or folder."""
+    first: dict[str, tuple[str, Sink]] = {}
+    for name, sink in sinks:
+        if isinstance(sink, FolderSink) or (isinstance(sink, FileSink) and "{run}" not in sink.path):
+            other, theirs = first.setdefault(sink.path, (name, sink))
+            if other != name and (isinstance(sink, FolderSink) or theirs != sink):
+                cause = f"`{other}` and `{name}` would overwrite each other in {describe(sink)}."
+                raise UsageError(cause, "Choose another place. Tasks can share a file with the same rows and format.")
 
 
 def check_keepable(sink: Sink) -> None:
@@ -228,8 +236,8 @@ def _loss(sink: Sink, progress: Progress) -> str | None:
     if not progress.shrunk:
         return None
     return (
-        f"{len(progress.shrunk)} of the rows, such as {min(progress.shrunk)}, were too large for {describe(sink)}. They "
-        f"went without the values that their `{OMITTED}` names. Raise its limit, and `gleanwell export` sends them whole."
+        f"{len(progress.shrunk)} of the rows, such as {min(progress.shrunk)}, were too large for {describe(sink)}. "
+        f"They went without the values that their `{OMITTED}` names. Raise its limit, and export them again."
     )
 
 

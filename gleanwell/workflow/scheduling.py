@@ -19,7 +19,7 @@ _PRESETS = {
 
 def set_schedule(store: Store, task: Task, cron: str | None, timezone: str = "UTC", author: str | None = None) -> Task:
     """Without a cron expression, the task runs only when asked."""
-    store.tasks.set_schedule(task.id, _checked(cron, timezone) if cron else None, author)
+    store.tasks.set_schedule(task.id, checked_schedule(cron, timezone) if cron else None, author)
     write_manifest(store)
     return store.tasks.get(task.id)
 
@@ -75,7 +75,7 @@ def check_timezone(name: str) -> None:
         raise UsageError(f"`{name}` is not a time zone.", "Use a name such as Europe/London or UTC.") from None
 
 
-def _checked(cron: str, timezone: str) -> Schedule:
+def checked_schedule(cron: str, timezone: str) -> Schedule:
     from croniter import CroniterError
 
     check_timezone(timezone)

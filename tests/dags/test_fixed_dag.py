@@ -1,6 +1,6 @@
 import pytest
 
-from gleanwell.cli.rehearsing import STEPS, run_through_dag
+from gleanwell.cli.dag_trial import STEPS, run_through_dag
 from tests import notices
 from tests.council import Council
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from gleanwell.schemas.dag_names import COLLECT
 
 
-def _rehearse(task: str) -> dict[str, object]:
+def _run_once(task: str) -> dict[str, object]:
     from airflow.dag_processing.dagbag import DagBag
 
     run = DagBag(str(files("gleanwell.dags") / "folder")).dags[COLLECT].test(run_conf={"task": task})
@@ -21,4 +21,4 @@ def _rehearse(task: str) -> dict[str, object]:
 
 if __name__ == "__main__":
     result, *tasks = sys.argv[1:]
-    Path(result).write_text(json.dumps([_rehearse(task) for task in tasks]))
+    Path(result).write_text(json.dumps([_run_once(task) for task in tasks]))
