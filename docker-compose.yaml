@@ -15,7 +15,6 @@ x-environment: &environment
   AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?is missing from .env}@redis:6379/0
   AIRFLOW__CELERY__WORKER_CONCURRENCY: ${WORKER_CONCURRENCY:-4}
   AIRFLOW__CORE__DAGS_FOLDER: /opt/dags
-  AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
   AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?is missing from .env}
   AIRFLOW__CORE__LOAD_EXAMPLES: "False"
@@ -27,12 +26,17 @@ x-environment: &environment
   AIRFLOW__LOGGING__BASE_LOG_FOLDER: /var/lib/gleanwell/logs
   # A dead worker's task is tried again when its lease on the run ends, and not after five minutes.
   AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "60"
-  AWS_ACCESS_KEY_ID: gleanwell
-  AWS_DEFAULT_REGION: us-east-1
-  AWS_ENDPOINT_URL: http://s3:8333
-  AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?is missing from .env}
+  # These are for your own s3:// sinks. The archive has a service and a key of its own.
+  AWS_ACCESS_KEY_ID:
+  AWS_DEFAULT_REGION: ${AWS_DEFAULT_REGION:-us-east-1}
+  AWS_ENDPOINT_URL:
+  AWS_SECRET_ACCESS_KEY:
+  GLEANWELL_ALERT_URLS:
   GLEANWELL_ALERT_WEBHOOK:
   GLEANWELL_ARCHIVE: s3://gleanwell/archive
+  GLEANWELL_ARCHIVE_ENDPOINT: http://s3:8333
+  GLEANWELL_ARCHIVE_KEY: gleanwell
+  GLEANWELL_ARCHIVE_SECRET: ${S3_SECRET:?is missing from .env}
   GLEANWELL_CONTACT:
   GLEANWELL_DAG_WORKERS: ${GLEANWELL_DAG_WORKERS:-2}
   GLEANWELL_DATABASE: postgresql://gleanwell:${POSTGRES_PASSWORD}@postgres:5432/gleanwell
@@ -44,11 +48,26 @@ x-environment: &environment
 x-component: &component
   build: .
   environment: *environment
+  # Airflow starts children, which something has to reap.
+  init: true
+  # The API server answers only under the path of PUBLIC_URL, so the workers have to call it there.
+  entrypoint:
+    - sh
+    - -c
+    - |
+      path=$$(printf %s "$$AIRFLOW__API__BASE_URL" | sed -E 's|^[^/]*//[^/]*||; s|/+$$||')
+      export AIRFLOW__CORE__EXECUTION_API_SERVER_URL="http://api-server:8080$$path/execution/"
+      exec "$$@"
+    - sh
+  # File sinks land here, where the host can read them.
+  working_dir: /exports
   volumes:
+    - &exports ${EXPORTS:-./exports}:/exports
     - ./dags:/opt/dags:ro
     - home:/var/lib/gleanwell
   restart: unless-stopped
   depends_on:
+    exports: {condition: service_completed_successfully}
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
     s3: {condition: service_healthy}
@@ -90,6 +109,13 @@ services:
     healthcheck:
       <<: *checks
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/healthz"]
+
+  # Docker makes a missing folder as root, and Gleanwell could not write to it.
+  exports:
+    build: .
+    user: root
+    command: [chown, gleanwell, /exports]
+    volumes: [*exports]
 
   migrate:
     <<: *component

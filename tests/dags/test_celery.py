@@ -30,9 +30,16 @@ def test_no_secret_has_a_default(name):
 
 def test_every_lasting_service_has_a_health_check_and_only_the_ui_is_published():
     services = json.loads(compose_config(SECRETS).stdout)["services"]
-    assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
+    assert [name for name, service in services.items() if "healthcheck" not in service] == ["exports", "migrate"]
     ports = [(name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", [])]
     assert ports == [("api-server", "127.0.0.1")]
+
+
+def test_file_sinks_land_on_the_host_and_s3_sinks_go_to_the_users_own_service():
+    worker = json.loads(compose_config(SECRETS | {"AWS_ACCESS_KEY_ID": "theirs"}).stdout)["services"]["worker"]
+    (mount,) = [each for each in worker["volumes"] if each["target"] == worker["working_dir"]]
+    assert (mount["type"], mount["source"]) == ("bind", str(ROOT / "exports"))
+    assert (worker["environment"]["AWS_ACCESS_KEY_ID"], worker["environment"]["AWS_ENDPOINT_URL"]) == ("theirs", None)
 
 
 @pytest.fixture
@@ -50,6 +57,7 @@ def topology(tmp_path, postgres_server, s3_server, monkeypatch):
     }
     # One slot on each worker spreads the run's two shares over both.
     variables = {"S3_SECRET": s3_server["AWS_SECRET_ACCESS_KEY"], "WORKER_CONCURRENCY": "1"}
+    variables["PUBLIC_URL"] = f"http://127.0.0.1:{api_port}/data/airflow/"
     overrides = {
         "AIRFLOW__API__HOST": "127.0.0.1",
         "AIRFLOW__API__PORT": str(api_port),
@@ -63,7 +71,7 @@ def topology(tmp_path, postgres_server, s3_server, monkeypatch):
 
 
 def logged_in(environment, passwords):
-    api = httpx.Client(base_url=f"http://127.0.0.1:{environment['AIRFLOW__API__PORT']}", trust_env=False, timeout=60)
+    api = httpx.Client(base_url=environment["AIRFLOW__API__BASE_URL"], trust_env=False, timeout=60)
     with suppress(OSError, ValueError, KeyError, httpx.HTTPError):
         login = {"username": "admin", "password": json.loads(passwords.read_text())["admin"]}
         api.headers["Authorization"] = f"Bearer {api.post('/auth/token', json=login).json()['access_token']}"

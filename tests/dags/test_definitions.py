@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -68,3 +69,13 @@ def test_a_worker_runs_a_task_that_its_manifest_lacks(tmp_path):
 
 def test_the_dag_file_to_copy_is_the_one_that_serve_uses():
     assert DAG_FILE.read_text() == (Path(gleanwell.dags.__file__).parent / "folder" / DAG_FILE.name).read_text()
+
+
+def test_the_documented_dag_file_passes_airflows_safe_mode(tmp_path):
+    snippet = re.search(r"```python\n(.*?)```", (DAG_FILE.parents[1] / "docs" / "deployment.md").read_text(), re.DOTALL)
+    (tmp_path / "dags").mkdir()
+    (tmp_path / "dags" / "ours.py").write_text(snippet[1])
+    load = "from airflow.dag_processing.dagbag import DagBag; print(*DagBag('dags', safe_mode=True).dags)"
+    environment = os.environ | {"AIRFLOW_HOME": str(tmp_path / "airflow"), "AIRFLOW__CORE__LOAD_EXAMPLES": "False"}
+    done = subprocess.run([sys.executable, "-c", load], env=environment, cwd=tmp_path, capture_output=True, text=True)
+    assert set(done.stdout.splitlines()[-1].split()) == FIXED, done.stderr

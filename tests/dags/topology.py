@@ -50,7 +50,9 @@ class Topology:
         return outer | own | self._overrides | {"PATH": path, "AIRFLOW_HOME": str(self._folder / (name or service))}
 
     def start(self, service, *flags, name=None, **changes):
-        command, environment = [*self.services[service]["command"], *flags], self.environment(service, name) | changes
+        entrypoint = [word.replace("$$", "$") for word in self.services[service].get("entrypoint") or []]
+        command = [*entrypoint, *self.services[service]["command"], *flags]
+        environment = self.environment(service, name) | changes
         with (self._folder / f"{name or service}.log").open("w") as log:
             process = psutil.Popen(command, env=environment, cwd=self._folder, stdout=log, stderr=log)
         self._started.append(process)

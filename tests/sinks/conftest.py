@@ -34,3 +34,8 @@ def each_type(shipment):
     }
     kinds = ["text", "text", "number", "number", "date", "date", "list", "boolean"]
     return shipment([row, dict.fromkeys(row)], **dict(zip(row, kinds, strict=True)))
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def warehouse(request, tmp_path):
+    return f"sqlite:///{tmp_path}/new/out.db" if request.param == "sqlite" else request.getfixturevalue("postgres")

@@ -13,11 +13,6 @@ from tests.shop import item, own_values
 from tests.sites import Reply, Site, in_turn
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
-def warehouse(request, tmp_path):
-    return f"sqlite:///{tmp_path}/new/out.db" if request.param == "sqlite" else request.getfixturevalue("postgres")
-
-
 def connected(url):
     return sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool).begin()
 
