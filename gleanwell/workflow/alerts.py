@@ -90,10 +90,10 @@ def send_alerts(
     Each of the task's own receivers has states of its own, and one that is down holds back no other.
     """
     given = {"GLEANWELL_ALERT_WEBHOOK": store.settings.alert_webhook, "GLEANWELL_ALERT_URLS": store.settings.alert_urls}
-    usual = [*channels, *(partial(send_to, urls, name) for name, urls in given.items() if urls)]
+    usual: list[Send] = [*channels, *(partial(send_to, urls, name) for name, urls in given.items() if urls)]
     sent, failures = [], []
     for rule in (AlertRule(), *task.options.alerts):
-        receivers = [partial(_send_to_secret, rule.to, secrets)] if rule.to else usual
+        receivers: list[Send] = [partial(_send_to_secret, rule.to, secrets)] if rule.to else usual
         try:
             for name, state, alert in _due(store, task, rule, now or datetime.now(UTC)) if receivers else ():
                 if alert:
@@ -127,7 +127,7 @@ def _due(store: Store, task: Task, rule: AlertRule, now: datetime) -> Iterator[t
         if last and (seen := int(known.get(_state_name(rule), 0))) < last:
             holds = _condition(rule.when, store.versions.active(task).config)
             changes = filter(holds, store.history.changes(task.id, seen, last))
-            yield _state_name(rule), str(last), _about_rows(task, rule.when, f"“{rule.when}”", changes)
+            yield _state_name(rule), str(last), _about_rows(task, rule.when, changes)
         return
     health = health_of(store, task, now)
     for name, state, text in _states(store, health):
@@ -135,18 +135,19 @@ def _due(store: Store, task: Task, rule: AlertRule, now: datetime) -> Iterator[t
         if state == known.get(own, "ok"):
             continue
         if name == "new_rows":
-            yield own, state, _about_rows(task, name, text, store.history.rows(task.id, "new", last))
+            yield own, state, _about_rows(task, name, store.history.rows(task.id, "new", last), text)
         else:
             facts: dict[str, Any] = {"state": "resolved" if state == "ok" else "firing", "text": f"{task.name}: {text}"}
             yield own, state, Alert(task=task.name, alert=name, run=health.judged and health.judged.id, **facts)
 
 
-def _about_rows(task: Task, name: str, what: str, changes: Iterable[dict[str, Any]]) -> Alert | None:
+def _about_rows(task: Task, name: str, changes: Iterable[dict[str, Any]], headline: str = "") -> Alert | None:
     changes = iter(changes)
     if not (rows := list(islice(changes, _ROWS_CARRIED))):
         return None
     total = len(rows) + sum(1 for _ in changes)
-    lines = [f"{task.name}: {what} in {total:,} row{'s' * (total != 1)}.", *map(_line, rows[:_ROWS_TOLD])]
+    headline = headline or f"“{name}” holds for {total:,} row{'s' * (total != 1)}."
+    lines = [f"{task.name}: {headline}", *map(_line, rows[:_ROWS_TOLD])]
     lines += [f"… and {total - _ROWS_TOLD:,} more."] * (total > _ROWS_TOLD)
     return Alert(
         task=task.name, alert=name, state="firing", run=task.published_run_id, text="\n".join(lines), rows=rows
@@ -194,7 +195,7 @@ def _states(store: Store, health: Health) -> Iterator[tuple[str, str, str]]:
         )
         new = store.runs.counters(published.id).get("rows_new", 0)
         if new and health.task.options.alert_new_rows:
-            yield "new_rows", f"run {published.id}", f"run {published.id} published something new"
+            yield "new_rows", f"run {published.id}", f"run {published.id} published {new:,} new rows."
 
 
 def _state(firing: bool) -> str:

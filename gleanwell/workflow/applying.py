@@ -78,7 +78,7 @@ def _match(store: Store, name: str, task: Task | None, declared: Declared, autho
         )
         store.versions.activate(version.id, author)
     if wanted.schedule != (before and before.schedule) or (task.options.paused and not wanted.paused):
-        schedule = wanted.schedule and scheduling.checked_schedule(wanted.schedule.cron, wanted.schedule.timezone)
+        schedule = scheduling.checked_schedule(**wanted.schedule.model_dump()) if wanted.schedule else None
         store.tasks.set_schedule(task.id, schedule, author)
     losses += _set_options(store, task, declared, author)
     return Change(name, "change" if before else "add", before, wanted, " ".join(filter(None, losses)) or None)

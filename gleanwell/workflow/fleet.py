@@ -1,12 +1,14 @@
 """What is done to all tasks at once: running them, backing them up and restoring them."""
 
 import logging
+import threading
 from collections.abc import Iterator
-from multiprocessing.pool import ThreadPool
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal, NamedTuple
 
+from gleanwell.collectors.engine import OnProgress
 from gleanwell.schemas.config import Config, InteractiveStage
 from gleanwell.schemas.errors import GleanwellError, Refusal, UsageError
 from gleanwell.schemas.tasks import Task
@@ -36,15 +38,26 @@ def run_all(store: Store) -> Iterator[Outcome]:
     """Runs each task that is not paused, and gives its outcome as it ends. Those that share a host take turns."""
     tasks = [task for task in store.tasks.all() if task.active_version_id and not task.options.paused]
     ended: SimpleQueue[Outcome] = SimpleQueue()
+    stopped = threading.Event()
+
+    def go_on(progress: object) -> None:
+        """Ctrl-C reaches only the main thread, so each run learns of it when it next reports its progress."""
+        if stopped.is_set():
+            raise GleanwellError("Stopped.")
 
     def run_in_turn(group: list[Task]) -> None:
         for task in group:
-            ended.put(_outcome(store, task))
+            if not stopped.is_set():
+                ended.put(_outcome(store, task, go_on))
 
-    with ThreadPool(RUNS_AT_ONCE) as pool:
-        pool.map_async(run_in_turn, _by_host(store, tasks), chunksize=1)
-        for _ in tasks:
-            yield ended.get()
+    with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
+        try:
+            for group in _by_host(store, tasks):
+                pool.submit(run_in_turn, group)
+            for _ in tasks:
+                yield ended.get()
+        finally:
+            stopped.set()
 
 
 def back_up(store: Store, path: Path) -> list[int]:
@@ -65,11 +78,11 @@ def restore(store: Store, path: Path) -> None:
 def _by_host(store: Store, tasks: list[Task]) -> list[list[Task]]:
     groups: list[tuple[set[str], list[Task]]] = []
     for task in tasks:
-        hosts, members = _needs(store.versions.active(task).config), []
+        hosts, members = _needs(store.versions.active(task).config), [task]
         for group in [each for each in groups if each[0] & hosts]:
             groups.remove(group)
-            hosts, members = hosts | group[0], members + group[1]
-        groups.append((hosts, [*members, task]))
+            hosts, members = hosts | group[0], group[1] + members
+        groups.append((hosts, members))
     return sorted((members for _, members in groups), key=len, reverse=True)
 
 
@@ -79,9 +92,9 @@ def _needs(config: Config) -> set[str]:
     return {*config.access.hosts, *(["a browser"] if browses else [])}
 
 
-def _outcome(store: Store, task: Task) -> Outcome:
+def _outcome(store: Store, task: Task, progress: OnProgress) -> Outcome:
     try:
-        outcome = _run(store, task)
+        outcome = _run(store, task, progress)
         unsent = alerts.try_alerts(store, task.id)
         return outcome._replace(problem=" ".join(filter(None, (outcome.problem, unsent))) or None)
     except GleanwellError as error:
@@ -91,9 +104,9 @@ def _outcome(store: Store, task: Task) -> Outcome:
         return Outcome(task.name, "failed", problem=f"It crashed with {type(error).__name__}.")
 
 
-def _run(store: Store, task: Task) -> Outcome:
+def _run(store: Store, task: Task, progress: OnProgress) -> Outcome:
     run_id = running.start(store, store.versions.active(store.tasks.named(task.name)).id)
-    running.collect(store, run_id)
+    running.collect(store, run_id, progress)
     report = running.gate(store, run_id)
     if not report.passed:
         return Outcome(task.name, "refused", run_id, problem=f"{report.verdict} {report.next_step}")

@@ -168,8 +168,8 @@ def _saved_rows(path: Path) -> list[Row]:
 
 def _differences(saved: list[Row], now: list[Row]) -> Iterator[Difference]:
     """Rows are lined up first, so that one more or less does not make all those after it differ."""
-    texts = ([json.dumps(row, sort_keys=True) for row in rows] for rows in (saved, now))
-    for kind, start, end, other_start, other_end in SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+    before, after = ([json.dumps(row, sort_keys=True) for row in rows] for rows in (saved, now))
+    for kind, start, end, other_start, other_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         pairs: Iterable[tuple[Row, Row]] = zip_longest(saved[start:end], now[other_start:other_end], fillvalue={})
         for number, (old, new) in enumerate(pairs if kind != "equal" else (), start + 1):
             for column in old | new:

@@ -8,8 +8,10 @@ import pytest
 import yaml
 
 from gleanwell.store import Store
+from tests.servers import wait_until
 from tests.shop import Shop, item, own_values, published
 from tests.sites import Reply, Site
+from tests.terminal import ended, started
 
 
 def files(folder):
@@ -223,3 +225,14 @@ def test_a_store_moves_to_postgresql_and_s3_and_back(shop, store, gleanwell, pos
     gleanwell("restore", "b.zip")
     assert everything() == before
     gleanwell("run", "shop", "--from-archive", 2)
+
+
+def test_stopping_a_run_of_all_keeps_each_run_to_go_on_with(site, shop, store, gleanwell):
+    shop.stock(100)
+    for name in ("a", "b"):
+        shop.task(store, name, access={"rate": 10})
+    with started("run", "--all") as process:
+        wait_until(lambda: len(site.asked) > 3, "the first run")
+        process.terminate()
+        ended(process, 130)
+    assert [[run.state for run in store.runs.of_task(task.id)] for task in store.tasks.all()] == [["collecting"], []]
