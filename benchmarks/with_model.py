@@ -27,7 +27,7 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def _tokenizer():
     from tokenizers import Tokenizer
 
-    return Tokenizer.from_pretrained(TOKENIZER)
+    return Tokenizer.from_pretrained(TOKENIZER).compile()
 
 
 def tokens(text):
