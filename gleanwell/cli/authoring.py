@@ -37,12 +37,19 @@ def collect(
     urls: Urls = None,
     rate: Rate = None,
     timezone: Zone = None,
+    like: Annotated[
+        str | None, typer.Option(metavar="TASK", help="Make that task for another site. Give only the site's URL.")
+    ] = None,
     yes: Yes = False,
 ) -> None:
     """Make a task from a description, prove it on a sample, and collect its rows."""
     from gleanwell.cli.asking import example_rows
     from gleanwell.workflow.authoring import Order
+    from gleanwell.workflow.similar_tasks import description_like
 
+    if like:
+        with open_store() as store:
+            description = description_like(store, like, description)
     given = (_urls(urls), example_rows(example), hint or ())
     _author(Order(description, name, user(), *given, rate=rate, timezone=timezone, out=out), context, yes)
 

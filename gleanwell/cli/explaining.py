@@ -5,7 +5,13 @@ from gleanwell.schemas.requirement import Account, Contender
 from gleanwell.schemas.survey import Survey
 from gleanwell.schemas.tasks import Version
 
-_DECIDERS = {"model": "the model", "words": "the built-in ranker", "examples": "examples", "client": "an MCP client"}
+_DECIDERS = {
+    "model": "the model",
+    "words": "the built-in ranker",
+    "examples": "examples",
+    "client": "an MCP client",
+    "person": "pointing",
+}
 
 
 def _show(text: str) -> None:

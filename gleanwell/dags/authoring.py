@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.operators.hitl import HITLOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from gleanwell.dags.step import connection, link_to, opened, page_url, secret
+from gleanwell.dags.step import link_to, opened, page_url, secret, use_model_connection
 from gleanwell.schemas import dag_names
 
 if TYPE_CHECKING:
@@ -24,24 +23,24 @@ _APPROVAL_WAIT = timedelta(days=14)
 
 def draft(store: Store, context: Context) -> int:
     """Probe, understand, instantiate, sample, gate and the rounds of feedback. They loop, so they are one task."""
+    from gleanwell.schemas.drafts import Asked
     from gleanwell.workflow import drafting, jobs
 
     params, dag_run = context["params"], context["dag_run"]
     job_id = params.get("job")
     if not job_id:
         author = getattr(dag_run, "triggering_user_name", None) or "airflow"
-        asked = jobs.Asked(
+        asked = Asked(
             description=params.get("description") or "",
             hints=jobs.hints_of(params.get("hint")),
             example=params.get("example") or "",
             dag_run=dag_run.run_id,
         )
         is_repair = dag_run.dag_id == dag_names.REPAIR
-        job_id = jobs.submit(store, "repair" if is_repair else "author", params.get("task") or "", asked, author).id
+        job_id = jobs.submit(store, "repair" if is_repair else "author", params.get("task") or "", asked, author)[0].id
     link_to(context, f"jobs/{job_id}")
-    if store.settings.model and (model := connection(MODEL_CONNECTION)):
-        given = {"OPENAI_API_KEY": model.password, "OPENAI_BASE_URL": model.host}
-        os.environ.update({name: value for name, value in given.items() if value and name not in os.environ})
+    if store.settings.model:
+        use_model_connection(MODEL_CONNECTION)
     drafting.carry_out(store, job_id, secret)
     return int(job_id)
 
@@ -73,9 +72,11 @@ def activate(store: Store, context: Context) -> None:
 
     job = store.jobs.get(context["ti"].xcom_pull(task_ids="draft"))
     answer = context["ti"].xcom_pull(task_ids=dag_names.APPROVAL)
-    if job.state == "review":
+    # A correction may have handed the job to a later run of this DAG.
+    if job.state == "review" and job.arguments.get("dag_run") in (None, context["dag_run"].run_id):
         decide = jobs.approve if answer["chosen_options"] == [dag_names.APPROVE] else jobs.reject
         decide(store, job, answer["responded_by_user"]["name"])
+        job = store.jobs.get(job.id)
     if job.version_id is None or store.versions.get(job.version_id).state not in ("active", "retired"):
         raise AirflowSkipException("The draft was not approved.")
     outputs.require_delivered(store, store.versions.get(job.version_id).task_id, secret)

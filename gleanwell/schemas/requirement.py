@@ -3,7 +3,7 @@
 from typing import Literal
 
 from gleanwell.schemas.base import Kind, Model, Row
-from gleanwell.schemas.config import CollectorType, Config, Credential
+from gleanwell.schemas.config import CollectorType, Config, Credential, Login
 from gleanwell.schemas.filters import DateRange, Filter
 
 Decider = Literal["example", "person", "model", "ranker", "client"]
@@ -79,6 +79,7 @@ class Requirement(Model):
     opens: bool | None = None
     """Whether each item is to be opened, where the user said."""
     credentials: list[Credential] = []
+    login: Login | None = None
     output: Literal["jsonl", "json", "csv", "xlsx", "parquet"] | None = None
     schedule: str | None = None
     """A cron expression."""
@@ -144,7 +145,7 @@ class Account(Model):
     """How a config version came to be. It is stored with the version."""
 
     plan: Plan
-    evidence: list[Literal["model", "examples", "words", "client"]]
+    evidence: list[Literal["model", "examples", "words", "client", "person"]]
     contenders: dict[str, list[Contender]] = {}
     """For each column, the chosen candidate and then its runners-up."""
     rounds: list[Round] = []

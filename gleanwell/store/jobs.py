@@ -5,13 +5,16 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import JsonValue
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select, text
 
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.tasks import Job, JobState
 from gleanwell.store.database import Database
 from gleanwell.store.encoding import storable
 from gleanwell.store.tables import jobs
+
+# A form that is sent twice comes again within so many jobs.
+_TWINS_WITHIN = 100
 
 
 class Jobs:
@@ -20,46 +23,51 @@ class Jobs:
 
     def create(
         self, kind: Literal["author", "repair"], name: str, arguments: Mapping[str, JsonValue], author: str
-    ) -> Job:
-        now = datetime.now(UTC)
+    ) -> tuple[Job, bool]:
+        """The job, and whether it is new. Arguments with the `once` of an earlier job give that job."""
+        now, once = datetime.now(UTC), arguments.get("once")
         insert = jobs.insert().values(kind=kind, name=name, arguments=dict(arguments), author=author, steps=[])
         with self._database.write() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.execute(text(f"LOCK TABLE {jobs.fullname} IN SHARE ROW EXCLUSIVE MODE"))
+            latest = select(jobs).where(jobs.c.author == author).order_by(jobs.c.id.desc()).limit(_TWINS_WITHIN)
+            for row in connection.execute(latest).all() if once else ():
+                if (row.kind, row.arguments.get("once")) == (kind, once):
+                    return Job(**row._mapping), False
             insert = insert.values(state="queued", created_at=now, updated_at=now)
-            return Job(**connection.execute(insert.returning(jobs)).one()._mapping)
+            return Job(**connection.execute(insert.returning(jobs)).one()._mapping), True
 
     def get(self, job_id: int) -> Job:
-        with self._database.read() as connection:
-            row = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
-        if row is None:
-            raise UsageError(f"There is no job {job_id}.", "Submit the description again.")
-        return Job(**row._mapping)
+        if found := self._where(jobs.c.id == job_id):
+            return found[0]
+        raise UsageError(f"There is no draft {job_id}.", "Submit the description again.")
 
-    def recent(self, name: str | None = None, limit: int = 50) -> list[Job]:
+    def recent(self, name: str, limit: int = 50) -> list[Job]:
         """Newest first."""
-        query = select(jobs).order_by(jobs.c.id.desc()).limit(limit)
-        with self._database.read() as connection:
-            rows = connection.execute(query if name is None else query.where(jobs.c.name == name))
-            return [Job(**row._mapping) for row in rows]
+        return self._where(jobs.c.name == name, limit=limit)
 
-    def update(
-        self,
-        job_id: int,
-        *,
-        step: str | None = None,
-        state: JobState | None = None,
-        message: str | None = None,
-        name: str | None = None,
-        version_id: int | None = None,
-        run_id: int | None = None,
-    ) -> None:
-        """Append a step, and set what is given."""
-        given = {"state": state, "message": storable(message), "name": name, "version_id": version_id, "run_id": run_id}
-        changes: dict[str, object] = {column: value for column, value in given.items() if value is not None}
+    def open(self, name: str | None = None) -> list[Job]:
+        """All that nobody has decided on, newest first."""
+        return self._where(jobs.c.state != "done", *([] if name is None else [jobs.c.name == name]))
+
+    def move(self, job_id: int, before: tuple[JobState, ...], state: JobState) -> bool:
+        """Whether the job was in one of those states. Of two who try at once, one gets True."""
+        update = jobs.update().where(jobs.c.id == job_id, jobs.c.state.in_(before))
+        with self._database.write() as connection:
+            return bool(connection.execute(update.values(state=state, updated_at=datetime.now(UTC))).rowcount)
+
+    def update(self, job_id: int, *, step: str | None = None, **changes: object) -> None:
+        """Appends a step, and sets the columns that are given. With nothing, it shows that the job is alive."""
         this = jobs.c.id == job_id
+        if isinstance(message := changes.get("message"), str):
+            changes["message"] = storable(message)
         with self._database.write() as connection:
             if step is not None:
-                changes["steps"] = [
-                    *(connection.scalar(select(jobs.c.steps).where(this).with_for_update()) or []),
-                    step,
-                ]
+                earlier = connection.scalar(select(jobs.c.steps).where(this).with_for_update())
+                changes["steps"] = [*(earlier or []), step]
             connection.execute(jobs.update().where(this).values(updated_at=datetime.now(UTC), **changes))
+
+    def _where(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Job]:
+        with self._database.read() as connection:
+            rows = connection.execute(select(jobs).where(*conditions).order_by(jobs.c.id.desc()).limit(limit))
+            return [Job(**row._mapping) for row in rows]

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 from airflow.plugins_manager import AirflowPlugin
 
 from gleanwell.schemas.dag_names import PAGES
+from gleanwell.ui import AIRFLOW_APP
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
-
-AIRFLOW_APP = "gleanwell.airflow"
 
 
 class _Pages:

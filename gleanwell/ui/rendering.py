@@ -1,34 +1,34 @@
-"""Turns a route's facts into a page. The pages have no script, and a busy one reloads itself."""
+"""Turns a route's facts into a page."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated
 from urllib.parse import quote
+from uuid import uuid4
 
-from fastapi import Depends, Request
+from fastapi import Depends, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from gleanwell.quality.reporting.page import FILTERS
 from gleanwell.schemas.dag_names import PAGES
-from gleanwell.store import Store
+from gleanwell.ui import schedules
 from gleanwell.ui.access import Who
 
+POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'self'; connect-src 'self'; frame-src 'self'; "
+    "base-uri 'none'; form-action 'self'"
+)
 HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'self'"
-    ),
+    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'self'",
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
 }
 
-
-@cache
-def _shared_store() -> Store:
-    return Store()
-
-
-Stored = Annotated[Store, Depends(_shared_store)]
+Text = Annotated[str, Form()]
+Number = Annotated[int, Form()]
+Ticked = Annotated[bool, Form()]
 
 
 class Site:
@@ -36,10 +36,21 @@ class Site:
         self._request, self._visitor = request, visitor
 
     def page(self, template: str, **facts: object) -> HTMLResponse:
-        return render(self._request, template, 200, visitor=self._visitor, **facts)
+        may_edit = self._request.state.may_edit
+        return render(self._request, template, 200, visitor=self._visitor, may_edit=may_edit, **facts)
 
-    def go(self, *path: object) -> RedirectResponse:
-        return RedirectResponse(f"{_root(self._request)}/{'/'.join(quote(str(step)) for step in path)}", 303)
+    def go(self, *path: object) -> Response:
+        """To another page, as a whole."""
+        if self._request.headers.get("hx-request"):
+            return Response(status_code=204, headers={"HX-Redirect": self._address(path)})
+        return self.show(*path)
+
+    def show(self, *path: object) -> Response:
+        """A page of which the form that was sent takes only the part that it needs."""
+        return RedirectResponse(self._address(path), 303)
+
+    def _address(self, path: tuple[object, ...]) -> str:
+        return f"{_root(self._request)}/{'/'.join(quote(str(step)) for step in path)}"
 
 
 Pages = Annotated[Site, Depends()]
@@ -49,6 +60,13 @@ def render(request: Request, template: str, status: int, **facts: object) -> HTM
     root = _root(request)
     text = _environment().get_template(template).render(root=root, airflow=root.removesuffix(PAGES), **facts)
     return HTMLResponse(text, status, HEADERS)
+
+
+def without_commands(text: str) -> str:
+    """Leaves out the sentences that are for the command line."""
+    return " ".join(
+        each for each in re.split(r"(?<=\.)\s+", text) if not re.search(r"`gleanwell |(?<!\w)--[a-z]", each)
+    )
 
 
 def _root(request: Request) -> str:
@@ -66,11 +84,14 @@ def _relative(moment: datetime) -> str:
 
 @cache
 def _environment() -> Environment:
-    loader = ChoiceLoader(
-        [PackageLoader(package, "templates") for package in ("gleanwell.ui", "gleanwell.quality.reporting")]
-    )
+    packages = ("gleanwell.ui", "gleanwell.quality.reporting")
     environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=ChoiceLoader([PackageLoader(package, "templates") for package in packages]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.filters.update(FILTERS, relative=_relative)
+    environment.filters.update(FILTERS, relative=_relative, plain=without_commands)
+    environment.globals.update(once=lambda: uuid4().hex, schedules=schedules)
     return environment

@@ -1,61 +1,40 @@
-"""What runs gave: reports, rows and metrics."""
+"""A run's report with what can be done about it, and the metrics of all runs."""
 
-import tempfile
-from collections.abc import Iterator
-from typing import IO, Annotated, Literal
-from urllib.parse import quote
-
-from fastapi import APIRouter, Form, Response
-from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from gleanwell.quality.reporting.page import render_page
-from gleanwell.schemas.errors import UsageError
-from gleanwell.sinks.formats import WRITERS
-from gleanwell.ui.access import Who
-from gleanwell.ui.rendering import HEADERS, Pages, Stored
+from gleanwell.quality.reporting.page import facts_of
+from gleanwell.ui.access import EVERY_TASK, Stored, Who
+from gleanwell.ui.airflow_api import secret
+from gleanwell.ui.rendering import POLICY, Pages
 from gleanwell.workflow import accepting, outputs
 from gleanwell.workflow.metrics import exposition
-from gleanwell.workflow.shipments import run_shipment
 
 router = APIRouter()
-
-_CHUNK_BYTES = 2**16
 
 
 @router.get("/runs/{run_id}/report")
 def report(run_id: int, store: Stored, pages: Pages) -> Response:
     run = store.runs.get(run_id)
-    back = pages.go("tasks", store.tasks.get(run.task_id).name).headers["location"]
-    return HTMLResponse(render_page(store, run, back), headers=HEADERS)
+    task = store.tasks.get(run.task_id)
+    is_open = (
+        run.state == "failed" and run.version_id == task.active_version_id and run.id > (task.published_run_id or 0)
+    )
+    return pages.page(
+        "run.html", **facts_of(store, run), policy=POLICY, run=run, task=task, is_open=is_open and not task.removed_at
+    )
 
 
 @router.post("/runs/{run_id}/accept")
-def accept(run_id: int, store: Stored, pages: Pages, who: Who, baseline: Annotated[bool, Form()] = False) -> Response:
-    run = accepting.accept(store, run_id, who.name, baseline=baseline)
-    outputs.deliver(store, run.task_id)
+def accept(run_id: int, store: Stored, pages: Pages, who: Who) -> Response:
+    """Later runs are compared with this one, so that the same alarm does not come back tomorrow."""
+    run = accepting.accept(store, run_id, who.name, baseline=True)
+    outputs.deliver(store, run.task_id, secret)
     return pages.go("tasks", store.tasks.get(run.task_id).name)
 
 
-@router.get("/tasks/{name}/rows/{format}")
-def rows(name: str, format: Literal["csv", "xlsx", "jsonl"], store: Stored) -> Response:
-    """Written whole before the first byte is sent, so that an error cannot leave a download cut short."""
-    task = store.tasks.named(name)
-    if task.published_run_id is None:
-        raise UsageError(f"`{name}` has no rows yet.", "Run it first.")
-    file = tempfile.TemporaryFile()  # noqa: SIM115 - it outlives this call, and `_chunks` closes it.
-    WRITERS[format](run_shipment(store, task.published_run_id), file)
-    headers = HEADERS | {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(task.name)}.{format}"}
-    return StreamingResponse(_chunks(file), media_type="application/octet-stream", headers=headers)
-
-
 @router.get("/metrics")
-def metrics(store: Stored) -> Response:
+def metrics(store: Stored, who: Who) -> Response:
+    if not who.may("GET", EVERY_TASK):
+        raise HTTPException(403, "The metrics are of every task, so you need the right to read every DAG.")
     return Response(exposition(store), media_type=CONTENT_TYPE_LATEST)
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        while chunk := file.read(_CHUNK_BYTES):
-            yield chunk

@@ -1,9 +1,10 @@
 """From what a person asks for to a draft: the two agents, the sample, the gate and the verifier. It may use a model."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import count
 from urllib.parse import urljoin, urlsplit
 
 from pydantic import TypeAdapter, ValidationError
@@ -14,7 +15,7 @@ from gleanwell.agents.instantiation.carrying_over import rules_of
 from gleanwell.agents.requirement.addresses import without_urls
 from gleanwell.agents.requirement.agent import brief_of, understand
 from gleanwell.agents.requirement.schedules import find_schedule
-from gleanwell.agents.tools.probe import Probe
+from gleanwell.agents.tools.probe import Memory, Probe
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Access, Config
 from gleanwell.schemas.errors import UsageError
@@ -55,6 +56,8 @@ class Order:
     """Narrows where the job may go, for someone who is trusted less than the user."""
     workbench: Callable[[Store, Probe, Access, Secrets | None], Workbench] | None = None
     """For a driver from outside."""
+    memory: Memory | None = None
+    """Pages that were fetched for the same draft."""
 
     def answered(self, examples: Sequence[Row], hints: Sequence[str]) -> "Order":
         return replace(self, examples=[*self.examples, *examples], hints=[*self.hints, *hints])
@@ -75,7 +78,7 @@ def draft(
     active = store.versions.get(task.active_version_id) if task and task.active_version_id else None
     access = order.bounds(access_for(brief, order.rate, active.config if active else None))
     brief, attempts = _with_past(store, brief, task, active, order.chosen)
-    with probing(store, access, _timezone(order, active), secrets) as probe:
+    with probing(store, access, _timezone(order, active), secrets, order.memory) as probe:
         observer.step("Looking at the site")
         bench = (order.workbench or workbench)(store, probe, access, secrets)
         requirement, plan = understand(brief, bench.driver, attempts)
@@ -135,6 +138,11 @@ def adopt(store: Store, draft: Draft, author: str) -> Schedule | None:
     return follow_description(store, draft.task, draft.version, author)
 
 
+def checked_description(description: str) -> str:
+    access_for(brief_of(description), None)
+    return description.strip()
+
+
 def checked_example(row: object) -> Row:
     try:
         checked = TypeAdapter(Row).validate_python(row)
@@ -167,18 +175,21 @@ def access_for(requirement: Requirement, rate: float | None, earlier: Config | N
     """Only the hosts that the user named may be private."""
     if rate is not None and not 0 < rate < float("inf"):
         raise UsageError("The rate has to be a number above 0.", "It is in requests a second, such as 0.5 or 2.")
-    for url in requirement.urls:
+    urls = [*requirement.urls, *([requirement.login.url] if requirement.login else [])]
+    for url in urls:
         if parse(url).user:
             raise UsageError("A URL in the description holds a password.", "Put it in an environment variable instead.")
-    hosts = list(dict.fromkeys(urlsplit(url).netloc.lower() for url in requirement.urls))
+    hosts = list(dict.fromkeys(urlsplit(url).netloc.lower() for url in urls))
     access = earlier.access if earlier else Access(hosts=hosts)
     credentials = requirement.credentials or [each for each in access.credentials if each.host in hosts]
-    return access.model_copy(update={"hosts": hosts, "credentials": credentials, "rate": rate or access.rate})
+    login = requirement.login or (access.login if access.login and urlsplit(access.login.url).netloc in hosts else None)
+    changes = {"hosts": hosts, "credentials": credentials, "login": login, "rate": rate or access.rate}
+    return access.model_copy(update=changes)
 
 
 def _claim(store: Store, order: Order, requirement: Requirement) -> tuple[str, Task | None]:
     """The task's name, and the task if it exists. One that never had an active config does not hold its name."""
-    name = order.name or _default_name(store, requirement)
+    name = order.name or default_name(store, requirement)
     check_name(name)
     task = store.tasks.named(name, removed=True) if order.replaces else store.tasks.find(name)
     if task is None or order.replaces or _is_same(task, requirement):
@@ -199,13 +210,24 @@ def _is_same(task: Task, requirement: Requirement) -> bool:
     )
 
 
-def _default_name(store: Store, requirement: Requirement) -> str:
-    """From the first URL's host and path, numbered where another description has that name."""
+def default_name(store: Store, requirement: Requirement) -> str:
+    """Numbered where another description has that name."""
+    names = _names_for(requirement)
+    return next(name for name in names if (task := store.tasks.find(name)) is None or _is_same(task, requirement))
+
+
+def free_name(store: Store, requirement: Requirement) -> str:
+    """One that neither a task nor an open draft has."""
+    drafted = {job.name for job in store.jobs.open()}
+    return next(name for name in _names_for(requirement) if name not in drafted and store.tasks.find(name) is None)
+
+
+def _names_for(requirement: Requirement) -> Iterator[str]:
+    """From the first URL's host and path."""
     address = urlsplit(requirement.urls[0])
     words = re.findall(r"[A-Za-z][A-Za-z0-9]*", (address.hostname or "").removeprefix("www.").rpartition(".")[0])[:2]
     stem = "-".join([*words, *re.findall(r"[A-Za-z]{2,20}", address.path)[:2]]).lower()[:60] or "task"
-    names = (stem if number == 1 else f"{stem}-{number}" for number in range(1, 10**6))
-    return next(name for name in names if (task := store.tasks.find(name)) is None or _is_same(task, requirement))
+    return (stem if number == 1 else f"{stem}-{number}" for number in count(1))
 
 
 def _resumed(

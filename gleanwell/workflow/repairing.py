@@ -9,6 +9,7 @@ from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.understanding import with_examples, with_hint
 from gleanwell.agents.drivers.driver import Attempts
 from gleanwell.agents.instantiation.carrying_over import rules_of
+from gleanwell.agents.tools.probe import Memory
 from gleanwell.agents.verification.waivers import without_waivers
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Row
@@ -37,6 +38,7 @@ def repair(
     examples: Sequence[Row] = (),
     chosen: dict[str, str] | None = None,
     secrets: Secrets | None = None,
+    memory: Memory | None = None,
 ) -> Draft | None:
     """A draft whose full run has passed and is not published yet. None where the active config still passes."""
     observer = observer or Observer()
@@ -62,7 +64,7 @@ def repair(
         known_rows=_known_rows(store, task, active, doubted),
     )
     plan = Plan(chain=[stage.type for stage in active.config.stages], reasons=["The task's chain, as it was."])
-    with probing(store, active.config.access, active.config.timezone, secrets) as probe:
+    with probing(store, active.config.access, active.config.timezone, secrets, memory) as probe:
         rounds = Rounds(workbench(store, probe, active.config.access, secrets), attempts, name, author, observer)
         if failure and not rounds.learn(failure, active.config) and not corrected:
             raise rounds.refusal()

@@ -27,6 +27,8 @@ ROUNDS = 5
 """The first attempt and four corrections. Later ones have seldom found what these did not."""
 # So many of a failed run's pages are kept at hand for the next attempt.
 _REUSED_PAGES = 300
+# A wrong example is the user's slip, and a list may really have shrunk. Neither may ban the right choice for good.
+_PROVE_NOTHING = ("example_missing", "pager_ended_early", "rows_vanished", "records_outside")
 
 
 @dataclass(frozen=True)
@@ -126,10 +128,10 @@ class Rounds:
         run, notes = store.runs.get(report.run), []
         faults = feedback.faults_of(report, config, knows_rows=attempts.is_repair and self._has_published(run.task_id))
         attempts.failures.append(Failure(config, report, faults))
-        if faults:
+        # A person or a client tries again for themselves, and their slips bind nobody.
+        if faults and self.bench.driver.name in ("model", "words"):
             learnt = feedback.learn(faults, config, attempts.guidance, lambda at: self._page(run.id, at), not again)
-            # A wrong example is the user's slip, and must not ban the right rule for good.
-            slips = {f"{f.finding.rule}: {f.finding.message}" for f in faults if f.finding.rule == "example_missing"}
+            slips = {f"{f.finding.rule}: {f.finding.message}" for f in faults if f.finding.rule in _PROVE_NOTHING}
             store.tasks.ban(run.task_id, [ban for ban in learnt.bans if ban.reason not in slips])
             is_new = {ban.choice for ban in learnt.bans} - {ban.choice for ban in attempts.guidance.bans} or not again
             attempts.guidance, notes = learnt.guidance, learnt.notes if is_new else []

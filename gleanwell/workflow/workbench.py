@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gleanwell.agents.drivers.driver import Driver
 from gleanwell.agents.instantiation.proposal import Proposal
-from gleanwell.agents.tools.probe import Probe
+from gleanwell.agents.tools.probe import Memory, Probe
 from gleanwell.agents.tools.quoting import quoted
 from gleanwell.agents.verification.sample import sample_of
 from gleanwell.agents.verification.verifier import ReadBack, verify
@@ -33,10 +33,12 @@ class Workbench:
 
 
 @contextmanager
-def probing(store: Store, access: Access, timezone: str, secrets: Secrets | None = None) -> Iterator[Probe]:
+def probing(
+    store: Store, access: Access, timezone: str, secrets: Secrets | None = None, memory: Memory | None = None
+) -> Iterator[Probe]:
     check_timezone(timezone)
     with Session(access, store.rates, secrets) as web:
-        yield Probe(web, timezone)
+        yield Probe(web, timezone, memory)
 
 
 def workbench(store: Store, probe: Probe, access: Access, secrets: Secrets | None = None) -> Workbench:

@@ -4,22 +4,20 @@ import csv
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from gleanwell.settings import Settings
 from gleanwell.store import Store
-from gleanwell.web.browser import PROGRAMS
 from tests import notices
 from tests.council import Council
 from tests.servers import wait_until
@@ -37,23 +35,13 @@ print(json.dumps([[method.upper(), path] for path, methods in paths.items() for 
 
 
 @pytest.fixture
-def page(served, chromium):
-    with sync_playwright() as playwright:
-        program = os.environ.get("GLEANWELL_BROWSER") or next(filter(None, map(shutil.which, PROGRAMS)), None)
-        page = playwright.chromium.launch(executable_path=program).new_page(viewport={"width": 1280, "height": 860})
-        page.set_default_timeout(PATIENCE)
-        page.goto(f"{served.address}/plugin/gleanwell")
-        page.fill("[name=username]", "admin")
-        page.fill("[name=password]", served.password)
-        page.click("[type=submit]")
-        yield page
+def page(browser):
+    browser.goto("/plugin/gleanwell")
+    return browser
 
 
-def sees(page, text, picture=None):
-    """With SCREENSHOTS set to a folder, also keeps a picture of the page."""
+def sees(page, text):
     expect(page.frame_locator("iframe").get_by_text(text).first).to_be_visible(timeout=PATIENCE)
-    if picture and (folder := os.environ.get("SCREENSHOTS")):
-        page.screenshot(path=Path(folder) / f"{picture}.png")
 
 
 def dag_runs(api, dag_id):
@@ -82,28 +70,33 @@ def test_an_analyst_describes_approves_schedules_downloads_and_repairs(served, p
             return [(row["title"], row["author"]) for row in csv.DictReader(file)]
 
     site.routes = notices.listing(ITEMS)
-    sees(page, "There are no tasks yet", "empty")
+    sees(page, "There are no tasks yet")
     frame.locator("[name=description]").fill(
         f"Collect the title, author, ward and fee of every notice at {site.base}/list"
     )
     frame.locator("[name=name]").fill("notices")
-    press("Draft a config")
-    sees(page, "Waiting for Airflow", "busy")
-    sees(page, "Review notices")
-    sees(page, ITEMS[0]["title"], "review")
+    press("Draft it")
+    sees(page, "Waiting for Airflow")
+    sees(page, "Draft of notices")
+    sees(page, ITEMS[0]["title"])
     press("Approve")
-    sees(page, "It has not run yet")
+    sees(page, "Healthy")
+    sees(page, ITEMS[-1]["title"])
 
     # From here on a model is set, so that a collection run would find one if it looked.
     settings.write_text('model = "counted"')
-    soon = datetime.now(UTC) + timedelta(seconds=80)
-    frame.locator("[name=cron]").fill(f"{soon.minute} {soon.hour} * * *")
+    soon = datetime.now(UTC) + timedelta(seconds=70)
+    frame.get_by_role("link", name="Settings").click()
+    frame.locator("[name=rhythm]").select_option(label="Every day")
+    frame.locator("[name=time]").fill(f"{soon:%H:%M}")
+    frame.locator("#schedule [name=zone]").fill("UTC")
     press("Save schedule")
     first = finished_run(api, "gleanwell.notices", 0)
     assert (first["run_type"], first["state"], first["dag_display_name"]) == ("scheduled", "success", "notices")
-    assert api.get("/api/v2/assets/events").json()["asset_events"][0]["extra"]["new"] == 25
+    events = api.get("/api/v2/assets/events?order_by=timestamp").json()["asset_events"]
+    assert [event["extra"]["new"] for event in events] == [25, 0]
     frame.get_by_role("link", name="Gleanwell", exact=True).click()
-    sees(page, "Healthy", "tasks")
+    sees(page, "Healthy")
     frame.get_by_role("link", name="notices").click()
     assert downloaded() == [(item["title"], item["author"]) for item in ITEMS]
 
@@ -114,18 +107,18 @@ def test_an_analyst_describes_approves_schedules_downloads_and_repairs(served, p
     assert (failed["state"], api.get(gate).json()["try_number"]) == ("failed", 1)
     (report,) = api.get(f"{gate}/links").json()["extra_links"].values()
     assert "although the page has a value" in api.get(report).text
-    sees(page, "the last good rows are untouched", "failing")
+    sees(page, "the last good rows are untouched")
     assert served.model.asked == []
 
     settings.unlink()
     press("Repair")
-    sees(page, "Review the repair of notices", "repair")
+    sees(page, "Approving publishes these rows")
     press("Approve")
-    sees(page, "version 2")
+    sees(page, "Healthy")
     settings.write_text('model = "counted"')
     press("Run now")
     assert finished_run(api, "gleanwell.notices", 2)["state"] == "success"
-    sees(page, "Healthy", "task")
+    sees(page, "Healthy")
     assert downloaded() == [(item["title"], item["author"]) for item in ITEMS]
     settings.unlink()
 
@@ -138,8 +131,8 @@ def test_an_analyst_describes_approves_schedules_downloads_and_repairs(served, p
 def test_a_refusal_is_explained_and_a_users_text_stays_text(served, page, site):
     frame, hostile = page.frame_locator("iframe"), "<img src=x> {{ 7 * 7 }}"
     frame.locator("[name=description]").fill(f"Collect the title of {hostile} at {site.base}/gone")
-    frame.get_by_role("button", name="Draft a config").click()
-    sees(page, "Refused: the right rows could not be had", "refused")
+    frame.get_by_role("button", name="Draft it").click()
+    sees(page, "answers 404")
     sees(page, hostile)
     assert frame.locator("img").count() == 0
 
@@ -188,7 +181,7 @@ def test_every_route_needs_a_login_and_every_change_the_right_to_edit_and_our_ow
         [sys.executable, "-c", LIST_ROUTES], env=environment, capture_output=True, text=True, check=True
     )
     routes = [
-        (method, "/gleanwell" + re.sub(r"\{\w+\}", "999", path))
+        (method, "/gleanwell" + re.sub(r"\{\w+\}", "x999", path))
         for method, path in json.loads(listed.stdout.splitlines()[-1])
     ]
     stranger, viewer, admin = served.client(None), served.client("viewer"), served.client()
@@ -209,6 +202,34 @@ def test_every_route_needs_a_login_and_every_change_the_right_to_edit_and_our_ow
         ), path
         assert admin.post(path, data={"form_token": admins}).status_code == 400, path
     assert {stranger.get(f"/gleanwell/{path}").status_code for path in ("docs", "redoc", "openapi.json")} == {404}
+
+
+def test_the_right_to_read_one_dag_shows_only_that_task(served, site):
+    with Store(Settings(home=served.home)) as store:
+        own, other = (Council(store, site, name).describe("api") for name in ("shared", "private"))
+        runs = [council.run(notices.api(ITEMS)).run for council in (own, other)]
+    narrow = served.client("narrow")
+    listed = narrow.get("/gleanwell/").text
+    assert "tasks/shared" in listed and "private" not in listed
+    for path in ("tasks/{name}", "tasks/{name}/rows/csv", "runs/{run}/report", "runs/{run}/changes/csv"):
+        asked = [path.format(name=name, run=run) for name, run in zip(("shared", "private"), runs, strict=True)]
+        assert [narrow.get(f"/gleanwell/{each}").status_code for each in asked] == [200, 403]
+    assert narrow.get("/gleanwell/metrics").status_code == 403
+
+
+def test_eleven_drafts_at_once_all_start(served, site):
+    admin = served.client()
+    form = {"form_token": re.search(r'form_token" value="(\w+)', admin.get("/gleanwell/").text)[1]}
+    admin.patch(
+        "/api/v2/pools/default_pool?update_mask=slots", json={"slots": 0, "include_deferred": False}
+    ).raise_for_status()
+    with ThreadPoolExecutor(11) as pool:
+        forms = [form | {"description": f"Titles at {site.base}/{number}", "once": str(number)} for number in range(11)]
+        started = [
+            reply.headers["location"]
+            for reply in pool.map(lambda data: admin.post("/gleanwell/jobs", data=data), forms)
+        ]
+    assert len(set(started)) == 11 and all("Waiting for Airflow" in admin.get(each).text for each in started)
 
 
 def test_it_is_a_provider_listens_on_loopback_only_and_names_a_busy_port(served, tmp_path):

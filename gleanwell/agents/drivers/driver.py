@@ -14,6 +14,8 @@ from gleanwell.schemas.report import Report
 from gleanwell.schemas.requirement import ModelCall, Plan, Requirement, Step
 from gleanwell.schemas.tasks import Version
 
+DriverName = Literal["model", "words", "client", "person"]
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -44,7 +46,7 @@ class Attempts:
 
 
 class Driver(Protocol):
-    name: Literal["model", "words", "client"]
+    name: DriverName
 
     @property
     def calls(self) -> list[ModelCall]:

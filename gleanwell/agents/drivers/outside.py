@@ -1,11 +1,10 @@
 """The driver for an MCP client, which has made its decisions before it calls: it hands in a whole config."""
 
 from dataclasses import replace
-from typing import Literal
 
 from gleanwell.agents.drivers.builtin.understanding import read_words
 from gleanwell.agents.drivers.builtin.words.describing import column_name
-from gleanwell.agents.drivers.driver import Attempts
+from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.instantiation.assembling import assemble
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.instantiation.submissions import faults_of, proposal_of
@@ -20,7 +19,7 @@ from gleanwell.schemas.requirement import Clause, ModelCall, Plan, Requirement, 
 
 
 class OutsideDriver:
-    name: Literal["model", "words", "client"] = "client"
+    name: DriverName = "client"
 
     def __init__(
         self, config: Json, columns: dict[str, Kind], probe: Probe, catalogue: Catalogue, access: Access

@@ -37,7 +37,7 @@ def held_to_columns(proposal: Proposal, attempts: Attempts) -> Proposal:
         )
     if questions := list(_changed_measures(proposal, active)):
         raise Unsettled(questions)
-    config = _with_settings(proposal.config, active).model_copy(update={"columns": active.columns})
+    config = with_settings(proposal.config, active).model_copy(update={"columns": active.columns})
     if set(active.key) <= {"_url", *rules_of(config)} and not attempts.guidance.wide_key:
         config = config.model_copy(update={"key": active.key})
     return replace(proposal, config=config, unedited=_without_edits(config, active, attempts.authored))
@@ -80,7 +80,7 @@ def conditions_of(config: Config) -> list[str]:
     return sorted(each.model_dump_json(exclude={"field"}) for each in filters if each.op != "present")
 
 
-def _with_settings(config: Config, active: Config) -> Config:
+def with_settings(config: Config, active: Config) -> Config:
     kept: dict[str, object] = {"quality": active.quality, "budget": active.budget}
     if active.incremental and active.incremental.date_field in {column.name for column in config.columns}:
         kept["incremental"] = active.incremental
@@ -91,7 +91,7 @@ def carried_over(proposal: Proposal, attempts: Attempts, probe: Probe) -> Propos
     """After an edit, a column that is asked for as before is read as before, if a person had a hand in it."""
     assert attempts.active
     active, requirement = attempts.active, proposal.requirement
-    config = _with_settings(proposal.config, active.config)
+    config = with_settings(proposal.config, active.config)
     if active.requirement.urls != requirement.urls or is_waived(_LOSING, requirement):
         return replace(proposal, config=config)
     lost: list[str] = []

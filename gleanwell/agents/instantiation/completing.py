@@ -22,12 +22,24 @@ from gleanwell.schemas.rules import Cell, FileRecords, Join, Rule, Step, StripMa
 _MARKUP = re.compile(r"</(?:p|a|div|span|b|i|em|strong|li|h\d)>|<br\s*/?>|&(?:amp|nbsp|quot|#x?\w+);", re.IGNORECASE)
 
 
+class Ambiguous(UsageError):
+    """A column's digits can be read in several ways, such as day-first and month-first."""
+
+    def __init__(self, column: str, texts: list[str], steps: list[Step]) -> None:
+        super().__init__(
+            f"The texts of `{column}`, such as {quoted(texts[:3], 80)}, can be read by any of these steps: "
+            f"{', '.join(map(as_written, steps))}.",
+            "Give the right step if the site settles it, and ask the user if it does not.",
+        )
+        self.column, self.steps = column, steps
+
+
 def completed(tried: Tried, wanted: Mapping[str, Wanted], probe: Probe, with_total: bool) -> Tried:
     stage, records = tried.stage, tried.records
     if not records:
         return tried
     asked = _implied_kinds(tried) | {name: each for name, each in wanted.items() if each.kind}
-    fields = {name: _parsed(r, asked[name], records) if name in asked else r for name, r in stage.fields.items()}
+    fields = {name: parsed(r, asked[name], records) if name in asked else r for name, r in stage.fields.items()}
     changes: dict[str, object] = {"fields": fields}
     if isinstance(rule := getattr(stage, "records", None), TableRecords | FileRecords):
         changes["records"] = _with_headers_in_use(rule, fields, tried)
@@ -46,7 +58,7 @@ def _implied_kinds(tried: Tried) -> dict[str, Wanted]:
     return {name: Wanted(name=name, words=name, kind=kind) for name, kind in kinds.items()}
 
 
-def _parsed(rule: Rule, wanted: Wanted, records: list[Record]) -> Rule:
+def parsed(rule: Rule, wanted: Wanted, records: list[Record]) -> Rule:
     own = rule.model_copy(update={"otherwise": None})
     values = [read(own, record).value for record in records]
     if wanted.kind == "list" and not any(isinstance(value, list) for value in values) and hasattr(own.source, "many"):
@@ -54,7 +66,7 @@ def _parsed(rule: Rule, wanted: Wanted, records: list[Record]) -> Rule:
     if not any(step.op in ("date", "number", "url") for step in own.steps):
         own = own.model_copy(update={"steps": [*own.steps, *_steps(wanted, values, records[0])]})
     rest = [record for record, value in zip(records, values, strict=True) if value is None] or records
-    return own.or_else(_parsed(rule.otherwise, wanted, rest)) if rule.otherwise else own
+    return own.or_else(parsed(rule.otherwise, wanted, rest)) if rule.otherwise else own
 
 
 def _steps(wanted: Wanted, values: list[Value], record: Record) -> list[Step]:
@@ -80,11 +92,7 @@ def _only_reading(wanted: Wanted, texts: list[str], record: Record) -> list[Step
         )
     ]
     if len(found) > 1:
-        raise UsageError(
-            f"The texts of `{wanted.name}`, such as {quoted(texts[:3], 80)}, can be read by any of these steps: "
-            f"{', '.join(map(as_written, found))}.",
-            "Give the right step if the site settles it, and ask the user if it does not.",
-        )
+        raise Ambiguous(wanted.name, texts, found)
     if texts and not found:
         raise UsageError(
             f"The texts of `{wanted.name}`, such as {quoted(texts[:3], 160)}, cannot be read as a {wanted.kind}.",

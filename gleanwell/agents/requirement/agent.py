@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gleanwell.agents.drivers.driver import Attempts, Driver
 from gleanwell.agents.requirement.addresses import urls_in
-from gleanwell.agents.requirement.secrets import find_secrets
+from gleanwell.agents.requirement.secrets import find_login, find_secrets
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.requirement import Plan, Requirement
@@ -12,14 +12,15 @@ from gleanwell.schemas.requirement import Plan, Requirement
 # Far longer than anyone types, and short enough for the parser's patterns to stay quick.
 _LONGEST_DESCRIPTION = 5000
 # Whatever a driver makes of the description, these stay as the user gave them.
-_THE_USERS = ("description", "urls", "credentials", "hints", "earlier_examples")
+_THE_USERS = ("description", "urls", "credentials", "login", "hints")
 
 
 def brief_of(
     description: str, more_urls: Sequence[str] = (), examples: Sequence[Row] = (), hints: Sequence[str] = ()
 ) -> Requirement:
     """What is taken from the user without any driver: the addresses, the names of secrets, and their answers."""
-    named = urls_in(description)
+    login, rest = find_login(description)
+    named = urls_in(rest)
     urls = list(dict.fromkeys([*named, *more_urls]))
     if not urls:
         raise UsageError("The description has no URL.", "Add the site's address, starting with http:// or https://.")
@@ -29,6 +30,7 @@ def brief_of(
         description=description,
         urls=urls,
         credentials=[each.credential for each in find_secrets(description, urls[0])],
+        login=login,
         examples=list(examples),
         hints=list(dict.fromkeys(hints)),
     )
@@ -42,4 +44,7 @@ def understand(brief: Requirement, driver: Driver, attempts: Attempts) -> tuple[
 
 
 def as_given(requirement: Requirement, brief: Requirement) -> Requirement:
-    return requirement.model_copy(update={name: getattr(brief, name) for name in _THE_USERS})
+    earlier = requirement.earlier_examples or brief.earlier_examples
+    return requirement.model_copy(
+        update={name: getattr(brief, name) for name in _THE_USERS} | {"earlier_examples": earlier}
+    )

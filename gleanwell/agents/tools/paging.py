@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning.entries import Entry
-from gleanwell.agents.drivers.builtin.planning.paging import Pager
+from gleanwell.agents.drivers.builtin.planning.paging import Pager, Paging
 from gleanwell.agents.tools.catalogue import NamedSet
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.tools.quoting import as_written, quoted
@@ -14,14 +14,19 @@ from gleanwell.schemas.errors import Refusal
 from gleanwell.templates.filling import ApiCall
 
 
+def proven_paging(probe: Probe, named: NamedSet) -> Paging:
+    """Raises a Refusal where there seem to be more pages, and no way there."""
+    opened, request = named.opened, named.opened.request
+    entry = Entry([request.url], opened.pages, "", request=request, call=_call(request), actions=opened.actions)
+    return Pager(probe, entry, named.offer, Guidance()).choose()
+
+
 def how_it_pages(probe: Probe, named: NamedSet) -> str:
     opened = named.opened
     if opened.pages[0].format == "file":
         return ""
-    urls = [opened.request.url]
-    entry = Entry(urls, opened.pages, "", request=opened.request, call=_call(opened.request), actions=opened.actions)
     try:
-        paging = Pager(probe, entry, named.offer, Guidance()).choose()
+        paging = proven_paging(probe, named)
     except Refusal as refusal:
         return f"Paging: there seem to be more pages, and no usual way leads there. {quoted(refusal.cause)}"
     if paging.entry.actions and paging.entry.actions != opened.actions:

@@ -1,6 +1,7 @@
 """Looks at a site for the agents, within a budget of requests, and never asks for one page twice."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.selecting import xpath
@@ -17,16 +18,24 @@ BUDGET = 80
 _LONGEST_FORWARD = 2000
 
 
+@dataclass
+class Memory:
+    """What one probe can hand to the next, so that a correction fetches and parses nothing twice."""
+
+    known: dict[Request, Document] = field(default_factory=dict)
+    parsed: dict[tuple[str, bytes], Page] = field(default_factory=dict)
+    visits: dict[str, Visit] = field(default_factory=dict)
+
+
 class Probe:
-    def __init__(self, web: Session, timezone: str = "UTC") -> None:
+    def __init__(self, web: Session, timezone: str = "UTC", memory: Memory | None = None) -> None:
         self.web = web
         self.documents: dict[Request, Document] = {}
         """Every page that was used, so that the sample need not fetch it again."""
         self.timezone = timezone
-        self._known: dict[Request, Document] = {}
+        memory = memory or Memory()
+        self._known, self._parsed, self._visits = memory.known, memory.parsed, memory.visits
         self._pages: dict[Request, Page | Refusal] = {}
-        self._visits: dict[str, Visit] = {}
-        self._parsed: dict[tuple[str, bytes], Page] = {}
         self._spent = 0
 
     @property
@@ -115,14 +124,14 @@ class Probe:
             if isinstance(result, Refusal):
                 raise result
             self._pages[request] = self.checked(result)
-            self.documents[request] = result
+            self.documents[request] = self._known[request] = result
         except Refusal as refusal:
             self._pages[request] = refusal
 
 
 _WALL_ADVICE = (
-    "Gleanwell does not get round logins or challenges. If you have access, put your cookie or key in an environment "
-    "variable and add “using the cookie in NAME” to the description."
+    "Gleanwell does not get round logins or challenges. If you have access, put your secrets in environment variables, "
+    "and add “log in with the username in USER and the password in PASSWORD”, or “using the cookie in NAME”."
 )
 
 

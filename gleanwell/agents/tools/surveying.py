@@ -58,9 +58,13 @@ def survey_of(opened: Opened, catalogue: Catalogue) -> Survey:
         "api_docs": api_documents(page)[:2],
         "forms": _forms(page),
         "paging": survey.paging + [f"in a browser {as_written(each)}" for each in paginators.browser_paging(page)][:2],
-        "needs_browser": opened.actions is not None or (has_scripts(page) and is_shell(page)),
+        "needs_browser": opened.actions is not None or needs_browser(page),
     }
     return survey.model_copy(update=found)
+
+
+def needs_browser(page: Page) -> bool:
+    return has_scripts(page) and is_shell(page)
 
 
 def _is_item(part: Element) -> bool:

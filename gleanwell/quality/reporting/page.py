@@ -16,16 +16,15 @@ from gleanwell.store import Store
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 
 
-def render_page(store: Store, run: Run, back: str | None = None) -> str:
-    """`back` is a link to the task's page, where there is one."""
+def render_page(store: Store, run: Run) -> str:
+    return _environment().get_template("report.html").render(facts_of(store, run), policy=POLICY)
+
+
+def facts_of(store: Store, run: Run) -> dict[str, object]:
     contents = gather(store, run)
     rows = store.rows.at(run.id, [row.position for row in contents.sample])
     copies, anchors = snapshots(store, store.versions.get(run.version_id).config, rows)
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(c=contents, copies=copies, anchors=anchors, back=back, policy=POLICY)
-    )
+    return {"c": contents, "copies": copies, "anchors": anchors}
 
 
 def with_code(text: str) -> Markup:

@@ -7,6 +7,7 @@ run nor load anything.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 from markupsafe import Markup, escape
 
@@ -30,7 +31,7 @@ _LONGEST_COPY = 60_000
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     url: str
-    fetched_at: str
+    fetched_at: datetime
     body: Markup
 
 
@@ -61,7 +62,7 @@ def _snapshot(page: Inspected, indexes: list[int]) -> Snapshot:
         body = _html_copy(page, ids)
     else:
         body = "".join(_listing(page, index, anchor) for index, anchor in ids.items())
-    return Snapshot(page.page.url, f"{page.page.document.fetched_at:%Y-%m-%d %H:%M} UTC", Markup(body))
+    return Snapshot(page.page.url, page.page.document.fetched_at, Markup(body))
 
 
 def _html_copy(page: Inspected, ids: dict[int, str]) -> str:

@@ -1,10 +1,8 @@
 """The driver that needs no key, as the two agents see it."""
 
-from typing import Literal
-
 from gleanwell.agents.drivers.builtin import proposing
 from gleanwell.agents.drivers.builtin.understanding import read_words, with_examples, with_hint
-from gleanwell.agents.drivers.driver import Attempts
+from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.repair.mending import mend, pasts_of
 from gleanwell.agents.tools.probe import Probe
@@ -16,7 +14,7 @@ from gleanwell.store import Store
 
 
 class BuiltinDriver:
-    name: Literal["model", "words", "client"] = "words"
+    name: DriverName = "words"
 
     def __init__(self, store: Store, probe: Probe, access: Access) -> None:
         self._store, self._probe, self._access = store, probe, access

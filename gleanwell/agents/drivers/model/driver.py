@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import date
-from typing import Literal
 
-from gleanwell.agents.drivers.driver import Attempts
+from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.drivers.model import plans, views
 from gleanwell.agents.drivers.model.client import Client
 from gleanwell.agents.drivers.model.conversation import Conversation
@@ -33,7 +32,7 @@ _FIRST_URLS = 3
 
 
 class ModelDriver:
-    name: Literal["model", "words", "client"] = "model"
+    name: DriverName = "model"
 
     def __init__(self, client: Client, tools: Toolbox, access: Access, sample: Callable[[Proposal], str]) -> None:
         self._client, self._tools, self._access, self._sample = client, tools, access, sample

@@ -1,0 +1,125 @@
+"""From a description to an approved config: submit, follow, look at the site's page, approve."""
+
+from fastapi import APIRouter, Response
+
+from gleanwell.agents.drivers.person import readers, rule_of
+from gleanwell.agents.tools import plain_words, spots
+from gleanwell.schemas import dag_names
+from gleanwell.schemas.drafts import Asked
+from gleanwell.schemas.errors import UsageError
+from gleanwell.ui import correction_routes, page_copy
+from gleanwell.ui.access import Stored, Who
+from gleanwell.ui.airflow_api import Airflow
+from gleanwell.ui.rendering import Pages, Text, Ticked
+from gleanwell.workflow import configs, jobs
+from gleanwell.workflow.authoring import checked_description
+from gleanwell.workflow.draft_pages import pages_of
+from gleanwell.workflow.previewing import text_of
+
+router = APIRouter()
+router.include_router(correction_routes.router)
+
+
+@router.post("/jobs")
+def describe(
+    store: Stored,
+    pages: Pages,
+    airflow: Airflow,
+    who: Who,
+    description: Text = "",
+    name: Text = "",
+    zone: Text = "",
+    once: Text = "",
+) -> Response:
+    asked = Asked(description=checked_description(description), zone=zone or None, once=once)
+    return pages.go("jobs", airflow.start(store, *jobs.submit(store, "author", name.strip(), asked, who.name)))
+
+
+@router.post("/tasks/{name}/edit")
+def edit(
+    name: str,
+    store: Stored,
+    pages: Pages,
+    airflow: Airflow,
+    who: Who,
+    description: Text = "",
+    zone: Text = "",
+    once: Text = "",
+) -> Response:
+    asked = Asked(description=checked_description(description), edit=True, zone=zone or None, once=once)
+    return pages.go("jobs", airflow.start(store, *jobs.submit(store, "author", name, asked, who.name)))
+
+
+@router.post("/tasks/{name}/repair")
+def repair(
+    name: str, store: Stored, pages: Pages, airflow: Airflow, who: Who, as_it_is: Ticked = False, once: Text = ""
+) -> Response:
+    asked = Asked(as_it_is=as_it_is, once=once)
+    return pages.go("jobs", airflow.start(store, *jobs.submit(store, "repair", name, asked, who.name)))
+
+
+@router.get("/jobs/{job_id}")
+def draft_page(job_id: int, store: Stored, pages: Pages, airflow: Airflow) -> Response:
+    job = store.jobs.get(job_id)
+    asked, task = jobs.asked_of(job), store.tasks.find(job.name)
+    version = store.versions.get(job.version_id) if job.version_id else None
+    active = store.versions.active(task) if task and task.active_version_id and not jobs.is_new_task(job) else None
+    sketch = asked.outcome.sketch
+    origins = {each.name: rule_of(sketch, each.name) for each in sketch.requirement.fields} if sketch else {}
+    return pages.page(
+        "draft.html",
+        job=job,
+        state=airflow.state_of(job),
+        asked=asked,
+        outcome=asked.outcome,
+        is_new=jobs.is_new_task(job),
+        task=task if task and task.active_version_id and (active or job.state == "done") else None,
+        version=version,
+        report=store.runs.get(job.run_id).report if job.run_id else None,
+        schedule=jobs.schedule_of(store, job, version),
+        origins={name: found and plain_words.origin_in_words(found[1]) for name, found in origins.items()},
+        conditions=[
+            (each, plain_words.condition_in_words(each)) for s in (readers(sketch) if sketch else ()) for each in s.keep
+        ],
+        config=version and configs.config_text(version.config),
+        diff=active and version and configs.diff(active, version),
+    )
+
+
+@router.get("/jobs/{job_id}/pages/{number}")
+def site_page(job_id: int, number: int, store: Stored, pages: Pages) -> Response:
+    job = store.jobs.get(job_id)
+    shown, saved = jobs.asked_of(job).outcome.pages, pages_of(store, job)
+    if not 0 <= number < len(shown):
+        raise UsageError("That page is no longer part of the draft.")
+    page = saved.page(shown[number].location)
+    is_html = page.format == "html"
+    reply = pages.page(
+        "site_page.html",
+        styles=page_copy.styles_of(page, [saved.page(each).text for each in shown[number].sheets]) if is_html else "",
+        body=page_copy.body_of(page) if is_html else "",
+        grids=spots.grids_of(page),
+        spot=spots.cell_spot,
+        text_of=text_of,
+    )
+    reply.headers["Content-Security-Policy"] = page_copy.POLICY
+    return reply
+
+
+@router.post("/jobs/{job_id}/approve")
+def approve(job_id: int, store: Stored, pages: Pages, airflow: Airflow, who: Who, name: Text = "") -> Response:
+    job = jobs.renamed(store, store.jobs.get(job_id), name)
+    needs_run = jobs.approve(store, job, who.name)
+    airflow.answer(job, dag_names.APPROVE)
+    airflow.parse_again()
+    if needs_run:
+        airflow.run(store.tasks.named(job.name))
+    return pages.go("tasks", job.name) if store.tasks.find(job.name) else pages.go("jobs", job.id)
+
+
+@router.post("/jobs/{job_id}/reject")
+def reject(job_id: int, store: Stored, pages: Pages, airflow: Airflow, who: Who) -> Response:
+    job = store.jobs.get(job_id)
+    jobs.reject(store, job, who.name)
+    airflow.answer(job, dag_names.REJECT)
+    return pages.go()
