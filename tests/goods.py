@@ -1,5 +1,8 @@
 """Small hand-written configs, and one call that takes a task through a whole run."""
 
+import json
+
+from gleanwell.schemas.validation import parse_config
 from gleanwell.workflow import running
 from tests.shop import add_task, css, own_values
 
@@ -45,7 +48,7 @@ class Task:
             "key": ["name"],
             "access": {"hosts": [site.host], "rate": 5000} | (access or {}),
         }
-        self.store, self.version = store, add_task(store, config | changes)
+        self.store, self.version = store, add_task(store, parse_config(json.loads(json.dumps(config | changes))))
 
     def run(self, kind="full", workers=1, **options):
         """Gives the report. A full run that passes is published."""

@@ -58,8 +58,8 @@ def look(source: Source, record: Record) -> Value:
         case Constant():
             return source.value
         case Exists():
-            found = (element for element in select(record.element, source.selector) if not is_unseen(element))
-            return any(fold(source.text or "") in fold(shown_text(element)) for element in found)
+            shown = (element for element in select(record.element, source.selector) if not is_unseen(element))
+            return any(fold(source.text or "") in fold(shown_text(element)) for element in shown)
 
 
 def element_of(source: Source, record: Record) -> Element | None:

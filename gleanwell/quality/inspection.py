@@ -15,6 +15,7 @@ from gleanwell.quality.sources import SourcePages
 from gleanwell.schemas.config import Config, DetailStage, InteractiveStage, ReadingStage
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.runs import PageFacts, StagedRow
+from gleanwell.store.pages import Pages
 
 # Records of one page that are studied although nothing seems wrong with them.
 _SAMPLE_RECORDS = 40
@@ -68,7 +69,7 @@ class Inspected:
 
 
 class Inspector:
-    def __init__(self, config: Config, fetched: list[StagePages], pages: SourcePages) -> None:
+    def __init__(self, config: Config, fetched: list[StagePages], pages: Pages | SourcePages) -> None:
         self._config, self._fetched, self._pages = config, fetched, pages
         self._held: dict[int, Inspected] = {}
 

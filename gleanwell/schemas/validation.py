@@ -26,6 +26,10 @@ class InvalidConfig(UsageError):
 
 def config_schema(*, with_plugins: bool = False) -> dict[str, Any]:
     schema = Config.model_json_schema()
+    # As a window, a range of dates has no alternatives, and so needs no tag.
+    window = dict(schema["$defs"]["DateRange"])
+    for holder in ("Dates", "TimeRange"):
+        schema["$defs"][holder]["properties"]["window"] = window
     for definition in schema["$defs"].values():
         # A tag has a default in Python, but in JSON it alone tells the alternatives apart.
         if tags := [tag for tag in TAGS if "const" in definition.get("properties", {}).get(tag, {})]:

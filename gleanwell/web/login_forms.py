@@ -1,10 +1,11 @@
 """Finds a page's login form, and fills it in as a browser would."""
 
 import re
+from typing import cast
 from urllib.parse import urlencode
 
 import lxml.html
-from lxml.etree import ParserError
+from lxml.etree import ParserError, _Element
 
 from gleanwell.schemas.documents import Document, Request
 from gleanwell.web.bounds import parse
@@ -28,9 +29,9 @@ class LoginForm:
             page = lxml.html.document_fromstring(document.body)
         except ParserError:
             return None
-        for form in page.forms:
+        for form in page.iter("form"):
             if sum(_kind(each) == "password" and bool(each.get("name")) for each in form.iter("input")) == 1:
-                return cls(form, document.url)
+                return cls(cast(lxml.html.FormElement, form), document.url)
         return None
 
     def filled(self, username: str, password: str, others: dict[str, str]) -> Request:
@@ -45,5 +46,5 @@ class LoginForm:
         return Request(str(action), "POST", urlencode(values).encode(), "application/x-www-form-urlencoded")
 
 
-def _kind(control: lxml.html.HtmlElement) -> str:
+def _kind(control: _Element) -> str:
     return control.get("type", "submit" if control.tag == "button" else "text").lower()

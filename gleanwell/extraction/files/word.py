@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from lxml import etree
-
 from gleanwell.extraction.files.grid import Content, Grid, GridRow
 from gleanwell.extraction.files.labels import labelled_values
 from gleanwell.extraction.files.shaping import shape
 from gleanwell.extraction.files.zipped import opened_zip
 from gleanwell.extraction.parsing import Element, parse_xml
+from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.tables import FileContent, Table
 from gleanwell.extraction.text import one_line
 
@@ -16,7 +15,7 @@ from gleanwell.extraction.text import one_line
 _WIDEST = 63
 _BREAKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Text that was deleted, moved away or hidden, and the second copy that a text box has for older programs.
-_SHOWN_RUNS = etree.XPath(
+_SHOWN_RUNS = (
     ".//r[not(ancestor::del or ancestor::moveFrom or ancestor::Fallback)]"
     "[not(rPr/vanish[not(@val = '0' or @val = 'false')])]"
 )
@@ -47,7 +46,7 @@ def _children(parent: Element, *tags: str) -> Iterator[Element]:
 
 
 def _text(paragraph: Element) -> str:
-    runs: list[Element] = _SHOWN_RUNS(paragraph)
+    runs: list[Element] = xpath(paragraph, _SHOWN_RUNS)
     return "".join(
         part.text or "" if part.tag == "t" else _BREAKS.get(str(part.tag), "") for run in runs for part in run
     )
