@@ -85,7 +85,9 @@ class Drafting(Observer):
             draft = self._authored(name, sketch) if sketch or self.job.kind == "author" else self._repaired()
         except Unrepaired as error:
             run = self.store.runs.get(error.report.run)
-            return _Result(self.store.versions.get(run.version_id), run.id, error)
+            # A person may know that nothing meets the conditions yet, and accept that.
+            may_accept = {each.rule for each in error.report.findings if each.blocks} == {"nothing_kept"}
+            return _Result(self.store.versions.get(run.version_id), run.id, None if may_accept else error)
         except GleanwellError as error:
             if jobs.is_new_task(self.job) and (task := self.store.tasks.find(name)):
                 retention.purge(self.store.database, self.store.archive, task.id)

@@ -159,7 +159,9 @@ class Rounds:
         sample = sample_of(store, draft.report.run, self.bench.probe, attempts.known_rows)
         objections = verify(sample, self.bench.probe, self.bench.read_back, is_repair=attempts.is_repair)
         attempts.note("verifier", "object" if objections else "pass", " ".join(each.text for each in objections))
-        if objections or not full:
+        # Only a full run is judged for an example or a condition that nothing meets, and here it costs no request.
+        is_due = sample.is_whole and (not sample.count or proposal.requirement.examples)
+        if objections or not (full or is_due):
             return draft, objections
         if not self._was_shown:
             self._was_shown = True

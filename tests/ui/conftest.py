@@ -26,7 +26,8 @@ if "api-server" in sys.argv:
     by_role = SimpleAuthManager.is_authorized_dag
 
     def by_dag(self, *, user, details=None, **more):
-        is_theirs = user.get_name() != "narrow" or details is None or details.id in ("gleanwell_collect", "gleanwell.shared")
+        theirs = ("gleanwell_collect", "gleanwell.shared")
+        is_theirs = user.get_name() != "narrow" or details is None or details.id in theirs
         return is_theirs and by_role(self, user=user, details=details, **more)
 
     SimpleAuthManager.is_authorized_dag = by_dag

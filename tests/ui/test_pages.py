@@ -151,7 +151,8 @@ def test_pointing_at_a_table_by_keyboard_and_changing_what_was_understood(ann):
 
 
 def test_pointing_at_json_and_choosing_another_reading(ann):
-    ann.draft("Collect the zork of every notice at URL/api")
+    ann.draft("Collect the zork and title of every notice at URL/api")
+    ann.point("title", TITLES[0])
     ann.point("zork", ITEMS[0]["author"])
     assert ann.column("zork")[:2] == [item["author"] for item in ITEMS[:2]]
     ann.unfold("alternatives")
@@ -161,7 +162,8 @@ def test_pointing_at_json_and_choosing_another_reading(ann):
 
 def test_the_copy_keeps_the_look_and_runs_and_loads_nothing(ann, site):
     with Site({"*": "x"}) as other:
-        lure = f"""<link rel=stylesheet href=/look.css><style>@import "{other.base}/a"; td {{ background: url({other.base}/b) }}</style>
+        lure = f"""<link rel=stylesheet href=/look.css>
+        <style>@import "{other.base}/a"; td {{ background: url({other.base}/b) }}</style>
         <script>fetch("{other.base}/c")</script><img src="{other.base}/d" onerror="fetch('{other.base}/e')">
         <iframe src="{other.base}/f"></iframe><meta http-equiv=refresh content="99;{other.base}/g">"""
         site.routes["/table"] = site.routes["/table"].replace("<main>", f"<main>{lure}")
@@ -201,13 +203,13 @@ def test_a_bad_hint_leaves_the_good_draft_open_and_does_not_stick(ann):
     assert ann.column("author")[0] == ITEMS[0]["author"]
 
 
-@pytest.mark.parametrize(("words", "example"), [(" where ward is Vael", ""), ("", '{"title": "Not on the site"}')])
-def test_a_condition_or_an_example_that_nothing_meets_does_not_pass(ann, words, example):
-    assert (
-        ann.draft(f"Collect the title and ward of every notice at URL/table{words}", example=example).state == "refused"
-    )
-    expect(ann.button("Dismiss")).to_be_visible()
+def test_a_condition_or_an_example_that_nothing_meets_does_not_pass(ann):
+    ann.draft("Collect the title and ward of every notice at URL/table where ward is Vael")
+    ann.sees("None of 25 records meets")
     assert ann.page.get_by_role("button", name="Approve").count() == 0
+    job = ann.draft("Collect the title and ward of every notice at URL/table", example='{"title": "Not on the site"}')
+    expect(ann.button("Dismiss")).to_be_visible()
+    assert job.state == "refused"
 
 
 def test_drafts_do_not_stand_in_each_others_way(ann):
