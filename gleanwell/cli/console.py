@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # Off a terminal there is no width to fit, and a wrapped URL cannot be copied or searched for.
 PIPE_COLUMNS = 1000
+# Fitting a table to the window takes about a millisecond a row, so longer ones are only padded.
+MOST_FITTED_ROWS = 100
 
 
 def _task_names(incomplete: str) -> list[str]:
@@ -66,6 +68,11 @@ def print_json(value: object) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], file: TextIO | None = None) -> None:
+    lines, file = [[harmless(_cell(value)) for value in row] for row in rows], file or sys.stdout
+    if len(lines) > MOST_FITTED_ROWS:
+        widths = [max(map(len, column)) for column in zip(headers, *lines, strict=True)]
+        print(*("   ".join(map(str.ljust, line, widths)).rstrip() for line in (headers, *lines)), sep="\n", file=file)
+        return
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -74,9 +81,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], file: 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header in headers:
         table.add_column(Text(header), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(harmless(_cell(value))) for value in row))
-    file = file or sys.stdout
+    for line in lines:
+        table.add_row(*map(Text, line))
     Console(file=file, width=None if file.isatty() else PIPE_COLUMNS).print(table)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -59,6 +60,10 @@ def check_schema(data: object) -> None:
 
 @cache
 def _check_text(text: str) -> None:
+    # The models are far quicker. The schema explains a fault better, and knows the plugins' options.
+    with suppress(ValidationError):
+        if '"plugin"' not in text and Config.model_validate_json(text, strict=True):
+            return
     from jsonschema import Draft202012Validator
 
     data = json.loads(text)

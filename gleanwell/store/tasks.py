@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 from sqlalchemy.exc import IntegrityError
 
 from gleanwell.schemas.errors import UsageError
@@ -15,6 +15,8 @@ from gleanwell.store.tables import bans, tasks
 
 # A name becomes part of a DAG's id, a URL and a file name.
 _NAME = re.compile(r"\w[\w.-]{0,99}")
+CHANGE_TASK = tasks.update().where(tasks.c.id == bindparam("task"))
+_CREATE = tasks.insert().returning(tasks)
 
 
 class Tasks:
@@ -32,7 +34,7 @@ class Tasks:
         }
         try:
             with self._database.write() as connection:
-                return Task(**connection.execute(tasks.insert().values(values).returning(tasks)).one()._mapping)
+                return Task(**connection.execute(_CREATE, values).one()._mapping)
         except IntegrityError:
             raise _taken(name) from None
 
@@ -101,7 +103,7 @@ class Tasks:
 
     def _change(self, task_id: int, **values: object) -> None:
         with self._database.write() as connection:
-            connection.execute(tasks.update().where(tasks.c.id == task_id).values(values))
+            connection.execute(CHANGE_TASK, values | {"task": task_id})
 
 
 def lock_task(connection: Connection, task_id: int) -> Task:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.errors import UsageError
@@ -11,7 +11,12 @@ from gleanwell.schemas.tasks import Task, Version
 from gleanwell.schemas.validation import as_json, check_schema
 from gleanwell.store.database import Database
 from gleanwell.store.tables import tasks, versions
-from gleanwell.store.tasks import lock_task
+from gleanwell.store.tasks import CHANGE_TASK, lock_task
+
+_OF_TASK = versions.c.task_id == bindparam("task")
+_RETIRE = versions.update().where(_OF_TASK, versions.c.state == "active").values(state="retired")
+_NEXT_NUMBER = select(func.coalesce(func.max(versions.c.number), 0) + 1).where(_OF_TASK).scalar_subquery()
+_ADD_NEXT = versions.insert().values(number=_NEXT_NUMBER).returning(versions.c.id)
 
 
 class Versions:
@@ -27,12 +32,9 @@ class Versions:
         requirement: Requirement | None = None,
         account: Account | None = None,
         note: str = "",
-        is_checked: bool = False,
     ) -> Version:
         """A new draft. Without a requirement of its own, it takes the task's."""
-        data = as_json(config)
-        if not is_checked:
-            check_schema(data)
+        check_schema(data := as_json(config))
         with self._database.write() as connection:
             task = lock_task(connection, task_id)
             last = connection.scalar(select(func.max(versions.c.number)).where(versions.c.task_id == task_id))
@@ -49,6 +51,21 @@ class Versions:
                 created_at=datetime.now(UTC),
             )
             return Version(**connection.execute(insert.returning(versions)).one()._mapping)
+
+    def add_active(self, task: Task, config: Config, requirement: Requirement, author: str, note: str) -> None:
+        """A checked config as the task's next version, in force at once. It is quick, since `apply` adds hundreds."""
+        own: dict[str, object] = {
+            "task_id": task.id,
+            "config": as_json(config),
+            "requirement": requirement.model_dump(mode="json"),
+        }
+        own |= {"state": "active", "author": author, "decided_by": author, "note": note}
+        own |= {"parent_id": task.active_version_id, "created_at": datetime.now(UTC)}
+        with self._database.write() as connection:
+            connection.execute(_RETIRE, {"task": task.id})
+            version_id = connection.scalar(_ADD_NEXT, own | {"task": task.id})
+            in_force = {"active_version_id": version_id, "requirement": own["requirement"], "removed_at": None}
+            connection.execute(CHANGE_TASK, in_force | {"task": task.id})
 
     def get(self, version_id: int) -> Version:
         if found := self._where(versions.c.id == version_id):

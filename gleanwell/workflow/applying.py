@@ -73,10 +73,7 @@ def _match(store: Store, name: str, task: Task | None, declared: Declared, autho
     task = task or store.tasks.create(name, declared.requirement)
     losses = [_new_key(task, config, wanted.config)]
     if before is None or any(getattr(before, key) != getattr(wanted, key) for key in _OF_VERSION):
-        version = store.versions.add(
-            task.id, wanted.config, author=author, requirement=declared.requirement, note="applied", is_checked=True
-        )
-        store.versions.activate(version.id, author)
+        store.versions.add_active(task, wanted.config, declared.requirement, author, "applied")
     if wanted.schedule != (before and before.schedule) or (task.options.paused and not wanted.paused):
         schedule = scheduling.checked_schedule(**wanted.schedule.model_dump()) if wanted.schedule else None
         store.tasks.set_schedule(task.id, schedule, author)
@@ -101,7 +98,8 @@ def _set_options(store: Store, task: Task, declared: Declared, author: str) -> l
         if rule not in task.options.alerts:
             alerts.start_from_now(store, task, rule)
     switches = {name: getattr(wanted, name) for name in ("paused", "auto_repair", "alert_new_rows")}
-    store.tasks.change_options(task.id, author, sinks=tuple(sinks), alerts=tuple(wanted.alerts), **switches)
+    options = task.options.model_copy(update={"sinks": tuple(sinks), "alerts": tuple(wanted.alerts), **switches})
+    store.tasks.set_options(task.id, options, author)
     return [f"`{task.name}` would give up {waiting} waiting deliveries, with their sink."] if waiting else []
 
 

@@ -147,7 +147,7 @@ def _sampled(
     config = config.model_copy(update={"access": access})
     with TemporaryDirectory() as home, Store(Settings(home=Path(home)), BorrowingArchive(home, documents)) as scratch:
         task = scratch.tasks.create("test", requirement_for(config))
-        version = scratch.versions.add(task.id, config, author="test", is_checked=True)
+        version = scratch.versions.add(task.id, config, author="test")
         times = index.model_dump(include={"scheduled_at", "observed_at", "covers_since"})
         source = scratch.runs.open(version, "sample", {}, timedelta(), **times)
         seed_run(scratch.database, source.id, read, index.timezone)

@@ -1,6 +1,9 @@
 """When a task runs by itself."""
 
+from copy import copy
 from datetime import UTC, datetime
+from functools import cache
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from gleanwell.schemas.errors import UsageError
@@ -49,12 +52,10 @@ def _described_zone(version: Version) -> str:
 
 def next_tick(schedule: Schedule, after: datetime) -> datetime:
     """As Airflow has it. A time that the clocks show twice is the second, and one that they skip is an hour later."""
-    from croniter import croniter
-
     zone = ZoneInfo(schedule.timezone)
     on_clock = after.astimezone(zone).replace(tzinfo=None)
-    ticks = croniter(schedule.cron, on_clock)
-    tick: datetime = ticks.get_next(datetime)
+    ticks = copy(_parsed(schedule.cron))
+    tick: datetime = ticks.get_next(datetime, on_clock)
     if ticks.expanded[1] == ["*"]:
         return (after.astimezone(UTC) + (tick - on_clock)).astimezone(zone)
     return max(tick.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1)).astimezone(zone)
@@ -73,6 +74,14 @@ def check_timezone(name: str) -> None:
         ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise UsageError(f"`{name}` is not a time zone.", "Use a name such as Europe/London or UTC.") from None
+
+
+@cache
+def _parsed(cron: str) -> Any:
+    """Parsing costs more than finding a tick, and many tasks have the same times."""
+    from croniter import croniter
+
+    return croniter(cron)
 
 
 def checked_schedule(cron: str, timezone: str) -> Schedule:

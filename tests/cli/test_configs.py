@@ -69,7 +69,7 @@ def test_a_search_is_reused_with_other_keywords(site, file, gleanwell):
     ("edit", "said"),
     [
         (lambda c: c.pop("key"), "$: 'key' is a required property"),
-        (lambda c: c.update(format=2), "$.format"),
+        (lambda c: c.update(format=99), "$.format"),
         (lambda c: c.update(key=["id"]), "$.key[0]: no stage reads `id`"),
         (lambda c: c.update(timezone="Mars"), "$.timezone"),
         (lambda c: c["access"].update(rate=0), "$.access.rate"),
