@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test quick lint wheel schema constraints
+.PHONY: demo test quick oldest lint wheel schema constraints
 
 demo: .venv/.installed
 	$(BIN)/gleanwell demo
@@ -15,6 +15,13 @@ test: .venv/.installed-dev
 # Without the tests that start Airflow, a browser or a database server.
 quick: .venv/.installed-dev
 	$(BIN)/pytest -n 2 -m "not slow"
+
+# The quick tests, with each dependency of the package at the lowest version that it declares.
+oldest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear -p $(PYTHON) build/oldest
+	$(BIN)/uv pip install --quiet -p build/oldest --resolution lowest-direct -e ".[kafka,pandas,parquet,postgres,s3]"
+	$(BIN)/uv pip install --quiet -p build/oldest -e ".[dev]" -e examples/plugin
+	PATH="$(CURDIR)/build/oldest/bin:$$PATH" build/oldest/bin/pytest -n 2 -m "not slow"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
