@@ -39,10 +39,11 @@ def test_an_accepted_shortfall_blocks_again_when_it_grows(store, council):
 def test_the_refused_first_run_of_a_description_can_be_accepted_as_its_refusal_says(store, site):
     site.routes = listing(ITEMS)
     site.routes["/list"] = site.routes["/list"].replace("<ul>", "<p>Showing 1 to 10 of 40 notices</p><ul>")
-    with pytest.raises(Unrepaired, match="gleanwell accept") as refusal:
+    with pytest.raises(Unrepaired) as refusal:
         draft(
             store, Order(f"Collect the title and ward of every notice at {site.base}/list", "n", rate=5000), full=True
         )
+    assert "gleanwell accept" in refusal.value.advice
     assert accept(store, refusal.value.report.run, "ann").id == store.tasks.named("n").published_run_id
 
 
