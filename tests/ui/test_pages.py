@@ -303,7 +303,7 @@ def test_an_edit_keeps_its_zone_runs_at_once_and_can_be_rolled_back(ann):
 
 def test_approving_a_draft_does_not_bring_a_removed_task_back(ann):
     ann.council("table", notices.table(ITEMS))
-    ann.draft("Collect the title of every notice at URL/table", edit=True)
+    ann.draft("Collect the title and date of every notice at URL/table", edit=True)
     tasks.remove(ann.store, ann.task, "bo")
     ann.press("Approve")
     ann.sees("was removed after this draft was made")
