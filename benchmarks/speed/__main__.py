@@ -1,4 +1,4 @@
-"""Speed of the engine: `python benchmarks/speed [peers|latency|workers|scale|resume|start]`. See docs/speed.md."""
+"""Speed of the engine: `python benchmarks/speed [EXPERIMENT]`. See docs/speed.md."""
 
 import argparse
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from contestants import CONCURRENCY, GLEANWELL, catalogue, floor, gleanwell, scrapy, stored_task
+from large_pages import csv, table
 
 ROOT = Path(__file__).resolve().parents[2]
 LATENCY_MS = 50
@@ -94,7 +95,7 @@ def start(options):
 
 
 def main():
-    experiments = {each.__name__: each for each in (peers, latency, workers, scale, resume, start)}
+    experiments = {each.__name__: each for each in (peers, latency, workers, scale, resume, start, table, csv)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", nargs="?", choices=experiments, default="peers")
     parser.add_argument("--items", type=int)

@@ -12,6 +12,7 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -20,6 +21,7 @@ HERE = Path(__file__).parent
 GLEANWELL = [sys.executable, "-m", "gleanwell.cli"]
 CONCURRENCY = 8
 PER_PAGE = 50
+DESCRIPTION = "Collect the title, price, date, sku and description of every item at {}/catalogue/?page=1"
 MEMORY_SAMPLE_SECONDS = 1
 
 
@@ -82,22 +84,34 @@ def catalogue(bench, items, latency=0, lean=False):
             server.terminate()
 
 
+@cache
+def authored(bench):
+    """The config that `collect` writes from a sentence, on a small copy of the site."""
+    with catalogue(bench, 3 * PER_PAGE) as site, tempfile.TemporaryDirectory() as home:
+        command = [*GLEANWELL, "--home", home]
+        measure([*command, "collect", DESCRIPTION.format(site.base), "--name=small", "--rate=1000000", "--yes"])
+        return json.loads(subprocess.check_output([*command, "export-config", "small"]))
+
+
 @contextmanager
 def stored_task(site, database=None):
     """Gives the command that runs the task, and the file that it writes."""
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        (home / "config.yaml").write_text((HERE / "catalogue.yaml").read_text().replace("HOST", site.host))
         (home / "settings.toml").write_text(f'database = "{database}"' if database else "")
         command = [*GLEANWELL, "--home", home]
-        _measure([*command, "import-config", "catalogue", home / "config.yaml", "--sample-only"], site)
+        config = authored(site.bench)
+        config["stages"][0]["urls"] = [f"{site.base}/catalogue/?page=1"]
+        config["access"]["hosts"], config["budget"] = [site.host], {"pages": 2_000_000, "depth": 100_000}
+        (home / "config.json").write_text(json.dumps(config))
+        measure([*command, "import-config", "catalogue", home / "config.json", "--sample-only"])
         yield [*command, "run", "catalogue", "--out", home / "rows.jsonl"], home / "rows.jsonl"
 
 
 def gleanwell(site, *flags, database=None):
     """The whole command: start-up, collection with the archive, the gate, publication and the export."""
     with stored_task(site, database) as (command, rows):
-        figures = _measure([*command, *flags], site)
+        figures = measure([*command, *flags], site.pages)
         site.check(rows)
     return figures
 
@@ -106,20 +120,20 @@ def scrapy(site, python, state=False):
     with tempfile.TemporaryDirectory() as folder:
         rows = Path(folder, "rows.jsonl")
         flags = ["--state", Path(folder, "state")] if state else []
-        figures = _measure([python, site.bench / "scrapy_peer.py", site.base, rows, *flags], site)
+        figures = measure([python, site.bench / "scrapy_peer.py", site.base, rows, *flags], site.pages)
         site.check(rows)
     return figures
 
 
 def floor(site):
-    return _measure([sys.executable, HERE / "floor.py", site.base, str(site.items)], site)
+    return measure([sys.executable, HERE / "floor.py", site.base, str(site.items)], site.pages)
 
 
-def _measure(command, site):
+def measure(command, pages=1):
     """CPU time and memory are summed over the command's processes."""
     with tempfile.TemporaryFile("w+") as said, ThreadPoolExecutor(1) as waiter:
         started, peak = time.monotonic(), 0
-        process = psutil.Popen(command, stderr=said)
+        process = psutil.Popen(command, stdout=said, stderr=said)
         ended = waiter.submit(lambda: (*os.wait4(process.pid, 0), time.monotonic() - started))
         while not wait([ended], MEMORY_SAMPLE_SECONDS).done:
             with suppress(psutil.NoSuchProcess):
@@ -128,7 +142,7 @@ def _measure(command, site):
         if status:
             said.seek(0)
             sys.exit(f"{command} failed:\n{said.read()}")
-    return Figures(site.pages, seconds, usage.ru_utime + usage.ru_stime, max(usage.ru_maxrss / 2**10, peak / 2**20))
+    return Figures(pages, seconds, usage.ru_utime + usage.ru_stime, max(usage.ru_maxrss / 2**10, peak / 2**20))
 
 
 def _listens(port):

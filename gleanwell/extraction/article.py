@@ -1,5 +1,7 @@
 """The paragraphs of an article, without its furniture."""
 
+from functools import cache
+
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.text import is_unseen, lines_of
@@ -12,7 +14,7 @@ _LINK_SHARE = 0.8
 
 
 def paragraphs(container: Element) -> list[str]:
-    whole = _length(container)
+    whole = cache(lambda: _length(container))
 
     def is_furniture(element: Element) -> bool:
         if element.tag in _FURNITURE_TAGS or is_unseen(element):
@@ -23,7 +25,7 @@ def paragraphs(container: Element) -> list[str]:
             return True
         named = cue("furniture").search(f"{element.get('class', '')} {element.get('id', '')}")
         if named and element.tag not in ("a", "span"):
-            return _length(element) < whole / 2
+            return _length(element) < whole() / 2
         if element.tag not in ("div", "ul", "section"):
             return False
         return sum(map(_length, element.iter("a"))) > _LINK_SHARE * _length(element)

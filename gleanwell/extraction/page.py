@@ -35,6 +35,8 @@ class Page:
     @cached_property
     def format(self) -> Format:
         """By content, because names and content types lie."""
+        if self.document.body[:14].lower() == b"<!doctype html":
+            return "html"
         start = self._decode(self.document.body[:4096]).text.lstrip()
         if start[:1] in ("{", "[") or _CALLBACK.match(start):
             return "json"

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from urllib.parse import parse_qsl, urldefrag, urlencode, urlsplit
 
 from gleanwell.extraction.cues import cue
@@ -120,7 +121,10 @@ def continuation(page: Page, first_url: str, number: int) -> str | None:
     own = Counter(_WORDS.findall(re.sub(r"\bpage=1\b", "", urldefrag(first_url).url)))
     # Some publishing systems call the second page `_1`.
     numbers = [str(number), str(number - 1)]
-    for link in xpath(page.html, "//a[contains(@href, $n) or contains(@href, $m)]", n=numbers[0], m=numbers[1]):
+    allowed = {*own, *numbers}
+    hrefs = (href for href in xpath(page.html, "descendant::a/@href") if _telling_words(href) <= allowed)
+    likely = dict.fromkeys(href for href in hrefs if numbers[0] in href or numbers[1] in href)
+    for link in (link for href in likely for link in xpath(page.html, "//a[@href = $href]", href=href)):
         names = names_of(link)
         if not (next_label(link) or (names and re.fullmatch(rf"(?i)(page |第)?{number}页?", names[0]))):
             continue
@@ -130,6 +134,14 @@ def continuation(page: Page, first_url: str, number: int) -> str | None:
         if not own - words and len(added) == 1 and added[0] in numbers:
             return url
     return None
+
+
+@lru_cache(4096)
+def _telling_words(href: str) -> frozenset[str]:
+    """Those that a link's address will have for sure. A site's menus repeat, so they are worked out once."""
+    is_plain = href.isascii() and ".." not in href and " " not in href
+    words = _WORDS.findall(href.partition("#")[0]) if is_plain else []
+    return frozenset(word for word in words if not _PAGE_WORD.fullmatch(word))
 
 
 def target_of(control: Element, page: Page) -> str | None:

@@ -63,7 +63,7 @@ def prices_beside(element: Element, record: Record, step: ToNumber) -> Iterator[
             return
         texts = [one_line(text or "") for text in (box.text, *(child.tail for child in box))]
         for text in (*texts, *(text for child in box if child is not inner for text in _with_one_number(child))):
-            if len(text) <= _LONGEST_PRICE and currencies_in(text):
+            if len(text) <= _LONGEST_PRICE and NUMBER.search(text) and currencies_in(text):
                 try:
                     amount = amount_in(text, step)
                 except ValueError:
@@ -76,8 +76,8 @@ def _with_one_number(element: Element, depth: int = 3) -> Iterator[str]:
     if not isinstance(element.tag, str) or is_hidden(element) or strikes(element):
         return
     text = text_of(element)
-    count = len(NUMBER.findall(text))
+    count = len(NUMBER.findall(text)) if len(text) <= 2 * _LONGEST_PRICE else 0
     if count == 1 and not is_struck(element, element):
         yield text
-    elif count > 1 and depth and len(text) <= 2 * _LONGEST_PRICE:
+    elif count > 1 and depth:
         yield from (text for child in element for text in _with_one_number(child, depth - 1))

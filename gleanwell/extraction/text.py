@@ -24,6 +24,8 @@ _FOOTNOTE = re.compile(r"\[.{1,12}\]|\(\w\)|[*†‡]+")
 
 
 def one_line(text: str) -> str:
+    if text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join((text if text.isascii() else _INVISIBLE.sub("", text)).split())
 
 
