@@ -7,9 +7,12 @@ class GleanwellError(Exception):
     exit_status = 1
 
     def __init__(self, cause: str, advice: str = "") -> None:
-        super().__init__(f"{cause} {advice}".strip())
+        super().__init__(cause)
         self.cause = cause
         self.advice = advice
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.advice}".strip()
 
 
 class UsageError(GleanwellError):

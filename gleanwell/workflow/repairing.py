@@ -52,7 +52,8 @@ def repair(
             run = running.collect(store, running.start(store, active.id), progress, secrets=secrets)
         if (failure := running.gate(store, run.id)).passed:
             store.runs.abandon(run.id)
-            return None
+            if not failure.failed_sources:
+                return None
     requirement = _corrected(active, examples, hints, set(chosen or ()), bool(store.settings.model))
     doubted = {wanted.name for wanted in requirement.fields if wanted.corrected}
     guidance = Guidance(store.tasks.blacklist(task.id), rules_of(active.config), chosen or {}, key=active.config.key)

@@ -133,6 +133,13 @@ def test_text_in_the_wrong_encoding_blocks(council):
     assert found(council.describe("table").run({"/table": routes["/table"].encode("cp1252")})) == {"garbled_text"}
 
 
+def test_one_value_that_the_source_has_garbled_beside_intact_ones_only_warns(council):
+    names = ["ZoÃ« MÃ¼ller", "ZoÃ« MÃ¼ller", "Zoë Müller"]
+    items = [item | {"author": name} for item, name in zip(ITEMS, names, strict=False)] + ITEMS[3:]
+    report = council.describe("table").run(table(items))
+    assert report.passed and "garbled_text" in {finding.rule for finding in report.findings}
+
+
 def test_html_in_an_apis_text_blocks(council):
     assert found(council.describe("api").run(api([i | {"title": f"<p>{i['title']}</p>"} for i in ITEMS]))) == {
         "markup_in_text"

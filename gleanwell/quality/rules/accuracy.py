@@ -17,7 +17,7 @@ from gleanwell.quality.marks import marks_of
 from gleanwell.quality.rules.blanks import fall_in_fill
 from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
 from gleanwell.quality.sampling import spread
-from gleanwell.quality.tally import ColumnTally
+from gleanwell.quality.tally import GARBLED, ColumnTally
 from gleanwell.schemas.base import Row, Value
 from gleanwell.schemas.config import FileStage
 from gleanwell.schemas.rules import Cell, JsonPath, XPath
@@ -157,12 +157,21 @@ def garbled_text(evidence: Evidence) -> Iterator[Seen]:
         yield Seen(
             f"`{name}` is garbled in {counted(column.garbled.count, 'row')}: {cause}.",
             blame="config" if ours else "source",
-            blocks=ours or (share > evidence.limits.garbled_values and column.garbled.count > 1),
+            blocks=ours or (share > evidence.limits.garbled_values and not _is_one_slip(evidence, column)),
             share=share,
             column=column,
             page=page_of(rows),
             examples=values_of(rows, name),
         )
+
+
+def _is_one_slip(evidence: Evidence, column: ColumnTally) -> bool:
+    """One value, however often it stands there. A wrong charset would leave no accented text intact beside it."""
+    name = column.column.name
+    texts = (str(value) for value in values_of(evidence.rows, name))
+    is_repeated = len(set(map(str, values_of(column.garbled.items, name)))) == 1
+    has_intact = any(not text.isascii() and not GARBLED.search(text) for text in texts)
+    return column.garbled.count == 1 or (is_repeated and has_intact)
 
 
 @rule("accuracy")

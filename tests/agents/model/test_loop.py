@@ -174,6 +174,8 @@ def test_what_cannot_be_done_is_a_question(collect, model):
 
 def test_a_model_that_never_finishes_is_stopped(collect, model):
     model.script["instantiation"] = [step("inspect", place="h1")]
+    assert "goes round in circles" in collect(ASK, status=3)
+    model.script["instantiation"] = [step("inspect", place=f"h1, .c{number}") for number in range(MOST_CALLS)]
     assert f"found no config in {MOST_CALLS} calls" in collect(ASK, status=3)
 
 

@@ -16,7 +16,7 @@ from gleanwell.agents.tools.arguments import Json, OpenPage
 from gleanwell.agents.tools.quoting import as_written, quoted, written
 from gleanwell.agents.tools.reference import TOPICS, reference
 from gleanwell.agents.tools.rendering import render
-from gleanwell.agents.tools.toolbox import Toolbox
+from gleanwell.agents.tools.toolbox import Call, Toolbox
 from gleanwell.agents.tools.trying import account_of
 from gleanwell.agents.verification.waivers import without_waivers
 from gleanwell.schemas.config import Access
@@ -26,7 +26,7 @@ from gleanwell.schemas.requirement import ModelCall, Plan, Requirement
 
 # The requirement agent is told to finish while this many calls are left for the other and for the verifier.
 _CALLS_FOR_LATER = 11
-# A model that has met the same fault so often will not get past it.
+# A model that has met the same fault, or had the same result of the same step, so often will not get past it.
 _SAME_FAULTS = 3
 _FIRST_URLS = 3
 
@@ -60,7 +60,7 @@ class ModelDriver:
                 raise _unsettled(step)
             attempts.note("requirement", step.action, as_written(step))
             hurry = "\nFew steps are left: give the plan now." * (conversation.calls_left <= _CALLS_FOR_LATER)
-            conversation.tell(self._tools.use(step) + hurry)
+            conversation.tell(self._used(step) + hurry)
         self._stated, self._seen = step, plans.seen_in(step)
         return plans.requirement_of(step, brief), plans.plan_of(step)
 
@@ -77,8 +77,15 @@ class ModelDriver:
                 if isinstance(result := self._submitted(step.config, requirement, plan, attempts), Proposal):
                     return result
             else:
-                result = reference(step.topic) if isinstance(step, Reference) else self._tools.use(step)
+                result = self._used(step)
             conversation.tell(result)
+
+    def _used(self, call: Call | Reference) -> str:
+        result = reference(call.topic) if isinstance(call, Reference) else self._tools.use(call)
+        self._faults[seen := as_written(call) + result] += 1
+        if self._faults[seen] >= _SAME_FAULTS:
+            raise Refusal(f"{self._client.model} goes round in circles.", "Try a stronger model, or none.")
+        return result
 
     def _resumed(self, requirement: Requirement, plan: Plan, attempts: Attempts) -> Conversation[InstantiationStep]:
         setback = views.setback(attempts)
