@@ -77,7 +77,9 @@ def _steps(wanted: Wanted, values: list[Value], record: Record) -> list[Step]:
     if wanted.kind in ("date", "number"):
         return [*[Join(separator=" ")] * are_lists, *_only_reading(wanted, texts, record)]
     steps: list[Step] = [StripMarkup()] if any(map(_MARKUP.search, texts)) else []
-    if are_lists and wanted.kind != "list":
+    # A postcode that JSON gives as a number is a text all the same.
+    are_numbers = wanted.kind == "text" and any(isinstance(value, int | float) for value in values)
+    if (are_lists and wanted.kind != "list") or are_numbers:
         steps.append(Join(separator="\n\n" if wanted.kind == "long_text" else ", "))
     return steps
 

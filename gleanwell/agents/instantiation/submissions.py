@@ -1,5 +1,7 @@
 """What code makes of a config that a model or an MCP client hands in: faults, doubts, and the proposal."""
 
+import re
+
 from gleanwell.agents.drivers.driver import Attempts
 from gleanwell.agents.instantiation.assembling import Assembled
 from gleanwell.agents.instantiation.carrying_over import conditions_of
@@ -10,7 +12,7 @@ from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.extraction.reading import Reading
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.config import Pager, Reader, Stage
-from gleanwell.schemas.requirement import Contender, Decider, Plan, Requirement
+from gleanwell.schemas.requirement import Contender, Decider, Plan, Requirement, Wanted
 
 # So much of the value that the requirement agent saw has to be in one that the config reads.
 _COMPARED = 30
@@ -49,14 +51,28 @@ def doubts_about(made: Assembled, requirement: Requirement, seen: dict[str, str]
                 doubts[f"gaps in {wanted.name}"] = (
                     f"Check that the site itself lacks `{wanted.name}` where it is blank."
                 )
-            if (text := seen.get(wanted.name)) and wanted.kind != "url" and not _is_among(text, readings):
+            if (text := seen.get(wanted.name)) and wanted.kind != "url" and not _is_among(text, wanted, readings):
                 doubts[f"first {wanted.name}"] = f"No `{wanted.name}` is {quoted(text)}, which the plan expected."
     return doubts
 
 
-def _is_among(text: str, readings: list[Reading]) -> bool:
+def _is_among(text: str, wanted: Wanted, readings: list[Reading]) -> bool:
+    """A date or a number may be read from a place that writes it in another way."""
+    values = [str(each.value) for each in readings if each.value is not None]
+    if wanted.kind == "date" and _runs(text) and any(_runs(text) <= _runs(value) for value in values):
+        return True
+    if wanted.kind == "number" and _digits(text) in map(_digits, values):
+        return True
     start = fold(text)[:_COMPARED]
     return any(start in fold(f"{each.raw} {each.value}") or fold(each.raw or "\t?") in fold(text) for each in readings)
+
+
+def _runs(text: str) -> set[int]:
+    return set(map(int, re.findall(r"\d{1,9}", text)))
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D", "", text).strip("0")
 
 
 def proposal_of(made: Assembled, requirement: Requirement, plan: Plan, by: Decider) -> Proposal:

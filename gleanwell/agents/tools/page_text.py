@@ -105,7 +105,7 @@ def _linked_leaves(page: Page) -> dict[str, str]:
 def record_text(record: Record, room: int = 400) -> str:
     """With its first links, which say where it leads."""
     if record.data is not None:
-        return shortened(json.dumps(_abridged(record.data), ensure_ascii=False), 2 * room)
+        return shortened(json.dumps(_abridged(record.data), ensure_ascii=False).replace('"', ""), 3 * room)
     if record.cells is not None:
         cells = {name: text_of(c) if isinstance(c, Element) else c for name, c in record.cells.items()}
         text = " | ".join(f"{name}: {shortened(str(cell), 90)}" for name, cell in cells.items() if cell is not None)
@@ -130,4 +130,4 @@ def _abridged(data: object) -> object:
         is_flat = not any(isinstance(member, dict | list) for member in data)
         most = 30 if is_flat else 1
         return [*map(_abridged, data[:most]), *[f"…{len(data) - most} more"] * (len(data) > most)]
-    return shortened(data, 60) if isinstance(data, str) else data
+    return shortened(data, 45) if isinstance(data, str) else data

@@ -137,7 +137,9 @@ class _Sheet:
         (every,) = self._first.values(Rule(source=rule.source.model_copy(update={"many": True})))
         several = isinstance(every, list) and len(every) > 1
         return (
-            [f"first of {len(every)}, the last {quoted(every[-1], 40)}"] if several and isinstance(every, list) else []
+            [f"only the first of {len(every)} matches; the last is {quoted(every[-1], 40)}"]
+            if several and isinstance(every, list)
+            else []
         )
 
     def lines(self) -> Iterator[str]:

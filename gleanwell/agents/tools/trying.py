@@ -177,7 +177,7 @@ def _gaps(name: str, readings: list[Reading], records: list[Record]) -> Iterator
     blank = [record for record, each in zip(records, readings, strict=True) if each.value is None and not each.problem]
     if blank:
         example = quoted(
-            record_text(blank[0]) if blank[0].node is not None or blank[0].data else blank[0].page.url, 400
+            record_text(blank[0]) if blank[0].node is not None or blank[0].data else blank[0].page.url, 1200
         )
         yield f"`{name}` is blank in {len(blank)} of {len(readings)} records, such as {example}"
 

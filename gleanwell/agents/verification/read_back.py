@@ -6,6 +6,7 @@ Two wrong values are planted among the rows. A model that misses one vouches for
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 
 from gleanwell.agents.drivers.model.client import Client
 from gleanwell.agents.drivers.model.conversation import Conversation
@@ -62,6 +63,7 @@ def read_back(client: Client, sample: Sample, doubts: list[Objection]) -> list[O
         description=with_few_addresses(sample.requirement)[0],
         hints=without_waivers(sample.requirement.hints),
         stages=list(_stages(sample)),
+        today=date.today(),
         count=sample.count,
         is_whole=sample.is_whole,
         left_out=_left_out(sample),
@@ -130,7 +132,7 @@ def _left_out(sample: Sample) -> list[str]:
 def _surroundings(row: SampledRow, place: int) -> Iterator[str]:
     for record in row.records.values():
         if not _is_page(record):
-            yield f"its record: {quoted(record_text(record, 600), 1500)}"
+            yield f"its record: {quoted(record_text(record, 600), 1900)}"
             continue
         page, share = record.page, 3 if place else 1
         yield f"its page {quoted(page.url, 300)}: {quoted(' | '.join(page_lines(page, _PAGE_BYTES // share)), 9000)}"
