@@ -27,6 +27,9 @@ from gleanwell.schemas.runs import Ending
 from gleanwell.store.encoding import digest
 from gleanwell.web.replies import means_the_end, stated_error
 
+# The rows of one document are in memory together, at about 2 KB each.
+MOST_RECORDS = 600_000
+
 
 class Setting(NamedTuple):
     """What a stage needs to know of its run."""
@@ -82,6 +85,8 @@ def harvest(
     rule = None if isinstance(stage, DetailStage) else stage.records
     # An error page in the midst of an API's replies is judged below, as a page with no records.
     found = [] if trail and trail.members and page.format != "json" else records(page, rule)
+    if len(found) > MOST_RECORDS:
+        raise Unreadable(f"{document.url} has more than the limit of {MOST_RECORDS:,} records.", "Ask for it in parts.")
     # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
     if found and setting.inherited and (doubt := doubt_about(page, rule)):
         raise Unreadable(f"A table in {document.url} cannot be trusted: {doubt}.", "Look at the file.")

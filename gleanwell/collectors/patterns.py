@@ -28,6 +28,10 @@ def addresses(stage: Start, today: date) -> list[str]:
     return found
 
 
+def has_days(stage: Start) -> bool:
+    return any(isinstance(variable, Dates) for variable in stage.variables.values())
+
+
 def fits_pattern(stage: Start, url: str) -> bool:
     """Whether an address has the form of one of the stage's patterns, inside its ranges or not."""
     forms = ("[^?&#]+".join(map(re.escape, _PLACE.split(each)[::2])) for each in stage.urls if stage.variables)

@@ -4,11 +4,11 @@ from functools import cached_property
 
 from gleanwell.collectors.chain import Chain
 from gleanwell.collectors.identity import canonical_url
+from gleanwell.collectors.patterns import has_days
 from gleanwell.extraction.filtering import holds
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import SearchStage
 from gleanwell.schemas.filters import DateRange
-from gleanwell.schemas.patterns import Dates
 from gleanwell.schemas.runs import SOURCE, Fate, Run
 from gleanwell.store.leases import Lease
 from gleanwell.store.removals import MOST_READINGS, Missing, note_missing
@@ -43,8 +43,9 @@ class Fates:
     def _left_the_pattern(self, name: str | None, row: Row) -> bool:
         """The days of an address pattern move on, and the rows of earlier days are no longer asked for."""
         first = self._chain.sources[name][0]
-        has_days = any(isinstance(each, Dates) for each in (first.browser or first.stage).variables.values())
-        return has_days and canonical_url(str(row.get("_url"))) not in self._start_addresses
+        return (
+            has_days(first.browser or first.stage) and canonical_url(str(row.get("_url"))) not in self._start_addresses
+        )
 
     @cached_property
     def _start_addresses(self) -> set[str]:

@@ -64,11 +64,12 @@ def read(rule: Rule, record: Record) -> Reading:
 
 def _signed(reading: Reading, sign: Sign, record: Record) -> Reading:
     marker = str(look(sign.source, record) or "")
-    if not marker or not isinstance(reading.value, int | float) or fold(marker) in map(fold, sign.positive):
+    if not isinstance(reading.value, int | float) or fold(marker) in map(fold, sign.positive or [""]):
         return reading
     if fold(marker) in map(fold, sign.negative):
         return Reading(-abs(reading.value), reading.raw)
-    return Reading(None, reading.raw, f"the config does not list the marker “{marker[:40]}”", contradicts=True)
+    problem = f"the config does not list the marker “{marker[:40]}”" if marker else "the config's marker is missing"
+    return Reading(None, reading.raw, problem, contradicts=True)
 
 
 def _mapped(step: Map, text: str) -> Value:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 
 from gleanwell.collectors.chain import zoned
+from gleanwell.collectors.patterns import has_days
 from gleanwell.extraction.filtering import holds
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.inspection import Inspector
@@ -105,7 +106,7 @@ def _past_sizes(published: list[Run], source: str | None, description: str) -> l
 def _conditions(config: Config, requirement: Requirement) -> list[Filter]:
     """The config's filters, and each of the requirement's constraints for which the column is plain."""
     found = [each for stage in config.stages if not isinstance(stage, InteractiveStage) for each in stage.keep]
-    filtered = {each.op for each in found}
+    filtered = {each.op for each in found} | ({"date_range"} if has_days(config.stages[0]) else set())
     for constraint in requirement.constraints:
         kind = "date" if isinstance(constraint, DateRange) else "number" if isinstance(constraint, Compare) else None
         names = [column.name for column in config.columns if column.kind == kind]

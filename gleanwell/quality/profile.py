@@ -70,7 +70,7 @@ class StageProfile(Model):
     children: int = 0
     """Where `records` counts parents, how many rows they gave."""
     flags: dict[str, float] = {}
-    """For each field that says whether an element exists, the share of records in which it does."""
+    """For each field whose yes or whose sign is the mere presence of something, the share of records that have it."""
 
 
 class Waiver(Model):
@@ -217,11 +217,16 @@ def _stage(stage: ReadingStage, counts: StagePages, specimens: list[Specimen], o
         second_page=counts.second_page,
         children=counts.kept if getattr(getattr(stage, "records", None), "children", None) else 0,
         flags={
-            name: sum(each.reading(name).raw == str(True) for each in specimens) / len(specimens)
+            name: sum(_is_flagged(each, name) for each in specimens) / len(specimens)
             for name, rule in stage.fields.items()
-            if rule.source.op == "exists" and specimens
+            if specimens and (rule.source.op == "exists" or (rule.sign and not rule.sign.positive))
         },
     )
+
+
+def _is_flagged(specimen: Specimen, name: str) -> bool:
+    reading = specimen.reading(name)
+    return reading.raw == str(True) or (isinstance(reading.value, int | float) and reading.value < 0)
 
 
 def _lesser(config: Config, rows: list[StagedRow]) -> dict[str, float]:

@@ -295,7 +295,7 @@ class Sign(Model):
     source: Source
     negative: list[str] = Field(min_length=1)
     positive: list[str] = []
-    """A marker that is in neither list blocks the run. No marker at all means positive."""
+    """A marker that is in neither list blocks the run. Only where this list is empty does no marker mean positive."""
 
 
 class Rule(Model):

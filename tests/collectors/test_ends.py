@@ -149,3 +149,9 @@ class TestAnArticleOverSeveralPages:
         site.routes = {"/news/7.html": self.part("One.", "/news/7_2.html")}
         (row,) = store.rows.values(task.run().run)
         assert row["text"] is None and "404" in row["_incomplete"]
+
+
+def test_a_document_with_more_records_than_fit_in_memory_is_refused(site, store, monkeypatch):
+    monkeypatch.setattr("gleanwell.collectors.harvest.MOST_RECORDS", 39)
+    site.routes["/"] = cards(GOODS)
+    assert "limit of 39 records" in Task(store, site, listing(site)).run().verdict

@@ -245,7 +245,7 @@ class TestTidyColumns:
         rows = [list(row.values()) for row in task.rows()]
         assert rows == [["Oak", -5, "in stock", True, "EUR"], ["Elm", 7, "sold out", False, "EUR"]]
 
-    @pytest.mark.parametrize(("old", "new"), [("Credit", "Storno"), ("auf  Lager", "Bestellt")])
+    @pytest.mark.parametrize(("old", "new"), [("Credit", "Storno"), ("auf  Lager", "Bestellt"), ("DEBIT", "")])
     def test_a_word_that_the_config_does_not_list_blocks(self, site, task, old, new):
         site.routes["/"] = site.routes["/"].replace(old, new)
         assert task.blockers() == {"meaning_changed"} and new in task.report.verdict

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from gleanwell.collectors.patterns import has_days
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.walls import wall
 from gleanwell.quality.evidence import Evidence
@@ -48,7 +49,8 @@ def requirement_unmet(evidence: Evidence) -> Iterator[Seen]:
         if wanted.name not in evidence.tally.columns:
             yield Seen(f"The config has no column `{wanted.name}`, which the description asks for.")
     checked = {condition.op for condition in evidence.conditions}
-    if any(isinstance(stage, SearchStage) and stage.time_range for stage in evidence.config.stages):
+    first = evidence.config.stages[0]
+    if has_days(first) or (isinstance(first, SearchStage) and first.time_range):
         checked.add("date_range")
     for constraint in evidence.requirement.constraints:
         if isinstance(constraint, DateRange | Compare) and constraint.op not in checked:
