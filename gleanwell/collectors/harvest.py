@@ -22,7 +22,7 @@ from gleanwell.schemas.config import DetailStage, Pager, ReadingStage, SearchSta
 from gleanwell.schemas.documents import Document, Request
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.paging import PageNumber
-from gleanwell.schemas.rules import JsonRecords, Rule
+from gleanwell.schemas.rules import JsonRecords, Records, Rule
 from gleanwell.schemas.runs import Ending
 from gleanwell.store.encoding import digest
 from gleanwell.web.replies import means_the_end, stated_error
@@ -83,36 +83,50 @@ def harvest(
         hidden = hidden_fields(page, stage.keyword_param)
         return Harvest(following=searches(stage, hidden, setting.today), trail=Trail())
     rule = None if isinstance(stage, DetailStage) else stage.records
-    # An error page in the midst of an API's replies is judged below, as a page with no records.
-    found = [] if trail and trail.members and page.format != "json" else records(page, rule)
-    if len(found) > MOST_RECORDS:
-        raise Unreadable(f"{document.url} has more than the limit of {MOST_RECORDS:,} records.", "Ask for it in parts.")
-    # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
-    if found and setting.inherited and (doubt := doubt_about(page, rule)):
-        raise Unreadable(f"A table in {document.url} cannot be trusted: {doubt}.", "Look at the file.")
-    of_page = {name: read(each, found[0]) for name, each in stage.fields.items() if found and _is_of_page(each)}
-    rows = [_glean(stage, index, record, of_page) for index, record in enumerate(found)]
-    rows = _without_adverts(rows, found, stage)
+    found = _records(page, rule, setting, trail)
+    rows = _rows(stage, found)
     # A page that gave all that was asked is not a wall, and looking for one would slow every page down.
-    if not any(None not in row.values.values() for row in rows) and (obstacle := wall(page)):
+    if all(None in row.values.values() for row in rows) and (obstacle := wall(page)):
         return Harvest(wall=obstacle)
     is_sequel = isinstance(stage, DetailStage) and trail is not None and trail.number > 1
     result = Harvest([row for row in rows if is_sequel or _kept(stage, row.values, setting)], found=len(rows))
     result.adverts = len(found) - len(rows)
     if isinstance(stage, Pager):
-        trail = trail or Trail()
-        # Where the records are children, it is their parents that the site pages through and counts.
-        parents = parents_of(page, rule) if page.format == "json" or found else None
-        prints = [digest(each.data) for each in parents] if parents is not None else None
-        result.found = len(rows) if prints is None else len(prints)
-        if not result.found and (trouble := _trouble(stage, page, trail)):
-            return Harvest(trouble=trouble)
-        result.total, result.branches = stated_count(stage.total, page), branch_urls(stage.branches, page)
-        _page_on(result, stage, page, request, trail, prints or (digest(row.values) for row in rows))
-    elif isinstance(stage, DetailStage) and stage.continued and setting.long_texts and result.rows:
-        _continue_text(result, page, trail or Trail(first_url=page.url), setting)
+        return _of_list(result, rows, stage, page, request, trail or Trail())
+    if isinstance(stage, DetailStage):
+        _continue_text(result, stage, page, trail or Trail(first_url=page.url), setting)
     elif rule is not None:
         result.ending = "single"
+    return result
+
+
+def _records(page: Page, rule: Records | None, setting: Setting, trail: Trail | None) -> list[Record]:
+    # An error page in the midst of an API's replies is judged later, as a page with no records.
+    found = [] if trail and trail.members and page.format != "json" else records(page, rule)
+    if len(found) > MOST_RECORDS:
+        raise Unreadable(f"{page.url} has more than the limit of {MOST_RECORDS:,} records.", "Ask for it in parts.")
+    # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
+    if found and setting.inherited and (doubt := doubt_about(page, rule)):
+        raise Unreadable(f"A table in {page.url} cannot be trusted: {doubt}.", "Look at the file.")
+    return found
+
+
+def _rows(stage: ReadingStage, found: list[Record]) -> list[Gleaned]:
+    of_page = {name: read(each, found[0]) for name, each in stage.fields.items() if found and _is_of_page(each)}
+    rows = [_glean(stage, index, record, of_page) for index, record in enumerate(found)]
+    return _without_adverts(rows, found, stage)
+
+
+def _of_list(result: Harvest, rows: list[Gleaned], stage: Pager, page: Page, request: Request, trail: Trail) -> Harvest:
+    """With the list's total, its branches and its next page. `rows` include those that the conditions left out."""
+    # Where the records are children, it is their parents that the site pages through and counts.
+    parents = parents_of(page, stage.records) if page.format == "json" or rows else None
+    prints = [digest(each.data) for each in parents] if parents is not None else None
+    result.found = len(rows) if prints is None else len(prints)
+    if not result.found and (trouble := _trouble(stage, page, trail)):
+        return Harvest(trouble=trouble)
+    result.total, result.branches = stated_count(stage.total, page), branch_urls(stage.branches, page)
+    _page_on(result, stage, page, request, trail, prints or (digest(row.values) for row in rows))
     return result
 
 
@@ -170,8 +184,10 @@ def _trouble(stage: Pager, page: Page, trail: Trail) -> str | None:
     return None
 
 
-def _continue_text(result: Harvest, page: Page, trail: Trail, setting: Setting) -> None:
+def _continue_text(result: Harvest, stage: DetailStage, page: Page, trail: Trail, setting: Setting) -> None:
     """A next page that has the same text again only pages through something else, such as the comments."""
+    if not stage.continued or not result.rows:
+        return
     texts = [result.rows[0].values[name] for name in sorted(setting.long_texts)]
     if page.format != "html" or not any(texts) or [digest(texts)] == trail.previous:
         return

@@ -54,8 +54,7 @@ def study_blanks(evidence: Evidence, column: ColumnTally) -> Blanks:
     profile = before if before and before.filled else evidence.profile.fields[name]
     # A text that every blank record has, such as "Sold out", explains the blank.
     repeated = Counter(text for _, specimen in blanks for text in {piece.text for piece in specimen.texts})
-    places = Counter(place for _, specimen in blanks for place in {piece.place for piece in specimen.texts} - usual)
-    shared = {place for place, count in places.items() if usual and count > max(1, len(blanks) / 2)}
+    shared = _new_places([specimen for _, specimen in blanks], usual)
     found = []
     for row, specimen in blanks:
         spare = _spare(specimen)
@@ -71,6 +70,12 @@ def study_blanks(evidence: Evidence, column: ColumnTally) -> Blanks:
         if text:
             found.append(Missed(text, specimen.record.page.url))
     return Blanks(len(blanks), found, bool(shared))
+
+
+def _new_places(blanks: list[Specimen], usual: set[str]) -> set[str]:
+    """Those that most blank records have, and no filled one."""
+    places = Counter(place for specimen in blanks for place in {piece.place for piece in specimen.texts} - usual)
+    return {place for place, count in places.items() if usual and count > max(1, len(blanks) / 2)}
 
 
 def spare_link(specimen: Specimen, linked: list[Specimen], name: str) -> str | None:

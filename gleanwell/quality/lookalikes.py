@@ -54,6 +54,12 @@ def passed_over(page: Inspected) -> list[Specimen]:
     steady = [name for name in own if all(each.reading(name).value is not None for each in specimens)]
     if rule.siblings:
         return [twin for each in specimens for twin in _swallowed(each, specimens, steady)]
+    return _alike_strangers(page, steady)
+
+
+def _alike_strangers(page: Inspected, steady: list[str]) -> list[Specimen]:
+    """`steady` are the fields that every record has."""
+    specimens = page.specimens
     forms = _common_forms(specimens)
     lengths = [len(text_of(each.record.element)) for each in specimens]
     pieces = median(sum(not piece.is_attribute for piece in each.texts) for each in specimens)

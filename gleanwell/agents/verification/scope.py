@@ -30,27 +30,36 @@ def unvisited_lists(sample: Sample, probe: Probe) -> Iterator[Objection]:
     if is_limited or not isinstance(stage, ListStage) or stage.branches or stage.variables:
         return
     pages = [page for page in sample.pages.get(0, []) if page.format == "html"]
-    is_paged = stage.paginator is not None
     setting = Setting(today_at(probe), probe.timezone)
     known = {row for page in pages for row in _rows(stage, page, setting)}
-    for group in _parts_of_list(sample, pages[0], is_paged)[:_GROUPS] if pages else ():
-        urls = [url for url in group.links if url not in {page.url for page in pages}]
-        others = probe.pages(urls[:: max(len(urls) // _LINKS, 1)][:_LINKS])
-        found = {page.url: _rows(stage, page, setting) for page in others if page.format == "html"}
-        # Where the sample has not reached the last page, a part that overlaps it is only a view of the same list.
-        is_view = is_paged and any(rows & known and not rows <= known for rows in found.values())
-        if (url := next((url for url, rows in found.items() if rows - known), None)) and not is_view:
-            names = ", ".join(f"“{text}”" for text in list(group.links.values())[:5])
-            yield Objection(
-                check="scope",
-                text=f"The page links to further lists, such as {names} (`{group.selector}`), and the config reads "
-                f"none of them. {url} alone has {len(found[url] - known)} records that the rows lack.",
-                options=[
-                    Option(label="Collect the rows of those lists too", hint="read all the further lists"),
-                    Option(label="Only this list is meant", hint=waiver("the further lists are left out")),
-                ],
-            )
+    for group in _parts_of_list(sample, pages[0], stage.paginator is not None)[:_GROUPS] if pages else ():
+        found = {page.url: _rows(stage, page, setting) for page in _some_of(group, pages, probe)}
+        if objection := _against(group, found, known, stage.paginator is not None):
+            yield objection
             return
+
+
+def _some_of(group: LinkGroup, read: list[Page], probe: Probe) -> list[Page]:
+    urls = [url for url in group.links if url not in {page.url for page in read}]
+    return [page for page in probe.pages(urls[:: max(len(urls) // _LINKS, 1)][:_LINKS]) if page.format == "html"]
+
+
+def _against(group: LinkGroup, found: dict[str, set[str]], known: set[str], is_paged: bool) -> Objection | None:
+    # Where the sample has not reached the last page, a part that overlaps it is only a view of the same list.
+    is_view = is_paged and any(rows & known and not rows <= known for rows in found.values())
+    url = next((url for url, rows in found.items() if rows - known), None)
+    if is_view or url is None:
+        return None
+    names = ", ".join(f"“{text}”" for text in list(group.links.values())[:5])
+    return Objection(
+        check="scope",
+        text=f"The page links to further lists, such as {names} (`{group.selector}`), and the config reads "
+        f"none of them. {url} alone has {len(found[url] - known)} records that the rows lack.",
+        options=[
+            Option(label="Collect the rows of those lists too", hint="read all the further lists"),
+            Option(label="Only this list is meant", hint=waiver("the further lists are left out")),
+        ],
+    )
 
 
 def _rows(stage: ListStage, page: Page, setting: Setting) -> set[str]:

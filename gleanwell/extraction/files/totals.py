@@ -26,22 +26,31 @@ def total_rows(rows: Sequence[GridRow], figures: set[int]) -> set[int]:
     found: set[int] = set()
     since = 0
     for index, row in enumerate(rows):
-        labels = _labels(row)[:3]
-        at_edge = index in (0, len(rows) - 1)
-        worded = any(_WITH_TOTAL.search(label) for label in labels)
-        if not worded and not at_edge and not any(_ONLY_TOTAL.fullmatch(label) for label in labels):
+        labels, at_edge = _labels(row), index in (0, len(rows) - 1)
+        if not at_edge and not any(_WITH_TOTAL.search(each) or _ONLY_TOTAL.fullmatch(each) for each in labels[:3]):
             continue
-        marked = (row.bold and bold_stands_out) or len(_labels(row)) < usual or bool(row.from_left)
+        marked = (row.bold and bold_stands_out) or len(labels) < usual or bool(row.from_left)
         others = [each for at, each in enumerate(rows) if at != index and at not in found] if at_edge else []
-        if (
-            any(_ONLY_TOTAL.fullmatch(label) for label in labels[: 1 if len(_labels(row)) >= usual > 2 else 3])
-            or (worded and (marked or _sums(row, rows[since:index], figures, 1) or _sums(row, others, figures, 1)))
-            or (index > 0 and marked and any(_SUMMARY.match(label) for label in labels[:1]))
-            or (len(others) > 2 and _sums(row, others, figures, 1 if marked else 2))
-        ):
+        if _says_total(labels, usual, marked, index) or _adds_up(row, rows[since:index], others, figures, marked):
             found.add(index)
             since = index + 1
     return found
+
+
+def _says_total(labels: list[str], usual: float, marked: bool, index: int) -> bool:
+    """`marked`: the row stands out from the others."""
+    if any(_ONLY_TOTAL.fullmatch(label) for label in labels[: 1 if len(labels) >= usual > 2 else 3]):
+        return True
+    is_summary = index > 0 and any(_SUMMARY.match(label) for label in labels[:1])
+    return marked and (is_summary or any(_WITH_TOTAL.search(label) for label in labels[:3]))
+
+
+def _adds_up(row: GridRow, above: Sequence[GridRow], others: list[GridRow], figures: set[int], marked: bool) -> bool:
+    """To the rows since the last total or, at the table's edge, to all others."""
+    worded = any(_WITH_TOTAL.search(label) for label in _labels(row)[:3])
+    if worded and (_sums(row, above, figures, 1) or _sums(row, others, figures, 1)):
+        return True
+    return len(others) > 2 and bool(_sums(row, others, figures, 1 if marked else 2))
 
 
 def _labels(row: GridRow) -> list[str]:
