@@ -94,10 +94,10 @@ def _spoiled(config, pick):
 def _stubborn(rules):
     steer = Guidance.steer
 
-    def insisting(guidance, aim, offer, fits):
-        if fits and (rule := rules.get(aim.wanted.name)):
-            fits = [replace(fits[0], rule=rule, values=offer.values(rule), score=fits[0].score + 0.1), *fits]
-        return steer(guidance, aim, offer, fits)
+    def insisting(guidance, target, offer, ranked):
+        if ranked and (rule := rules.get(target.name)):
+            ranked = [replace(ranked[0], rule=rule, values=offer.values(rule), score=ranked[0].score + 5), *ranked]
+        return steer(guidance, target, offer, ranked)
 
     return patch.object(Guidance, "steer", insisting)
 

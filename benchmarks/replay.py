@@ -40,10 +40,10 @@ def _runner():
     with patch.object(sys, "dont_write_bytecode", True):
         theirs = {name: _load(f"trials_{name}", TRIALS / f"{name}.py") for name in ("replay", "score")}
         with patch.dict(sys.modules, theirs):
-            return _load("trials_run", TRIALS / "run")
+            return _load("trials_run", TRIALS / "run"), theirs["score"]
 
 
-runner = _runner()
+runner, scoring = _runner()
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["__main__", *_PRELOADED])
 

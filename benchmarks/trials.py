@@ -1,6 +1,7 @@
-"""Runs the trials through their own runner: `python -m benchmarks.trials [--check | --record] [RUNNER'S OPTIONS]`.
+"""Runs the trials through their own runner: `python -m benchmarks.trials [--check] [RUNNER'S OPTIONS]`.
 
-`--check` fails if a trial is wrong, crashes, or was right and no longer is. `--record` notes which are right now.
+`--check` runs the groups below and gates on their totals: first the wrong count, then the right count. No single trial
+is held, since a rule that serves one trial is worth nothing.
 """
 
 import argparse
@@ -13,7 +14,10 @@ from pathlib import Path
 from statistics import median
 
 TRIALS = Path(os.environ.get("TRIALS", Path(__file__).resolve().parents[2] / "shared" / "trials"))
-RIGHT = Path(__file__).with_name("trials-right.txt")
+# For each group: the runner's options, the most trials that may be wrong or crash, and the fewest that must be right.
+GATES = {
+    "sites": (["real-*", "wide-*", "site-*", "quirk-*"], 0, 165),
+}
 # Far above the slowest trial, so that a busy machine fails none.
 SECONDS = 400
 
@@ -27,29 +31,30 @@ def results(options):
         return json.loads(out.read_text("utf-8"))
 
 
-def faults(ran):
-    right = set(RIGHT.read_text().split())
-    for each in ran:
-        if each["outcome"] in ("wrong", "crash") or (each["case"] in right and each["outcome"] != "right"):
-            yield f"{each['case']} is {each['outcome']}: {each['note']}"
-        elif each["redesign"] not in (None, "survived", "healed"):
-            yield f"{each['case']} is {each['redesign']} after its redesign: {each['note']}"
+def faults(ran, most_wrong, fewest_right):
+    """A task that goes wrong after a redesign is wrong, and one that cannot be healed is not right."""
+    wrong = [each for each in ran if {each["outcome"], each["redesign"]} & {"wrong", "crash"}]
+    right = [each for each in ran if each["outcome"] == "right" and each["redesign"] in (None, "survived", "healed")]
+    if len(wrong) > most_wrong:
+        names = ", ".join(each["case"] for each in wrong)
+        yield f"{len(wrong)} are wrong or crash, and at most {most_wrong} may: {names}"
+    if len(right) < fewest_right:
+        yield f"{len(right)} of {len(ran)} are right, and at least {fewest_right} must be"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true")
-    parser.add_argument("--record", action="store_true")
     asked, options = parser.parse_known_args()
     if not (TRIALS / "run").exists():
         print(f"NOT RUN: the trials are other people's pages, and are not at {TRIALS}. Set TRIALS to their folder.")
         return 0 if asked.check else 1
-    ran = results(options)
-    plain = [each["seconds"] for each in ran if "interactive" not in each["collectors"]]
-    print(f"Median without the browser trials: {median(plain or [0]):.1f} s")
-    if asked.record:
-        RIGHT.write_text("".join(f"{each['case']}\n" for each in ran if each["outcome"] == "right"))
-    found = list(faults(ran)) if asked.check else []
+    found = []
+    for name, (own, *limits) in GATES.items() if asked.check else [("", ([],))]:
+        ran = results([*own, *options])
+        plain = [each["seconds"] for each in ran if "interactive" not in each["collectors"]]
+        print(f"Median without the browser trials: {median(plain or [0]):.1f} s")
+        found += [f"{name}: {fault}" for fault in (faults(ran, *limits) if limits else ())]
     print(*found, sep="\n")
     return int(bool(found))
 

@@ -11,7 +11,7 @@ from gleanwell.extraction.text import BLOCKS, HEADINGS, SILENT, is_unseen, lines
 
 LABEL = re.compile(
     r"(?:^|(?<=[\s|(（\[【〈《、；。])|(?<=\d[.．)）])(?=[\u4e00-\u9fff]))"
-    r"((?:[^\W\d][\w#./&'’()（）-]* ?){1,5}?(?:[(（][^()（）:：]{1,12}[)）])?)\s*(?:：|:(?!//))"
+    r"((?:[^\W\d][\w#./&'’()（）-]{0,60}(?: |(?=[\s(（:：]))){1,5}?(?:[(（][^()（）:：]{1,12}[)）])?)\s*(?:：|:(?!//))"
 )
 """A label and its colon inside a text."""
 LONGEST_LABEL = 40

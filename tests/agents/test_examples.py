@@ -5,7 +5,7 @@ from tests.agents.pages import NOTICES, each, items, only, page, table
 
 def test_an_example_settles_a_close_call(collect, site):
     site.routes["/"] = page(each("<p><a href={link}>{title}</a> <i>{date}</i> <u>2024-02-20</u></p>"))
-    assert "could be any of" in collect("Title and date of every notice at URL/", status=3)
+    assert "Which of these is “date”" in collect("Title and date of every notice at URL/", status=3)
     assert collect("Title and date of every notice at URL/", examples=only("title", "date")[:1]) == only(
         "title", "date"
     )
@@ -36,3 +36,19 @@ def test_an_example_that_the_site_does_not_have_is_refused(collect, site):
 def test_entities_are_read_although_the_examples_have_none(collect, site):
     site.routes["/"] = [{"title": {"rendered": text}} for text in ("Roads", "Parks", "Bins &amp; tips")]
     assert collect("Get the title of each post at URL/", examples=[{"title": "Roads"}])[2] == {"title": "Bins & tips"}
+
+
+def test_a_value_in_a_script_or_a_menu_is_found_by_its_example(collect, site):
+    for n, row in enumerate(NOTICES[:3]):
+        script = f"<script>track({{ kind: 'view', ref: 'ZX-{n}41', seen: 1 }})</script>"
+        site.routes[row["link"]] = page(script, row["title"])
+    urls = " ".join(f"URL{row['link']}" for row in NOTICES[:3])
+    rows = collect(f"Title and zork of these: {urls}", examples=[{"zork": "ZX-041"}])
+    assert [row["zork"] for row in rows] == ["ZX-041", "ZX-141", "ZX-241"]
+
+
+def test_examples_in_two_layouts_give_a_rule_for_each(collect, site):
+    site.routes["/a"] = page("<p class=x>Ann Reed</p>", "Roads")
+    site.routes["/b"] = page("<div><b>Bo Lund</b></div>", "Parks")
+    shown = [{"title": "Roads", "zork": "Ann Reed"}, {"title": "Parks", "zork": "Bo Lund"}]
+    assert collect("Title and zork of these: URL/a URL/b", examples=shown) == shown

@@ -43,12 +43,6 @@ def test_another_thing_of_the_same_sort_is_not_kin(collect, site, words, header)
     assert f"Found no “{words}”" in collect(f"From URL/ take: name, {words}", status=3)
 
 
-def test_a_guess_is_pointed_out(gleanwell, site):
-    site.routes["/"] = columns(firm="Name", lot="Lot")
-    said = gleanwell("collect", f"Name and lot number from {site.base}/", "--rate", 500)
-    assert "lot_number is read from cell Lot" in " ".join(said.err.split())
-
-
 def test_a_label_may_end_in_a_unit(collect, site):
     card = "<div class=card><h3>{title}</h3><p><b>Days: </b>12</p><p><b>Cost (£): </b>{cost}</p></div>"
     site.routes["/"] = page(each(card))

@@ -1,12 +1,12 @@
 """Candidates for a field, and the set of records that they are read from."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import median
 from typing import Literal
 
-from gleanwell.agents.drivers.builtin.words.lexicon import Terms, terms
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.reading import normalise
@@ -16,13 +16,11 @@ from gleanwell.extraction.sources import look
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import Records, Rule
 
-Origin = Literal["label", "key", "markup", "context"]
-"""Where a name comes from: the page's visible text, a data key, a class or id, or something close by."""
-
+Origin = Literal["label", "key", "markup", "context", "before", "after"]
+"""Where a name comes from: a label, a data key, a class or id, the box around, or the text on either side."""
 Trait = Literal[
     "heading",  # the text of a heading, or a link in one
     "page_title",  # repeated in the page's <title>
-    "bare_title",  # the heading without its number or badge, as the page gives it for sharing
     "link_text",
     "titled",  # a link whose text is long enough to be a title
     "emphasis",
@@ -37,6 +35,9 @@ Trait = Literal[
     "part",  # cut out of a longer text
     "trimmed",  # an element without some of its children
     "unseen",  # in an attribute or in embedded data
+    "declared",  # the page says so for machines: schema.org, Open Graph or citation tags
+    "script",  # in the data that the page carries for its own script
+    "about_site",  # declared of the site or of the page, and not of what the page shows
 ]
 
 
@@ -44,10 +45,6 @@ Trait = Literal[
 class Name:
     text: str
     origin: Origin
-
-    @property
-    def terms(self) -> Terms:
-        return terms(self.text, self.origin != "label") or terms(self.text if self.origin == "key" else "")
 
 
 @dataclass(eq=False, slots=True)
@@ -61,6 +58,8 @@ class Candidate:
     """How likely the rule is to outlive a change of markup: 1 for a label or key, less for a position."""
     placement: float = 1.0
     """Below 1 in a page's menus and side boxes, or deep inside another record."""
+    distance: int = 0
+    """How many elements it stands after its page's heading, or after the start of its record."""
     witness: tuple[Element, str, Element] | None = None
     """The scope, the selector and the element that it was made for."""
 
@@ -118,7 +117,8 @@ def spread(records: list[Record], most: int) -> list[Record]:
 
 
 def _says(names: list[Name], name: Name) -> bool:
-    return name in names or any(set(name.terms) <= set(other.terms) for other in names if name.terms)
+    words = set(re.findall(r"[^\W\d]+", name.text.casefold()))
+    return name in names or any(set() < words <= set(re.findall(r"[^\W\d]+", n.text.casefold())) for n in names)
 
 
 class Pool:

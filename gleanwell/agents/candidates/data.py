@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Pool, spread
@@ -11,16 +12,19 @@ from gleanwell.agents.candidates.markup import own_selectors
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
 from gleanwell.extraction.records import Record, records
-from gleanwell.extraction.selecting import json_at
+from gleanwell.extraction.selecting import json_at, select
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.rules import JsonPath, JsonRecords, Rule, XmlRecords, XPath
 
-_DEEPEST, _DEEPEST_RECORDS, _MINED_RECORDS = 4, 7, 25
+_DEEPEST, _DEEPEST_RECORDS, _MINED_RECORDS = 5, 7, 25
 _MOST_ARRAYS = 12
 # Each level down makes a leaf less likely to be about the record itself, and an array to be the records.
 _PER_LEVEL = 0.93
-_WRAPPER_KEYS = frozenset("fields attributes properties data node _source value rendered".split())
+_WRAPPER_KEYS = frozenset("fields attributes properties data node _source value rendered @value".split())
+# Under another key, these only say which side of it they give: `operator.name` is the operator.
+_PLAIN_KEYS = frozenset("name id url title text label display formatted amount raw".split())
 _KEY_ATTRIBUTES = ("name", "key", "rel")
+_PAIR_NAMES = ("name", "label", "key")
 
 Leaf = tuple[str, list[Name], str]
 """A JMESPath, its names, and a value."""
@@ -31,35 +35,46 @@ def _step(path: str, key: str) -> str:
     return f"{path}.{name}" if path else name
 
 
-def leaves(data: Any, path: str = "", keys: tuple[str, ...] = ()) -> Iterator[Leaf]:
-    if isinstance(data, dict) and len(keys) < _DEEPEST:
+def leaves(data: Any, path: str = "", keys: tuple[str, ...] = (), deepest: int = _DEEPEST) -> Iterator[Leaf]:
+    if isinstance(data, dict) and len(keys) < deepest:
         for key, value in data.items():
-            yield from leaves(
-                value,
-                _step(path, key),
-                keys if key in _WRAPPER_KEYS and (keys or isinstance(value, dict)) else (*keys, key),
-            )
-    elif isinstance(data, list) and not path:
-        for n, value in enumerate(data):
-            yield from leaves(value, f"[{n}]")
-    elif isinstance(data, list) and data and isinstance(data[0], dict):
-        yield from leaves(data[0], f"{path}[]", keys)
-    elif isinstance(data, list) and path.endswith("geometry.coordinates") and len(data) in (2, 3):
-        for n, name in enumerate(("longitude", "latitude")):  # GeoJSON's order.
-            yield from leaves(data[n], f"{path}[{n}]", (name,))
-    elif isinstance(data, list) and data and not isinstance(data[0], list):
-        yield path, _key_names(keys), str(data[0])
-    elif isinstance(data, str | int | float):
+            is_wrapper = key in _WRAPPER_KEYS and (keys or isinstance(value, dict))
+            yield from leaves(value, _step(path, key), keys if is_wrapper else (*keys, key), deepest)
+    elif isinstance(data, list) and data:
+        yield from _members(data, path, keys, deepest)
+    elif isinstance(data, str | int | float) and path:
         yield path, _key_names(keys), str(data)
 
 
+def _members(data: list[Any], path: str, keys: tuple[str, ...], deepest: int) -> Iterator[Leaf]:
+    if not path:
+        for n, value in enumerate(data):
+            yield from leaves(value, f"[{n}]")
+    elif isinstance(data[0], dict):
+        builds = {tuple(member): member for member in reversed(data[:_MINED_RECORDS]) if isinstance(member, dict)}
+        for member in list(builds.values())[-2:]:
+            yield from leaves(member, f"{path}[]", keys, deepest)
+        yield from _pairs(data, path)
+    elif path.endswith("coordinates") and len(data) in (2, 3):
+        for n, name in enumerate(("longitude", "latitude")):  # GeoJSON's order.
+            yield from leaves(data[n], f"{path}[{n}]", (name,))
+    elif not isinstance(data[0], list):
+        yield path, _key_names(keys), str(data[0])
+
+
+def _pairs(data: list[Any], path: str) -> Iterator[Leaf]:
+    """An array of names with values, as schema.org's `additionalProperty` is, holds labelled values."""
+    for member in data[:_MINED_RECORDS] if "[]" not in path else ():
+        key = next((k for k in _PAIR_NAMES if isinstance(member, dict) and isinstance(member.get(k), str)), None)
+        if key and isinstance(member.get("value"), str | int | float) and re.fullmatch(r"[^'\\]{1,40}", member[key]):
+            yield f"{path}[?{key} == '{member[key]}'].value | [0]", [Name(member[key], "label")], str(member["value"])
+
+
 def _key_names(keys: tuple[str, ...]) -> list[Name]:
-    """`operator.name` is the operator's name. It is only faintly a name."""
     if len(keys) < 2:
         return [Name(key, "key") for key in keys]
-    return [Name(" ".join(keys[-2:]), "key")] + [Name(keys[-1], "markup")] * (
-        keys[-1] not in ("name", "id", "url", "title")
-    )
+    own = Name(keys[-2], "markup") if keys[-1] in _PLAIN_KEYS else Name(keys[-1], "markup")
+    return [Name(" ".join(keys[-2:]), "key"), own, *(Name(key, "context") for key in keys[-4:-2])]
 
 
 def _file_type(value: str) -> list[Name]:
@@ -80,21 +95,23 @@ def json_offers(page: Page, script: str | None = None, data: Any = None) -> list
     return offers
 
 
-def embedded_offers(page: Page) -> Iterator[Offer]:
-    """Records in the JSON that a page carries for its own script."""
+def embedded_data(page: Page) -> Iterator[tuple[str, Any]]:
+    """The JSON that a page carries for its own script, with the selector of each script."""
     for script in page.html.iter("script"):
         text = script.text or ""
-        if len(text) < 200 or "ld+json" in script.get("type", "") or not re.search(r'\[\s*\{\s*"', text):
+        if len(text) < 100 or "ld+json" in script.get("type", "") or not re.search(r'\{\s*"', text[:400]):
             continue
         opening = re.match(r"\s*([\w. ]+=)", text)
-        selectors = [s for s, _ in own_selectors(script)] or [
-            f'script:contains("{opening[1]}")' if opening else 'script[type*="json"]'
-        ]
-        try:
-            offers = json_offers(page, selectors[0], parse_json(text))
-        except Unreadable:
-            continue
-        for offer in offers:
+        options = [selector for selector, _ in own_selectors(script)]
+        options += [f'script:contains("{opening[1]}")'] if opening else ['script[type*="json"]']
+        if selector := next((each for each in options if select(page.html, each)[:1] == [script]), None):
+            with suppress(Unreadable):
+                yield selector, parse_json(text)
+
+
+def embedded_offers(page: Page) -> Iterator[Offer]:
+    for selector, data in embedded_data(page):
+        for offer in json_offers(page, selector, data):
             offer.prominence *= 0.3
             yield offer
 

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from gleanwell.agents.candidates.markup import own_selectors, quoted, sign, tag_of
-from gleanwell.agents.drivers.builtin.words.lexicon import terms
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.pagers import names_of
 from gleanwell.extraction.parsing import Element
@@ -62,7 +61,11 @@ def option_named(page: Page, label: str) -> Element | None:
 def box_labelled(page: Page, label: str) -> Element | None:
     boxes = xpath(page.html, "//form//input[@name][not(@type) or @type = 'text' or @type = 'search']")
     said = ((box, (label_of(box), box.get("placeholder", ""), box.get("name"))) for box in boxes)
-    return next((box for box, names in said if terms(label) and terms(label) in map(terms, names)), None)
+    return next((box for box, names in said if _words(label) and _words(label) in map(_words, names)), None)
+
+
+def _words(name: str | None) -> list[str]:
+    return [word.removesuffix("s") for word in re.findall(r"[^\W_]+", (name or "").casefold())]
 
 
 def date_params(form: Element) -> tuple[str | None, str | None]:

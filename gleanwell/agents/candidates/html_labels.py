@@ -10,6 +10,9 @@ from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.text import one_line, text_of
 from gleanwell.schemas.rules import Labelled, Rule
 
+# Each label is a search of the whole page. Past so many, only those that are marked as labels are tried.
+_MOST_TRIED = 120
+
 
 def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bool]]:
     """Each text that may be a label, and whether it is marked as one by a colon or by its tag."""
@@ -40,9 +43,13 @@ def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bo
 def labelled(scope: Element, layout: Layout) -> Iterator[tuple[Element, Candidate]]:
     met: set[str] = set()
     for element, label, marked in labels_in(scope, layout):
-        if label in met or (not marked and element in layout.framed) or not (value := beside(scope, label)):
+        parent = element.getparent()
+        is_in_link = parent is not None and layout.linked.get(parent, 0) >= layout.length.get(parent, 0)
+        if label in met or (not marked and (element in layout.framed or is_in_link or len(met) > _MOST_TRIED)):
             continue
         met.add(label)
+        if not (value := beside(scope, label)):
+            continue
         names = [Name(label, "label" if marked or element.tag in ("td", "b", "strong") else "markup")]
         sturdiness = 1.0 if marked else 0.8
         yield element, Candidate(Rule(source=Labelled(label=label)), " ".join(value.lines), names, set(), sturdiness)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gleanwell.agents.candidates.html_pages import unique_selectors
+from gleanwell.agents.candidates.html_selectors import unique_selectors
 from gleanwell.agents.candidates.html_sets import ElementSet
 from gleanwell.agents.candidates.layout import layout_of
 from gleanwell.agents.candidates.markup import sign

@@ -8,10 +8,12 @@ from statistics import mean
 from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Pool, spread
 from gleanwell.agents.candidates.html_groups import group_candidates, heads_over, title_above
 from gleanwell.agents.candidates.html_leads import with_leads
-from gleanwell.agents.candidates.html_sets import ElementSet, prominence_of, repeated_sets
+from gleanwell.agents.candidates.html_selectors import unique_selectors
+from gleanwell.agents.candidates.html_sets import ElementSet, prominence_of, repeated_sets, richness
 from gleanwell.agents.candidates.html_sides import without_side_lists
 from gleanwell.agents.candidates.html_values import candidates_in, own_readings
 from gleanwell.agents.candidates.layout import Layout, layout_of
+from gleanwell.agents.candidates.markup import own_selectors
 from gleanwell.extraction.html_tables import GRID, GROUP, read_across, read_table
 from gleanwell.extraction.labels import LONGEST_LABEL
 from gleanwell.extraction.page import Page
@@ -23,41 +25,43 @@ from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.rules import Cell, Css, Labelled, Rule, TableRecords
 
 # So many of a page's sets are mined, and so many records of each.
-_MOST_SETS, _MINED_RECORDS = 8, 6
+_MOST_SETS, _RICH_SETS, _MINED_RECORDS = 6, 2, 6
 # Lead items are looked for above so many of them.
 _LED_SETS = 3
 # Mining a set stops after so many elements. A record that has more is a part of the page, not one of its items.
-_MINED_ELEMENTS = 500
+_MINED_ELEMENTS = 300
 # Examples are looked for in so many sets.
 _MOST_SEARCHED = 60
 # A set this much less prominent than the first is mined only if something points to it.
 _FAINT = 0.1
 # A table with a header row is meant as data.
 _TABLE_BONUS = 1.3
+_MOST_TWINS = 3
 _SMALL_TABLES = "//table[not(.//table)][count(.//tr) > 2][count(.//tr) < 60]"
 
-Telling = Callable[[list[Record]], list[Record]]
+RecordPicker = Callable[[list[Record]], list[Record]]
 """Picks out the records of a set that have to be mined, such as those that hold the user's examples."""
 
 
-def list_offers(page: Page, telling: Telling | None = None, least: int = 2) -> list[Offer]:
-    offers = list(_tables(page, telling))
+def list_offers(page: Page, pick: RecordPicker | None = None, least: int = 2) -> list[Offer]:
+    offers = list(_tables(page, pick))
     rows = {record.anchor for offer in offers for record in offer.records}
     sets = [found for found in repeated_sets(page, least) if not _is_table_again(found, rows)]
     top = max([0.0, *(found.prominence for found in sets), *(offer.prominence for offer in offers)])
     chosen = [found for found in sets[:_MOST_SETS] if found.prominence >= _FAINT * top]
-    if telling:
-        told = {
-            found: len(telling(members)) for found in sets[:_MOST_SEARCHED] if (members := records(page, found.rule))
-        }
-        most = max((*told.values(), *(len(telling(offer.records)) for offer in offers)), default=0)
+    # A large menu that nothing marks as one may outweigh the records, which are then known by their richer build.
+    rich = sorted(sets[:_MOST_SEARCHED], key=lambda found: -richness(found, layout_of(page.html)))[:_RICH_SETS]
+    chosen += [found for found in rich if found not in chosen and richness(found, layout_of(page.html))]
+    if pick:
+        told = {found: len(pick(members)) for found in sets[:_MOST_SEARCHED] if (members := records(page, found.rule))}
+        most = max((*told.values(), *(len(pick(offer.records)) for offer in offers)), default=0)
         holding = [found for found, count in told.items() if count == most > 0][:_MOST_SETS]
         chosen = holding if most > 1 else list(dict.fromkeys([*chosen, *holding]))
     chosen = [without_side_lists(found, page) for found in chosen]
     chosen += [fuller for found in chosen[:_LED_SETS] if (fuller := with_leads(found, page))]
     for found in chosen:
         if members := records(page, found.rule):
-            candidates = record_candidates(members, telling)
+            candidates = record_candidates(members, pick)
             offers.append(Offer(found.rule, members, candidates, found.prominence, title_above(members)))
     return [*offers, *_tables_across(page)]
 
@@ -74,13 +78,13 @@ def _is_table_again(found: ElementSet, rows: set[Element | None]) -> bool:
     return sum(not rows.isdisjoint((e, *e.iterancestors())) for e in found.elements) > len(found.elements) / 2
 
 
-def _to_mine(members: list[Record], telling: Telling | None) -> Iterator[Record]:
+def _to_mine(members: list[Record], pick: RecordPicker | None) -> Iterator[Record]:
     sizes = {record: sum(1 for _ in record.element.iter()) for record in members}
-    told, spent = telling(members)[:4] if telling else [], 0
+    told, spent = pick(members)[:4] if pick else [], 0
     for record in dict.fromkeys(
         [*told, *members[:2], max(sizes, key=sizes.__getitem__), *spread(members, _MINED_RECORDS - 2)]
     ):
-        if spent < _MINED_ELEMENTS and sizes[record] < _MINED_ELEMENTS:
+        if (not spent or spent + sizes[record] < _MINED_ELEMENTS or record in told) and sizes[record] < _MINED_ELEMENTS:
             spent += sizes[record]
             yield record
 
@@ -90,11 +94,11 @@ def _layout(record: Record) -> Layout:
 
 
 def record_candidates(
-    members: list[Record], telling: Telling | None = None, headers: Sequence[str] = ()
+    members: list[Record], pick: RecordPicker | None = None, headers: Sequence[str] = ()
 ) -> list[Candidate]:
     """`headers` are those of a table, as it spells them."""
     pool = Pool()
-    for record in _to_mine(members, telling):
+    for record in _to_mine(members, pick):
         if record.cells is None:
             for candidate in _box_candidates(record, members[0]):
                 pool.add(candidate)
@@ -125,19 +129,25 @@ def _box_candidates(record: Record, first: Record) -> Iterator[Candidate]:
         yield candidate
 
 
-def _tables(page: Page, telling: Telling | None) -> Iterator[Offer]:
-    """Tables with the same headers are one table that the page has cut up."""
+def _tables(page: Page, pick: RecordPicker | None) -> Iterator[Offer]:
+    """Tables with the same headers may be one table that the page has cut up, and are offered one by one too."""
     alike: dict[tuple[str, tuple[str, ...]], list[Element]] = defaultdict(list)
     for selector in ("table", GRID):
         for table in map(read_table, select(page.html, selector)):
             if table.rows and any(is_named(header) for header in table.headers):
                 alike[selector, tuple(table.headers)] += [row.element for row in table.rows]
+    for (_, headers), rows in list(alike.items()):
+        tables = list(dict.fromkeys(next(row.iterancestors("table"), None) for row in rows))
+        for twin in (each for each in tables if each is not None and 1 < len(tables) <= _MOST_TWINS):
+            options = (each for each, _ in (*own_selectors(twin), *unique_selectors(twin, page.html)))
+            if own := next((each for each in options if select(page.html, each) == [twin]), None):
+                alike[own, headers] = [row for row in rows if twin in row.iterancestors()]
     for (selector, headers), rows in alike.items():
         named = [header for header in headers if "#" not in header]
         rule = TableRecords(selector=selector, headers=named or list(headers))
         if members := records(page, rule):
             prominence = min(1.0, _TABLE_BONUS * prominence_of(rows, layout_of(page.html)))
-            yield Offer(rule, members, record_candidates(members, telling, headers), prominence, title_above(members))
+            yield Offer(rule, members, record_candidates(members, pick, headers), prominence, title_above(members))
 
 
 def _tables_across(page: Page) -> Iterator[Offer]:

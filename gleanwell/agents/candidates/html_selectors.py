@@ -1,6 +1,7 @@
 """The selectors by which an element can be found inside a record."""
 
 import re
+from itertools import islice
 
 from gleanwell.agents.candidates.markup import (
     BY_POSITION,
@@ -9,11 +10,13 @@ from gleanwell.agents.candidates.markup import (
     NAMED,
     Selector,
     link_marks,
+    nth_step,
     own_selectors,
     quoted,
     tag_of,
 )
 from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.selecting import select
 from gleanwell.extraction.text import HEADINGS, text_of
 
 
@@ -37,7 +40,7 @@ def selectors_for(element: Element, anchors: dict[Element, str], taken: set[str]
         return fresh[:2]
     nth = sum(1 for _ in element.itersiblings(element.tag, preceding=True)) + 1
     alone = nth == 1 and next(element.itersiblings(element.tag), None) is None
-    path = f"{anchors[parent]} > {tag}" + ("" if alone else f":nth-of-type({nth})")
+    path = f"{anchors[parent]} > {tag if alone and tag != '*' else nth_step(element)}"
     anchors[element] = fresh[0][0] if fresh and fresh[0][0] in dict(own) else path
     found = fresh[:3] if fresh and fresh[0][0] in dict(own) and fresh[0][1] > 0.8 else [*fresh[:3], (path, BY_POSITION)]
     if tag == "a" and nth > 1 and next(element.itersiblings("a"), None) is None:
@@ -45,3 +48,15 @@ def selectors_for(element: Element, anchors: dict[Element, str], taken: set[str]
     if tag == "a" and 2 < len(text := text_of(element)) < 25 and not re.search(r"\d", text):
         found.append((f"a:contains({quoted(text)})", GENERATED))
     return found
+
+
+def unique_selectors(element: Element, root: Element) -> list[Selector]:
+    """Selectors that find this element first in the whole page, the sturdiest first."""
+    options = [*own_selectors(element), (tag_of(element), BY_TAG)]
+    path, inner = "", element
+    for ancestor in element.iterancestors():
+        path, inner = f" > {nth_step(inner)}{path}", ancestor
+        above = own_selectors(ancestor)[:1] or [(ancestor.tag, BY_TAG)] * (ancestor.tag in ("body", "main", "article"))
+        for selector, _ in above:
+            options += [(f"{selector} {options[0][0]}", BY_TAG), (selector + path, BY_POSITION)]
+    return list(islice((option for option in options if select(root, option[0])[:1] == [element]), 2))

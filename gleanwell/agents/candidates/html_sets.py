@@ -109,6 +109,7 @@ def _carried(
         not own
         and inherited
         and len(element) > 2
+        and tag_of(element) != "*"
         and (twins or next(element.itersiblings(element.tag), None) is not None)
     ):
         carried.append((f"{inherited[0][0]}:nth-of-type({len(twins) + 1})", BY_POSITION))
@@ -154,6 +155,15 @@ def prominence_of(elements: list[Element], layout: Layout, siblings: bool = Fals
     if max(lengths) > max(_LOPSIDED * sum(lengths), 4 * _FULL_RECORD):
         share *= _GROUPING
     return float(share * several * max(outside**2, _IN_FRAME) * _alike(elements) ** 2)
+
+
+def richness(found: ElementSet, layout: Layout) -> float:
+    """High for many like records, outside the frame, that each have several sorts of part and a figure."""
+    sample = found.elements[:: max(len(found.elements) // 5, 1)]
+    parts = len(frozenset.intersection(*map(_build, sample)))
+    has_figures = all(any(map(str.isdecimal, "".join(map(str, element.itertext())))) for element in sample)
+    is_own = len(found.elements) > 4 and not found.rule.siblings and sample[0] not in layout.framed
+    return float(min(parts, 20) * min(len(found.elements), 30) ** 0.5 * (is_own and has_figures and parts > 2 * RICH))
 
 
 def _alike(elements: list[Element]) -> float:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from gleanwell.agents.candidates.html_pages import unique_selectors
+from gleanwell.agents.candidates.html_selectors import unique_selectors
 from gleanwell.agents.candidates.html_sets import ElementSet
 from gleanwell.agents.candidates.layout import layout_of
 from gleanwell.agents.candidates.markup import sign, tag_of

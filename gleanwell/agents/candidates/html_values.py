@@ -10,6 +10,7 @@ from gleanwell.agents.candidates.html_selectors import selectors_for
 from gleanwell.agents.candidates.layout import Layout, own_length
 from gleanwell.agents.candidates.markup import (
     BY_TAG,
+    KEY_ATTRIBUTES,
     classes,
     link_marks,
     names_of,
@@ -19,7 +20,7 @@ from gleanwell.agents.candidates.markup import (
 )
 from gleanwell.extraction.labels import LONGEST_LABEL
 from gleanwell.extraction.parsing import Element
-from gleanwell.extraction.sources import STRUCK
+from gleanwell.extraction.shown import is_struck
 from gleanwell.extraction.text import BLOCKS, HEADINGS, is_unseen, lines_of, one_line, text_of
 from gleanwell.schemas.rules import Css, FileName, Join, Match, Rule
 
@@ -31,10 +32,12 @@ _LONGEST_VALUE, _LONGEST_BOX = 3000, 1200
 _SHORTEST_TITLE = 16
 _MOMENT = re.compile(r"(?=.*\d:\d\d)(?:[\d\W]|\b[^\W\d]{1,3}\b)+")
 _MOST_LINES = 6
+_SHORTEST_MENU = 200
 # A calendar leaf sets day, month and year side by side with no space between them.
 _LONGEST_DATE = 22
 # Names are taken from this many ancestors.
-_CONTEXT_DEPTH = 2
+_CONTEXT_DEPTH = 4
+_ICON_KEYS = ("class", "alt", "title", "aria-label", "data-testid", "href", "xlink:href")
 
 
 def candidates_in(scope: Element, layout: Layout, labels_only: bool = False) -> Iterator[tuple[Element, Candidate]]:
@@ -54,7 +57,8 @@ def candidates_in(scope: Element, layout: Layout, labels_only: bool = False) -> 
                 rule = Rule(source=source, steps=candidate.rule.steps)
                 names, traits = list(candidate.names), set(candidate.traits)
                 trust, witness = sturdiness * candidate.sturdiness, (scope, selector, element)
-                yield element, Candidate(rule, candidate.seen, names, traits, trust, witness=witness)
+                distance = layout.position.get(element, 0) - layout.position.get(scope, 0)
+                yield element, Candidate(rule, candidate.seen, names, traits, trust, 1.0, distance, witness)
     yield from labelled(scope, layout)
 
 
@@ -75,7 +79,7 @@ def _worth_reading(scope: Element, layout: Layout) -> Iterator[Element]:
     yield from (scope, *scope.iter("meta", "link"))
     passed: set[Element | None] = set()
     for element in layout.elements[1:]:
-        is_menu = element in layout.framed and layout.linked[element] > max(layout.plain(element), LONGEST_LABEL * 2)
+        is_menu = element in layout.framed and layout.linked[element] > max(layout.plain(element), _SHORTEST_MENU)
         if element.getparent() in passed or is_menu or _repeats(element, layout):
             passed.add(element)
         elif element.tag not in ("meta", "link"):
@@ -106,7 +110,7 @@ def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Cand
         else LONGEST_LABEL * 4
     )
     has_text = 0 < length <= longest and not is_unseen(element) and element.tag not in ("html", "body")
-    attributes = list(_attributes(element, scope.tag != "html")) if element.attrib else []
+    attributes = list(_attributes(element)) if element.attrib else []
     if not (has_text or attributes or element.get("onclick")):
         return
     names = _names(element, scope, layout)
@@ -121,6 +125,8 @@ def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Cand
             yield Candidate(rule, found[1], names, {"link", *traits & {"heading", "titled"}})
     for attribute, trait, more in attributes:
         kept = traits & {"heading", "link_text", "titled"} if trait in ("link", "tooltip") else set()
+        kept |= {"script"} if attribute.startswith("data-") or element.tag == "input" else traits & {"declared"}
+        kept -= {"script"} if trait == "image" else set()
         source, value = Css(selector="", attribute=attribute), element.get(attribute, "").strip()
         yield Candidate(
             Rule(source=source),
@@ -129,7 +135,9 @@ def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Cand
             {trait, *kept},
         )
         if trait == "link" and (named := re.search(r"([^/]*\.\w{2,4})(?:$|#)", value)):
-            yield Candidate(Rule(source=source, steps=[FileName()]), named[1], [], {"file_name"})
+            yield Candidate(
+                Rule(source=source, steps=[FileName()]), named[1], [Name("file name", "key")], {"file_name"}
+            )
 
 
 def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layout) -> Iterator[Candidate]:
@@ -152,7 +160,7 @@ def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layo
         )
 
 
-def _attributes(element: Element, with_data: bool) -> Iterator[tuple[str, Trait, list[Name]]]:
+def _attributes(element: Element) -> Iterator[tuple[str, Trait, list[Name]]]:
     href = element.get("href", "").strip()
     if (
         href
@@ -172,12 +180,13 @@ def _attributes(element: Element, with_data: bool) -> Iterator[tuple[str, Trait,
         yield "src", "link", [Name(element.get("type", element.tag), "markup")]
     if element.get("title"):
         yield "title", "tooltip", []
-    for attribute in ("datetime", "content", *(["value"] if element.tag in ("data", "meter") else [])):
+    for attribute in ("datetime", "content", *(["value"] if element.tag in ("data", "meter", "input") else [])):
         if element.get(attribute):
             yield attribute, "unseen", []
-    for name, value in element.attrib.items() if with_data else ():
-        if re.fullmatch(r"data-[a-z_-]+", str(name)) and name not in _LAZY_SOURCES and 0 < len(value) < 200:
-            yield str(name), "unseen", [Name(str(name), "context")]
+    for name, value in element.attrib.items():
+        is_data = re.fullmatch(r"data-[a-z_-]+", str(name)) and name not in (*_LAZY_SOURCES, *KEY_ATTRIBUTES)
+        if is_data and 0 < len(value) < 200:
+            yield str(name), "unseen", [Name(str(name), "markup")]
 
 
 def _names(element: Element, scope: Element, layout: Layout) -> list[Name]:
@@ -185,34 +194,63 @@ def _names(element: Element, scope: Element, layout: Layout) -> list[Name]:
     names = names_of(element) if element is not scope else []
     if element.tag == "a":
         names += [Name(mark, "markup") for mark in link_marks(element.get("href", ""))]
-    if element.tag in STRUCK or next(element.iterancestors(*STRUCK), None) is not None:
+    if (
+        0 < layout.length.get(element, 0) < LONGEST_LABEL
+        and re.search(r"\d", text_of(element))
+        and is_struck(element, scope)
+    ):
         names.append(Name("original price", "markup"))
     if element.tag in ("address", "time"):
         names.append(Name({"time": "date"}.get(element.tag, element.tag), "context"))
+    for depth, ancestor in enumerate(islice(element.iterancestors(), _CONTEXT_DEPTH) if element is not scope else ()):
+        if ancestor is scope or ancestor.tag in ("body", "head"):
+            break
+        wraps = layout.length.get(ancestor) == layout.length.get(element) and element.tag != "meta"
+        is_close = depth < 2 or layout.length.get(ancestor, 0) < 3 * layout.length.get(element, 0) + _SHORTEST_MENU
+        if wraps or is_close or ancestor.get("itemprop"):
+            names += [name if wraps else Name(name.text, "context") for name in names_of(ancestor)]
+    return list(
+        dict.fromkeys([*names, *(_neighbours(element, scope, layout) if element.tag not in ("meta", "input") else ())])
+    )
+
+
+def _neighbours(element: Element, scope: Element, layout: Layout) -> list[Name]:
+    """The short text or the icon on either side, within the smallest box that has one: "by Ann", "4 beds"."""
+    first = element[0] if len(element) and not (element.text or "").strip() else None
+    found = [] if first is None or layout.length.get(first) else [Name(text, "before") for text in _icon(first)]
+    for inner in (element, *islice(element.iterancestors(), _CONTEXT_DEPTH - 1)):
+        if inner is scope or found:
+            break
+        before, after = _beside(inner, layout, preceding=True), _beside(inner, layout, preceding=False)
+        found = [Name(text, "before") for text in before or ()] + [Name(text, "after") for text in after or ()]
+        if before is not None or after is not None:
+            break
+    return [name for name in found if re.search(r"[^\W\d]", name.text) and not re.search(r"(?<![\w-])\d", name.text)]
+
+
+def _beside(element: Element, layout: Layout, preceding: bool) -> list[str] | None:
+    """None where nothing stands on that side, and nothing where it is too long to be a name."""
     inner = element
-    for ancestor in list(element.iterancestors())[:_CONTEXT_DEPTH]:
-        names += _lead_in(inner)
-        if ancestor is scope or inner is scope:
+    for sibling in (*islice(element.itersiblings(preceding=preceding), 3), None):
+        parent = element.getparent()
+        between = inner.tail if not preceding else sibling.tail if sibling is not None else getattr(parent, "text", "")
+        if text := one_line(between or "").strip(" :：|,·•-–/"):
+            return [text] if len(text) <= LONGEST_LABEL else []
+        if sibling is None:
             break
-        wraps = layout.length.get(ancestor) == layout.length.get(element)
-        names += [name if wraps else Name(name.text, "context") for name in names_of(ancestor)]
-        if not wraps:
-            break
-        inner = ancestor
-    return names
+        if length := layout.length.get(sibling):
+            return [text_of(sibling)] if length <= LONGEST_LABEL else []
+        if icon := _icon(sibling):
+            return icon
+        inner = sibling
+    return None
 
 
-def _lead_in(element: Element) -> list[Name]:
-    """The word or two just before an element, as in "by <a>…</a>", or the class of an icon there."""
-    previous, parent = element.getprevious(), element.getparent()
-    before = one_line((previous.tail if previous is not None else parent.text if parent is not None else "") or "")
-    words = re.findall(r"[^\W\d]+", before)
-    if 0 < len(words) <= 2 and len(before) < 25 and element.tag not in BLOCKS:
-        return [Name(" ".join(words), "markup")]
-    icon = element[0] if len(element) and not (element.text or "").strip() else previous if not before else None
-    if icon is not None and icon.tag in ("i", "span", "svg") and not text_of(icon):
-        return [Name(re.sub(r"^(fa|icon|bi|glyphicon)\b", "", name.text), "context") for name in names_of(icon)]
-    return []
+def _icon(element: Element) -> list[str]:
+    if element.tag not in ("i", "span", "svg", "img", "div"):
+        return []
+    said = (part.get(key, "") for part in islice(element.iter("*"), 3) for key in _ICON_KEYS)
+    return [re.sub(r"\b(?:fa[srlb]?|icons?|bi|glyphicon|svg)\b", "", text) for text in said if 0 < len(text) < 60]
 
 
 def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
@@ -228,6 +266,8 @@ def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
     if "a" in tags:
         is_title = len(text_of(element).encode()) >= _SHORTEST_TITLE and not _MOMENT.fullmatch(text_of(element))
         traits |= {"link_text", "titled"} if is_title else {"link_text"}
+    if element.get("itemprop") or (element.tag == "meta" and (element.get("property") or element.get("name"))):
+        traits.add("declared")
     if tags & set(_EMPHASIS):
         traits.add("emphasis")
     if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:

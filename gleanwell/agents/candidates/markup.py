@@ -12,7 +12,7 @@ from gleanwell.extraction.parsing import Element
 _DATA = tomllib.loads(files(__package__).joinpath("markup.toml").read_text("utf-8"))
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w-]*")
 _GENERATED = re.compile(r"\d{2}|\d[a-zA-Z]+\d|^(?:css|sc|jsx)-")
-_KEY_ATTRIBUTES = (
+KEY_ATTRIBUTES = (
     "itemprop",
     "property",
     "data-field",
@@ -21,8 +21,11 @@ _KEY_ATTRIBUTES = (
     "data-testid",
     "data-test",
     "data-qa",
+    "data-cy",
+    "data-test-id",
+    "data-automation",
 )
-_MOST_CLASSES = 3
+_MOST_CLASSES, _LONG_ROW = 3, 15
 
 NAMED, GENERATED, BY_TAG, BY_POSITION = 0.9, 0.65, 0.7, 0.4
 """The sturdiness of a selector, by what it rests on."""
@@ -37,6 +40,13 @@ def sign(name: str) -> re.Pattern[str]:
 
 def tag_of(element: Element) -> str:
     return element.tag if _IDENTIFIER.fullmatch(element.tag) else "*"
+
+
+def nth_step(element: Element) -> str:
+    """The selector that tells an element from its siblings by its place."""
+    if tag_of(element) == "*":
+        return f"*:nth-child({sum(isinstance(e.tag, str) for e in element.itersiblings(preceding=True)) + 1})"
+    return f"{element.tag}:nth-of-type({sum(1 for _ in element.itersiblings(element.tag, preceding=True)) + 1})"
 
 
 def quoted(text: str) -> str:
@@ -58,7 +68,7 @@ def own_selectors(element: Element) -> list[Selector]:
     if not element.attrib:
         return []
     tag = tag_of(element)
-    keys = (*_KEY_ATTRIBUTES, "name") if tag in ("meta", "input") else (*_KEY_ATTRIBUTES, "rel")
+    keys = (*KEY_ATTRIBUTES, "name") if tag in ("meta", "input") else (*KEY_ATTRIBUTES, "rel")
     found = [(f"{tag}[{key}={quoted(value)}]", NAMED) for key in keys if 0 < len(value := element.get(key, "")) < 50]
     found += [(f"{tag}.{name}", _trust(name)) for name in classes(element)[:_MOST_CLASSES]]
     if len(classes(element)) > _MOST_CLASSES:
@@ -92,9 +102,10 @@ def link_marks(href: str) -> list[str]:
 def names_of(element: Element) -> list[Name]:
     if not element.attrib:
         return []
-    keys = (*_KEY_ATTRIBUTES, "name") if element.tag in ("meta", "input") else _KEY_ATTRIBUTES
+    keys = (*KEY_ATTRIBUTES, "name") if element.tag in ("meta", "input") else KEY_ATTRIBUTES
     found = [Name(value, "key") for key in keys if 0 < len(value := element.get(key, "")) < 50]
     marks = [*classes(element), element.get("id", ""), element.get("rel", "")]
+    marks += [said for key in ("aria-label", "title") if len(said := element.get(key, "")) < 25 and element.tag != "a"]
     marks += [re.split(r"__|--|_(?=[a-z]+[A-Z])", mark)[-1] for mark in marks]
     return found + [Name(mark, "markup") for mark in dict.fromkeys(marks) if mark]
 
@@ -114,7 +125,9 @@ def is_frame(element: Element) -> bool:
     if element.tag in ("html", "body", "main", "article"):
         return False
     if element.attrib and _says_frame(f"{element.get('class', '')} {element.get('id', '')}"):
-        return True
+        # A long row of boxes called "ad" or "comment" is what a page of adverts or comments is there for.
+        parent = element.getparent()
+        return parent is None or sum(each.get("class") == element.get("class", "-") for each in parent) < _LONG_ROW
     return len(element) == 2 and element.tag in ("div", "section") and _is_a_side_heading(element[0])
 
 

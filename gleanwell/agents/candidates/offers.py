@@ -4,13 +4,13 @@ from gleanwell.agents.candidates.candidate import Offer, Pool
 from gleanwell.agents.candidates.data import embedded_offers, json_document_offer, json_offers, xml_offers
 from gleanwell.agents.candidates.files import file_offer, table_offers
 from gleanwell.agents.candidates.html_groups import group_candidates
-from gleanwell.agents.candidates.html_lists import Telling, list_offers, record_candidates
+from gleanwell.agents.candidates.html_lists import RecordPicker, list_offers, record_candidates
 from gleanwell.agents.candidates.html_pages import page_offer
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records
 
 
-def many_from(pages: list[Page], telling: Telling | None = None, least: int = 2) -> list[Offer]:
+def many_from(pages: list[Page], pick: RecordPicker | None = None, least: int = 2) -> list[Offer]:
     """Sets of records, found in the first page and read from all. `least` is the smallest set worth offering."""
     first = pages[0]
     match first.format:
@@ -21,7 +21,7 @@ def many_from(pages: list[Page], telling: Telling | None = None, least: int = 2)
         case "file":
             offers = list(table_offers(first))
         case "html":
-            offers = [*list_offers(first, telling, least), *embedded_offers(first)]
+            offers = [*list_offers(first, pick, least), *embedded_offers(first)]
     others = [page for page in pages[1:] if page.format == first.format]
     return [offer.over(offer.records + [r for page in others for r in records(page, offer.rule)]) for offer in offers]
 

@@ -6,8 +6,8 @@ from pydantic import TypeAdapter
 
 from gleanwell.agents.candidates.candidate import Offer
 from gleanwell.agents.candidates.structure import structure_of
-from gleanwell.agents.drivers.builtin.choosing.ranking import ENOUGH, TAUGHT, Fit
-from gleanwell.agents.drivers.builtin.choosing.signals import Aim
+from gleanwell.agents.drivers.builtin.ranking.fields import Answer, weighed
+from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records_of
 from gleanwell.schemas.base import Model
@@ -16,10 +16,10 @@ from gleanwell.schemas.rules import Records, Rule
 
 NO_PAGINATOR = "null"
 
-# What a rule gains for having been in use: enough to settle a close call, and no more.
-_KEPT = 0.1
-# A runner-up that scores below this share of a banned candidate is some other value, not another way to the same.
-_STAND_IN = 0.8
+# What a rule's score gains for having been in use: enough to settle a close call, and no more.
+_KEPT = 2.0
+# What the others lose where the likeliest is banned. They are more often some other value than another way to the same.
+_RUNNER_UP = 1.0
 TOO_FEW = ("records_passed_over", "records_outside", "rows_vanished")
 
 
@@ -44,25 +44,27 @@ class Guidance:
         structures = {structure_of(page) for page in pages} if bans else set()
         return [ban for ban in bans if ban.structure in structures]
 
-    def steer(self, aim: Aim, offer: Offer, fits: list[Fit]) -> list[Fit]:
+    def steer(self, target: Target, offer: Offer, ranked: list[Answer]) -> list[Answer]:
         """A banned rule is known by its values, so every other spelling of it is banned too."""
-        name = aim.wanted.name
-        banned = [
-            offer.values(Rule.model_validate_json(ban.choice)) for ban in self._banned(f"field:{name}", offer.pages)
+        name = target.name
+        if picked := [answer for answer in ranked if answer.id == self.chosen.get(name)]:
+            return [
+                replace(picked[0], probability=1.0, by="person"),
+                *(replace(a, probability=0.0) for a in ranked if a not in picked),
+            ]
+        bans = self._banned(f"field:{name}", offer.pages)
+        banned = [offer.values(Rule.model_validate_json(ban.choice)) for ban in bans]
+        needs_example = name in self.vanished and not target.wanted.corrected
+        kept = offer.values(self.kept[name]) if name in self.kept and ranked else None
+        loss = _RUNNER_UP * any(answer.values in banned for answer in ranked[:1])
+        steered = [
+            replace(answer, rule=self.kept[name], score=answer.score + _KEPT, other_orders=())
+            if answer.values == kept
+            else replace(answer, score=answer.score - loss)
+            for answer in ranked
+            if answer.values not in banned and (answer.by == "example" or not needs_example)
         ]
-        least = _STAND_IN * max((min(fit.score, 1.0) for fit in fits if fit.values in banned), default=0.0)
-        least = TAUGHT if name in self.vanished and not aim.wanted.corrected else least
-        fits = [fit for fit in fits if fit.values not in banned and fit.score >= least]
-        kept = offer.values(self.kept[name]) if name in self.kept and fits else None
-        steered = []
-        for fit in fits:
-            if fit.id == self.chosen.get(name):
-                fit = replace(fit, score=2 * TAUGHT + fit.score, signals=fit.signals | {"chosen": 1.0})
-            elif fit.values == kept and fit.score >= ENOUGH:
-                signals = fit.signals | {"kept": 1.0}
-                fit = replace(fit, rule=self.kept[name], score=fit.score + _KEPT, signals=signals, undecided=False)
-            steered.append(fit)
-        return sorted(steered, key=lambda fit: -fit.score)
+        return weighed(steered)
 
     def allows(self, offer: Offer) -> bool:
         """A banned set of records is known by its members. One that missed records is not replaced by a smaller."""

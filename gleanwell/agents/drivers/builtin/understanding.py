@@ -3,20 +3,15 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gleanwell.agents.drivers.builtin.words.describing import column_name, describe
 from gleanwell.agents.drivers.builtin.words.lexicon import similarity, terms
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups
 from gleanwell.agents.requirement.addresses import urls_in
-from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.errors import Refusal, UsageError
 from gleanwell.schemas.requirement import Requirement, Wanted
-
-if TYPE_CHECKING:
-    from gleanwell.agents.drivers.model.client import Client
 
 # Far longer than anyone types, and short enough for the patterns to stay quick.
 _LONGEST_DESCRIPTION = 5000
@@ -32,16 +27,6 @@ def read_words(description: str, more_urls: Sequence[str] = ()) -> Requirement:
     if len(description) - sum(map(len, urls_in(description))) - 2 * len(urls) > _LONGEST_DESCRIPTION:
         raise UsageError(f"The description is longer than {_LONGEST_DESCRIPTION:,} characters.", "Shorten it.")
     return describe(description, urls)
-
-
-def understand(by_words: Requirement, probe: Probe, client: "Client | None") -> Requirement:
-    if client is None:
-        return by_words
-    from gleanwell.agents.drivers.model.understanding import understand as ask
-    from gleanwell.agents.tools.surveying import outline
-
-    readable = probe.pages(by_words.urls[:3]) if len(by_words.urls) > 1 else []
-    return ask(client, by_words, outline(readable[0] if readable else probe.entry(by_words.urls[0])[1]))
 
 
 def with_examples(requirement: Requirement, examples: Sequence[Row]) -> Requirement:
@@ -72,6 +57,14 @@ def _likeness(key: str, field: Wanted) -> float:
 
 def with_hint(requirement: Requirement, hint: str, by_model: bool) -> Requirement:
     """“The date is the one after Published” gives that field a label to be found by."""
+    hints = [*(each for each in requirement.hints if each != hint), hint]
+    requirement = requirement.model_copy(update={"hints": hints})
+    if any(grammar(sort).search(hint) for sort in ("hint_order", "hint_count", "hint_choice", "hint_scope")):
+        return requirement
+    if found := grammar("hint_drop").search(hint):
+        fields = [field for field in requirement.fields if field.name != column_name(groups(found)["field"])]
+        if fields:
+            return requirement.model_copy(update={"fields": fields})
     found = grammar("hint").search(hint)
     said = groups(found) if found else {}
     named = [

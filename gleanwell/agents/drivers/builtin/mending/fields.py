@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gleanwell.agents.candidates.candidate import Offer, spread
-from gleanwell.agents.drivers.builtin.choosing.examples import Lesson
-from gleanwell.agents.drivers.builtin.choosing.ranking import ENOUGH, Fit
-from gleanwell.agents.drivers.builtin.choosing.signals import Aim
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.mending.records import mined
 from gleanwell.agents.drivers.builtin.mending.sources import ALIKE, Past, sources_for
+from gleanwell.agents.drivers.builtin.ranking.examples import Examples
+from gleanwell.agents.drivers.builtin.ranking.fields import Answer, certainty, weighed
+from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words.lexicon import terms
 from gleanwell.agents.repair.feedback import Fault
 from gleanwell.extraction.reading import read
@@ -25,6 +25,8 @@ _RECORDS, _KNOWN_ROWS = 80, 4
 _FILL_NOISE = 0.25
 # A row that is not whole is probably no record, which is worse than a record too few.
 _BROKEN_ROW = 2
+# A new rule has to be at least this likely. The gate then holds its values against the old ones.
+_SURE = 0.7
 _KIND_OF_STEP: dict[str, Kind] = {"date": "date", "number": "number", "url": "url", "split": "list"}
 
 
@@ -36,7 +38,7 @@ def kind_of(config: Config, name: str, rule: Rule) -> Kind:
 
 class Mended(NamedTuple):
     rules: dict[str, Rule]
-    ranked: dict[str, list[Fit]]
+    ranked: dict[str, list[Answer]]
     """For each field that was chosen again, its candidates."""
 
 
@@ -60,11 +62,11 @@ class Mender:
             if anew or name in blamed:
                 sound = name not in misread and self._is_sound(name, rule, offer, anew)
                 options[name] = self._options(stage, name, offer, sound)
-        for name in sorted(options, key=lambda name: -max((fit.score for fit in options[name]), default=0)):
+        for name in sorted(options, key=lambda name: -max((answer.probability for answer in options[name]), default=0)):
             apart = [other for other, rule in stage.fields.items() if rule.source != stage.fields[name].source]
             taken = [offer.values(rules[other]) for other in apart if other not in options]
-            free = [fit for fit in options.pop(name) if offer.values(fit.rule) not in taken]
-            if free and not free[0].undecided and not any(map(free[0].is_rival, free[1:])):
+            free = weighed([answer for answer in options.pop(name) if offer.values(answer.rule) not in taken])
+            if free and not free[0].other_orders and certainty(free[0], free) >= _SURE:
                 rules[name], ranked[name] = free[0].rule, free
             elif name in blamed or not self._is_sound(name, rules[name], offer, anew):
                 return None
@@ -100,7 +102,7 @@ class Mender:
         usual_gaps = past.values.count(None) / len(past.values) if past else float(optional)
         return values.count(None) / len(values) <= usual_gaps + _FILL_NOISE
 
-    def _options(self, stage: ReadingStage, name: str, offer: Offer, sound: bool) -> list[Fit]:
+    def _options(self, stage: ReadingStage, name: str, offer: Offer, sound: bool) -> list[Answer]:
         """A sound rule stays for the records that it reads, and only the others get a new one."""
         old, past = stage.fields[name], self.pasts.get(name)
         values = offer.values(old)
@@ -108,18 +110,17 @@ class Mender:
         if not lost:
             return []
         part = mined(offer.rule, spread(lost, _RECORDS))
-        aims = {other: self._aim(other, rule) for other, rule in stage.fields.items()}
+        targets = {other: self._aim(other, rule) for other, rule in stage.fields.items()}
         known = self._known_rows(list(stage.fields))
-        lesson = Lesson(known, [aim.wanted for aim in aims.values()], part, whole=True) if known else None
-        fits = self.guidance.steer(aims[name], part, sources_for(aims[name], part, lesson, past))
-        fits = [fit for fit in fits if fit.score >= ENOUGH]
-        return [both for fit in fits if (both := _beside(old, fit, offer))] if sound else fits
+        examples = Examples(known, list(targets.values()), part, in_full=True) if known else None
+        answers = self.guidance.steer(targets[name], part, sources_for(targets[name], part, examples, past))
+        return [both for answer in answers if (both := _beside(old, answer, offer))] if sound else answers
 
-    def _aim(self, name: str, rule: Rule) -> Aim:
+    def _aim(self, name: str, rule: Rule) -> Target:
         kind = kind_of(self.config, name, rule)
         words = "link" if kind == "url" else getattr(rule.source, "header", name.replace("_", " "))
         wanted = next((each for each in self.requirement.fields if each.name == name), Wanted(name=name, words=words))
-        return Aim(wanted.model_copy(update={"kind": kind}), frozenset(terms(self.requirement.subject)))
+        return Target(wanted.model_copy(update={"kind": kind}), frozenset(terms(self.requirement.subject)))
 
     def _known_rows(self, names: list[str]) -> list[Row]:
         columns = {name: self.pasts[name].values for name in names if name in self.pasts}
@@ -127,9 +128,9 @@ class Mender:
         return [{name: value for name, value in row.items() if value is not None} for row in rows[:_KNOWN_ROWS]]
 
 
-def _beside(old: Rule, fit: Fit, offer: Offer) -> Fit | None:
+def _beside(old: Rule, answer: Answer, offer: Offer) -> Answer | None:
     """The new rule alone if it reads every record, and otherwise as a fallback, unless it contradicts the old."""
-    pairs = [(a, b) for a, b in zip(offer.values(old), offer.values(fit.rule), strict=True) if a is not None]
+    pairs = [(a, b) for a, b in zip(offer.values(old), offer.values(answer.rule), strict=True) if a is not None]
     if all(a == b for a, b in pairs):
-        return fit
-    return None if any(b not in (None, a) for a, b in pairs) else replace(fit, rule=old.or_else(fit.rule))
+        return answer
+    return None if any(b not in (None, a) for a, b in pairs) else replace(answer, rule=old.or_else(answer.rule))

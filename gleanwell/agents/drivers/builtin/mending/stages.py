@@ -2,13 +2,13 @@
 
 from gleanwell.agents.candidates.candidate import Offer
 from gleanwell.agents.candidates.totals import total_rule
-from gleanwell.agents.drivers.builtin.choosing.ranking import Fit
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.mending.fields import Mender
 from gleanwell.agents.drivers.builtin.mending.records import other_sets
 from gleanwell.agents.drivers.builtin.planning.assembling import with_needed_headers
 from gleanwell.agents.drivers.builtin.planning.entries import Entry
 from gleanwell.agents.drivers.builtin.planning.paging import Pager as PagerChoice
+from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.repair.feedback import Fault
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
@@ -19,7 +19,7 @@ from gleanwell.schemas.documents import Request
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.rules import FileRecords, Records, Rule, TableRecords
 
-Ranked = dict[str, list[Fit]]
+Ranked = dict[str, list[Answer]]
 
 
 def mend_reading(

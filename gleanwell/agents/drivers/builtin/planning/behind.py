@@ -6,23 +6,16 @@ from collections.abc import Iterator
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from gleanwell.agents.candidates.markup import sign
-from gleanwell.agents.drivers.builtin.choosing.selection import Selection
-from gleanwell.agents.drivers.builtin.choosing.shaping import then
 from gleanwell.agents.drivers.builtin.planning.entries import Entry
+from gleanwell.agents.drivers.builtin.ranking.conversions import then
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
-from gleanwell.schemas.base import Row
 from gleanwell.schemas.documents import Request
 from gleanwell.schemas.requirement import Requirement
 from gleanwell.schemas.rules import Match, Rule, ToUrl
 from gleanwell.templates.filling import ApiCall
 
 _MOST_CALLS = 4
-
-
-def shown_rows(selection: Selection) -> list[Row]:
-    columns = {name: selection.whole.values(fit.rule) for name, fit in selection.fits.items()}
-    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
 def calls_behind(probe: Probe, entry: Entry, requirement: Requirement) -> Iterator[Entry]:

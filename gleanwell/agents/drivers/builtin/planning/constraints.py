@@ -2,18 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from statistics import mean
 
-from gleanwell.agents.candidates.candidate import Candidate, Offer, spread
-from gleanwell.agents.candidates.html_groups import title_above
-from gleanwell.agents.drivers.builtin.choosing.examples import shown_in
-from gleanwell.agents.drivers.builtin.choosing.ranking import ENOUGH, Fit
-from gleanwell.agents.drivers.builtin.choosing.selection import Selection
-from gleanwell.agents.drivers.builtin.choosing.signals import Aim
+from gleanwell.agents.candidates.candidate import Candidate
 from gleanwell.agents.drivers.builtin.planning.sections import headlines
+from gleanwell.agents.drivers.builtin.ranking.fields import Answer
+from gleanwell.agents.drivers.builtin.ranking.selection import Selection
+from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words.lexicon import (
     are_kin,
-    head,
     is_marked,
     measured_as,
     similarity,
@@ -24,61 +20,61 @@ from gleanwell.agents.drivers.builtin.words.lexicon import (
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, is_chinese
 from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.page import Page
-from gleanwell.extraction.records import records
-from gleanwell.extraction.text import HEADINGS, fold, text_of
+from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText
 from gleanwell.schemas.requirement import Remark, Wanted
-from gleanwell.schemas.rules import FileRecords, Match, Rule, TableRecords
+from gleanwell.schemas.rules import Match, Rule
 
 # A column with more distinct values than this share of its rows holds names, not categories.
 _CATEGORY = 0.5
 _LONGEST_CATEGORY = 40
-_NEARLY_ALL = 0.8
-# The headings above so many records are looked at.
-_HEADED = 200
+# A condition is about a column whose name is as like its words as this.
+_SAME_FIELD = 0.55
 _EXTENSION = r"\.(\w{3,4})(?:$|[?#])"
 
 
-def bind(constraint: Filter, aims: list[Aim]) -> tuple[Filter, Wanted | None]:
+def bind(constraint: Filter, targets: list[Target]) -> tuple[Filter, Wanted | None]:
     """The constraint with its field set to a column, or to a further field that has to be read for it."""
     words = constraint.field
     kind: Kind | None = (
         "date" if isinstance(constraint, DateRange) else "number" if isinstance(constraint, Compare) else None
     )
-    if any(aim.wanted.name == words for aim in aims):
+    if any(target.name == words for target in targets):
         return constraint, None
     if kind == "date":
         words = f"{words} date".strip() if "date" not in terms(words) else words
     elif words == "%":
         words = "percent"
     elif kind == "number" and (not re.search(r"\w", words) or words == "price"):
-        priced = [aim for aim in aims if aim.kind == "number" and are_kin(aim.concept, "amount")]
-        numeric = priced if words else [aim for aim in aims if aim.kind == "number"]
+        priced = [target for target in targets if target.kind == "number" and are_kin(target.concept, "amount")]
+        numeric = priced if words else [target for target in targets if target.kind == "number"]
         if not words and len(numeric) != 1:
             raise Refusal("The description does not say which value is compared.", "Write it as “with price over 5”.")
         words = numeric[0].wanted.words if len(numeric) == 1 else "price"
-    elif kind == "number" and len(alike := [aim for aim in aims if aim.concept in measured_as(words)]) == 1:
+    elif kind == "number" and len(alike := [target for target in targets if target.concept in measured_as(words)]) == 1:
         return constraint.model_copy(update={"field": alike[0].wanted.name}), None
     words = words or "title"
 
-    def fitness(aim: Aim) -> float:
-        said = terms(f"{aim.wanted.words} {aim.wanted.unit or ''}")
-        usual_date = kind == "date" and aim.kind == "date" and not is_marked(aim.terms) and not is_marked(terms(words))
-        same_role = words == "title" == aim.concept
+    def fitness(target: Target) -> float:
+        said = terms(f"{target.wanted.words} {target.wanted.unit or ''}")
+        usual_date = (
+            kind == "date" and target.kind == "date" and not is_marked(target.terms) and not is_marked(terms(words))
+        )
+        same_role = words == "title" == target.concept
         return max(
-            similarity(terms(words), said, aim.slight),
-            0.6 * (usual_date and len(aim.terms) <= len(terms(words))),
+            similarity(terms(words), said, target.subject),
+            0.6 * (usual_date and len(target.terms) <= len(terms(words))),
             0.6 * same_role,
         )
 
     best = max(
-        (aim for aim in aims if kind is None or aim.kind in (kind, None) or aim.concept == "time"),
+        (target for target in targets if kind is None or target.kind in (kind, None) or target.concept == "time"),
         key=fitness,
         default=None,
     )
-    if best and fitness(best) >= ENOUGH:
+    if best and fitness(best) >= _SAME_FIELD:
         return constraint.model_copy(update={"field": best.wanted.name}), None
     name = hidden_name(words)
     return constraint.model_copy(update={"field": name}), Wanted(name=name, words=words, kind=kind)
@@ -107,7 +103,7 @@ class Grounding:
     """A remark, placed: the filter that it stands for and the field that the filter reads."""
 
     condition: HasText
-    fit: Fit
+    answer: Answer
 
 
 def ground(remark: Remark, selection: Selection) -> Grounding | None:
@@ -129,7 +125,7 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
             continue
         if not distinct:
             continue
-        may_part = remark.limits or ("link" in candidate.traits and None in values and not selection.fits)
+        may_part = remark.limits or ("link" in candidate.traits and None in values and not selection.chosen)
         if len(distinct) < 2 and (not may_part or {fold(value).rstrip(":?") for value in distinct} <= labels):
             continue
         heads = "group" in candidate.traits
@@ -140,25 +136,27 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         spoken = [v for v in spoken if not any(v != other and fold(v) in fold(other) for other in spoken)]
         if spoken and not (remark.negates and len(spoken) == len(distinct)):
             weight = (sum(map(len, spoken)), -values.count(None), bool(candidate.names), candidate.sturdiness)
-            found.append((weight, spoken, Fit(candidate, rule, "text", values, 1.0, {"remark": 1.0})))
+            found.append((weight, spoken, Answer(candidate, rule, "text", values, {})))
     if not found:
         return None
-    _, spoken, fit = max(found, key=lambda entry: entry[0])
+    _, spoken, answer = max(found, key=lambda entry: entry[0])
     if not _is_all_said(said, spoken):
         return None
-    name = next((name for name, other in selection.fits.items() if other.values == fit.values), hidden_name(spoken[0]))
-    return Grounding(HasText(field=name, any_of=spoken, whole=True, negate=remark.negates), fit)
+    name = next(
+        (name for name, other in selection.chosen.items() if other.values == answer.values), hidden_name(spoken[0])
+    )
+    return Grounding(HasText(field=name, any_of=spoken, whole=True, negate=remark.negates), answer)
 
 
 def _equates(remark: Remark, candidate: Candidate) -> bool:
     """ "Status is paid" needs no "only"."""
     found = grammar("equates").search(simplified(remark.text))
     said = set(terms(remark.text[: found.start()] if found else ""))
-    return any(name.origin in ("label", "key") and set() < set(name.terms) <= said for name in candidate.names)
+    return any(name.origin in ("label", "key") and set() < set(terms(name.text)) <= said for name in candidate.names)
 
 
 def _is_labelled(candidate: Candidate, selection: Selection) -> bool:
-    return selection.question.linked and any(name.origin in ("label", "key") for name in candidate.names)
+    return selection.query.came_from is not None and any(name.origin in ("label", "key") for name in candidate.names)
 
 
 def _answers(remark: Remark, candidate: Candidate, values: set[str]) -> list[str]:
@@ -167,7 +165,9 @@ def _answers(remark: Remark, candidate: Candidate, values: set[str]) -> list[str
     if not yes or not all(grammar("no").fullmatch(value) for value in values.difference(yes)):
         return []
     labels = [
-        set(terms(re.sub(r"(?i)^(is|has)[ _]|是否", "", n.text))) for n in candidate.names if n.origin != "context"
+        set(terms(re.sub(r"(?i)^(is|has)[ _]|是否", "", n.text)))
+        for n in candidate.names
+        if n.origin in ("label", "key", "markup")
     ]
     return yes if any(label and label <= set(terms(remark.text)) for label in labels) else []
 
@@ -183,7 +183,7 @@ def _told_apart(remark: Remark, headings: set[str]) -> list[str]:
 def _category_rule(candidate: Candidate) -> Rule | None:
     if "link" in candidate.traits and re.search(_EXTENSION, candidate.seen):
         return Rule(source=candidate.rule.source, steps=[Match(pattern=_EXTENSION)])
-    plain = not candidate.traits & {"link", "image", "container", "article", "file_name", "tooltip"}
+    plain = not candidate.traits & {"link", "image", "container", "article", "file_name", "tooltip", "script"}
     return candidate.rule if plain and len(candidate.seen) <= _LONGEST_CATEGORY else None
 
 
@@ -213,63 +213,3 @@ def _is_all_said(said: str, spoken: list[str]) -> bool:
     for value in spoken:
         said = re.sub(re.escape(simplified(value)), " ", said, flags=re.IGNORECASE)
     return len(grammar("limits").findall(grammar("only").sub(" ", said))) <= 1
-
-
-def is_harmless(remark: Remark, selection: Selection, subject: str) -> bool:
-    """A remark that only repeats what the page is about, or rules out rows of totals, takes no row away."""
-    page, rule = selection.offer.pages[0], selection.offer.rule
-    limit = grammar("limits").search(simplified(remark.text))
-    # In Chinese, what is ruled out may stand before the word that rules it out.
-    start = limit.start() if limit and remark.text[limit.end() :].strip(" …") else 0
-    rest = grammar("lead").sub(" ", grammar("zh_lead").sub(" ", grammar("limits").sub(" ", remark.text[start:])))
-    words = [
-        w
-        for w in re.findall(r"\w+", rest)
-        if not set(terms(w)) <= things() | set(terms(subject)) and not grammar("vague").fullmatch(w)
-    ]
-    if remark.negates:
-        if not grammar("those").search(remark.text) and _is_no_row(words):
-            return True
-        if words and _head_another_part(words, selection.whole):
-            return True
-        if not isinstance(rule, FileRecords | TableRecords) or not words:
-            return False
-        with_totals = Offer(rule, records(page, rule.model_copy(update={"totals": True})), selection.offer.candidates)
-        first = next((c.rule for c in with_totals.candidates if "first_column" in c.traits), None)
-        totals = (
-            set(map(str, with_totals.values(first))) - set(map(str, selection.whole.values(first))) if first else set()
-        )
-        return any(fold(word) in fold(total) for word in words for total in totals)
-    about = headlines(page) + fold(selection.offer.title)
-    return all(fold(word).removesuffix("s") in about for word in words)
-
-
-def _head_another_part(words: list[str], offer: Offer) -> bool:
-    """The words are in the heading of a part of the page that has none of the records."""
-    page, stems = offer.pages[0], [fold(word).removesuffix("s") for word in words]
-    if page.format == "file":
-        others, own = [f"{table.name} {table.title}" for table in page.file.tables], [offer.title or " ".join(words)]
-    else:
-        others = [text_of(heading) for heading in page.html.iter(*HEADINGS, "caption")] if page.format == "html" else []
-        own = [title_above([record]) for record in spread(offer.records, _HEADED) if record.anchor is not None]
-    is_said = [all(stem in fold(heading) for stem in stems) for heading in (*own, *others)]
-    is_shown = any(shown_in({"": word}, record) for record in offer.records for word in words)
-    return any(is_said) and not any(is_said[: len(own)]) and not is_shown
-
-
-def _is_no_row(words: list[str]) -> bool:
-    """Photos and old prices are parts of a row, so doing without them leaves the rows as they are."""
-    named = " ".join(word for word in words if not grammar("no_rows").fullmatch(word))
-    return not named or head(named) in ("image", "link", "body", "description", "summary", "file", "price", "title")
-
-
-def singles_out(remark: Remark, selection: Selection) -> bool:
-    """Whether a remark has a name, year or quotation that only some records mention, and the page's title does not."""
-    offer = selection.whole
-    if len(offer.records) < 2 or remark.limits or (offer.rule is None and not selection.question.linked):
-        return False
-    named = re.findall(r"""["“「]([^"”」]+)["”」]|(?<=[a-z] )([A-Z][a-z]{2,})\b|(?<!\d)(20\d\d)(?!\d)""", remark.text)
-    about = headlines(offer.pages[0]) + fold(offer.title)
-    names = [name for pair in named for name in pair if name and fold(name) not in about]
-    shares = (mean(shown_in({"": name}, record) for record in offer.records) for name in names)
-    return any(0 < share < _NEARLY_ALL for share in shares)

@@ -8,7 +8,7 @@ from gleanwell.agents.candidates.candidate import Offer
 from gleanwell.agents.candidates.totals import total_rule
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning.entries import Entry, has_scripts, in_browser
-from gleanwell.agents.drivers.builtin.planning.misses import Miss
+from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.collectors.paginators import Trail, turn
 from gleanwell.extraction.page import Page
@@ -161,7 +161,7 @@ class Pager:
 
     def _none(self) -> Paging:
         if not self.guidance.allows_paginator(None, self.entry.pages[0]) or self._has_more():
-            raise Miss(
+            raise DeadEnd(
                 f"Found no way to the further pages of {self.first.url}.", "Say “this page only”, if that will do."
             )
         return Paging(self.entry)

@@ -9,7 +9,7 @@ from gleanwell.agents.candidates import forms
 from gleanwell.agents.candidates.layout import layout_of
 from gleanwell.agents.candidates.markup import quoted, sign
 from gleanwell.agents.drivers.builtin.planning.entries import SHELL, Entry, has_scripts, in_browser
-from gleanwell.agents.drivers.builtin.planning.misses import Miss
+from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.forms import action_of, default_values, hidden_fields, option_value
 from gleanwell.extraction.page import Page
@@ -31,7 +31,7 @@ def by_search(probe: Probe, start: Entry, requirement: Requirement) -> Iterator[
     if any(fold(keyword) in fold(re.sub(r"\+|%20", " ", urlsplit(page.url).query)) for keyword in keywords[:1]):
         yield start
     if page.format != "html":
-        raise Miss(
+        raise DeadEnd(
             f"{page.url} has no search form.", "Put the search into the address, or say “whose title mentions …”."
         )
     boxes = forms.search_boxes(page) or _boxes_elsewhere(probe, page)
@@ -71,7 +71,7 @@ def by_search(probe: Probe, start: Entry, requirement: Requirement) -> Iterator[
             ]
             actions = [*_choice_actions(shown, requirement.choices), *actions, *_press(shown, box.form is None)]
             yield replace(in_browser(probe, start, actions, "the search runs in the page's script"), before=shown)
-    raise Miss(
+    raise DeadEnd(
         f"Found no search at {page.url} that gives results.",
         "Search in your browser, and give the address of the results.",
     )
@@ -126,7 +126,7 @@ def _chosen_values(page: Page, choices: list[Choice]) -> dict[str, str]:
     values = {}
     for choice in choices:
         if not (filled := _filled(page, choice)):
-            raise Miss(f"No form at {page.url} offers “{choice.option}”.", "Write the option as the page does.")
+            raise DeadEnd(f"No form at {page.url} offers “{choice.option}”.", "Write the option as the page does.")
         values[filled[0].get("name", "")] = filled[1]
     return values
 
@@ -157,7 +157,7 @@ def by_choices(probe: Probe, start: Entry, choices: list[Choice]) -> Iterator[En
                     start, urls=[action], pages=[result], reason="the page has a form", request=request, search=search
                 )
     if not has_scripts(page):
-        raise Miss(f"No form at {page.url} offers “{choices[0].option}”.", "Write the option as the page does.")
+        raise DeadEnd(f"No form at {page.url} offers “{choices[0].option}”.", "Write the option as the page does.")
     shown = probe.rendered(start.urls[0], [], 1)[-1]
     yield in_browser(
         probe, start, [*_choice_actions(shown, choices), *_press(shown, True)], "the form runs in the page's script"

@@ -20,7 +20,7 @@ from gleanwell.schemas.requirement import Requirement
 # A section that the entry page does not link to is looked for on so many pages of its menu.
 _MENU_PAGES = 6
 _HEADING = "//*[self::h1 or self::h2 or self::h3 or self::h4 or self::caption][starts-with(normalize-space(), $name)]"
-_FILE = re.compile(r"\.(?:pdf|xlsx?|csv|ods)(?:$|\?)", re.IGNORECASE)
+_FILE = re.compile(r"\.(?:pdf|xlsx?|csv|ods|docx|zip)(?:$|\?)", re.IGNORECASE)
 FORMATS = (".xlsx", ".csv", ".ods", ".pdf")
 """The surest to read first."""
 

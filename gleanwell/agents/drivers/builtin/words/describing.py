@@ -11,20 +11,25 @@ from gleanwell.agents.drivers.builtin.words.lexicon import (
     is_identifier,
     is_known,
     kind_of,
+    plainly,
     similarity,
     simplified,
     terms,
     things,
 )
 from gleanwell.agents.drivers.builtin.words.meanings import MEANINGS, count_of
-from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, notes, phrases
+from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, in_english, notes, phrases
 from gleanwell.agents.requirement.addresses import without_urls
+from gleanwell.agents.requirement.schedules import find_schedule
+from gleanwell.agents.requirement.secrets import find_secrets
 from gleanwell.schemas.filters import DateRange, HasText
 from gleanwell.schemas.requirement import Choice, Clause, Remark, Requirement, Wanted
 
 _BRACKETS = re.compile(r"\s*[（(]([^()（）]*)[）)]")
 _BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
 _CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（）]")
+_SEMICOLONS = re.compile(r"(?:\b\w+(?: \w+){0,3}; ){2,}")
+_PADDED = r"how many it |\w+ of (?:each|its) |\w+ it(?: is|.s) "
 _FIRST_NOTE = 0xE000
 # With one of these among the fields, the rows have their name.
 _NAMING = ("title", "name", "subject", "message")
@@ -40,8 +45,26 @@ def column_name(words: str) -> str:
 def describe(description: str, urls: list[str]) -> Requirement:
     """What is neither a known phrase nor a field is kept as a remark, which has to be placed against the page."""
     requirement = Requirement(description=description, urls=urls)
-    whole = text = re.sub(r"[ \t]+", " ", _BULLET.sub(", ", without_urls(description))).replace(" - ", " — ")
+    text = in_english(grammar("pointer").sub("", _BULLET.sub(", ", without_urls(description))))
+    text = grammar("asking").sub(
+        lambda found: "get " * (not re.search(r"(?:,|and|\w)\s*$", found.string[: found.start()])), text
+    )
+    text = text.replace(" | ", ", ")
+    text = _SEMICOLONS.sub(lambda found: found[0].replace(";", ","), " ".join(re.split(r"[ \t]+", text)))
+    whole = text = text.replace(" - ", " — ")
     text = grammar("conditions").sub(lambda found: "only " if found[0].isascii() else "只要", text)
+    for secret in sorted(find_secrets(text, urls[0]), key=lambda each: -each.start):
+        clauses = [Clause(text=text[secret.start : secret.end], role="credential"), *requirement.clauses]
+        requirement = requirement.model_copy(
+            update={"credentials": [secret.credential, *requirement.credentials], "clauses": clauses}
+        )
+        text = f"{text[: secret.start]}{GAP}{text[secret.end :]}"
+    if when := find_schedule(text):
+        clause = Clause(text=text[when.start : when.end], role="schedule")
+        requirement = requirement.model_copy(
+            update={"schedule": when.cron, "schedule_zone": when.zone, "clauses": [*requirement.clauses, clause]}
+        )
+        text = f"{text[: when.start]}{GAP}{text[when.end :]}"
     blanks: list[str] = []
     for role, pattern in phrases(text):
         while found := pattern.search(simplified(text)):
@@ -68,7 +91,7 @@ def describe(description: str, urls: list[str]) -> Requirement:
         update={
             "fields": _implied(whole, fields) + fields + _mentioned(remarks, fields),
             "subject": groups(subject)["subject"] if subject else "",
-            "many": _many(simplified(whole), requirement),
+            "many": _many(simplified(_without_fields(whole, fields)), requirement),
             "remarks": remarks,
             "clauses": listed + requirement.clauses,
         }
@@ -111,9 +134,11 @@ def _fields(
     unread: list[str] = []
     for start, end in spans:
         words = NOTE.sub("", text[start:end]).strip(" \"'“”‘’「」-–*•")
-        short = grammar("padding").sub("", words)
+        short = words if plainly(words) != words and not re.match(_PADDED, words) else grammar("padding").sub("", words)
         doers = [f"{deed} by" for deed in re.findall(r"(?i)\bwho (\w+)", words)]
         wanted = Wanted(name=column_name(short), words=short, also=[*doers, *(f"{short} {year}" for year in years)])
+        if "minutes" in short.split() and head(plainly(short)) == "time":
+            wanted = wanted.model_copy(update={"kind": "number", "unit": "minutes"})
         if any(not blank or similarity(terms(blank), terms(words)) > 0.5 for blank in blanks):
             wanted = wanted.model_copy(update={"optional": True})
         several = grammar("several").search(words)
@@ -145,6 +170,8 @@ def _meaning_of_note(note: str) -> dict[str, object] | None:
             change["kind"] = name
         elif name == "unit":
             change |= {"kind": "number", "unit": said["unit"]}
+        elif name == "zone":
+            change["unit"] = said["zone"].upper()
         elif name == "without":
             change["without"] = [said["part"]]
         elif name == "called":
@@ -213,6 +240,12 @@ def _mentioned(remarks: list[Remark], fields: list[Wanted]) -> list[Wanted]:
     taken = {term for field in fields for term in terms(field.words)}
     fresh = [w for w in found if is_concept(head(w)) and head(w) not in taken | things() | {"file", "count", "pages"}]
     return list({column_name(w): Wanted(name=column_name(w), words=w, implied=bool(fields)) for w in fresh}.values())
+
+
+def _without_fields(text: str, fields: list[Wanted]) -> str:
+    for wanted in fields:
+        text = text.replace(wanted.words, GAP)
+    return text
 
 
 def _many(text: str, requirement: Requirement) -> bool | None:

@@ -163,7 +163,23 @@ def _closing(text: str, start: int, end: int) -> Span | None:
     ]
     start = _skip_articles(text, start + (leads[-1].end() if leads else 0), end)
     stops = [stop for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
-    return None if stops else _named(text, start, end)
+    return (
+        _known_ending(text, stops[-1].end(), end)
+        if stops
+        else _named(text, start, end) or _known_ending(text, start, end)
+    )
+
+
+def _known_ending(text: str, start: int, end: int) -> Span | None:
+    """A piece whose opening we cannot read may still end in a field's name, where a list goes on from it."""
+    words = list(re.finditer(r"\S+", text[start:end]))
+    following = _SEPARATOR.match(text, end)
+    if not words or not following or grammar("limits").search(text[:end].rpartition(",")[2]):
+        return None
+    if not is_known(words[-1][0]) or head(words[-1][0]) in things() | {"pages", "file", "site"}:
+        return None
+    has_modifier = len(words) > 1 and is_known(words[-2][0])
+    return start + words[-1 - has_modifier].start(), end
 
 
 def _owns_a_field(before: str) -> bool:
@@ -177,9 +193,21 @@ def _lone(text: str, start: int, end: int) -> Span | None:
     for lead in grammar("zh_lead" if is_chinese(text[start:end]) else "lead").finditer(text[start:end]):
         item = _opening(text, start + lead.end(), end)
         whose = item and re.match(r"\s*(?:of|for)\b|[\u4e00-\u9fff]", text[item[1] : end])
-        if item and whose and is_known(text[slice(*item)]):
+        if item and whose and (is_known(text[slice(*item)]) or _is_of_every(text, item)):
             return item
     return None
+
+
+def _is_of_every(text: str, item: Span) -> bool:
+    """In "the zork of every notice", zork is a field whatever it means."""
+    is_asked = re.search(r"\bthe $", text[: item[0]], re.IGNORECASE) and re.match(
+        r"\s*(?:of|for) (?:every|each)\b", text[item[1] :]
+    )
+    return (
+        bool(is_asked)
+        and not grammar("many").search(text[slice(*item)])
+        and text[slice(*item)].strip() not in ("data", "details", "contents")
+    )
 
 
 def _is_lead(text: str, lead: re.Match[str], end: int) -> bool:
@@ -218,7 +246,7 @@ def _score(text: str, run: _Run) -> float:
         direct = re.search(r"(?:\b(?:the|its|their)|['’]s|的|要)\s*$", before, re.IGNORECASE)
         rest = text[run.items[0][1] : run.sentence[1]]
         owns = re.match(r"\s*(?:of|for) ", rest) or re.search(r"\b(?:its|their|with)\b|['’]s|的|要", before)
-        return 0.5 if known and asked and direct and owns else 0
+        return 0.5 if (known or _is_of_every(text, run.items[0])) and asked and direct and owns else 0
     return len(run.items) + known + asked + alone - 2 * (not (known or asked or alone))
 
 

@@ -10,6 +10,8 @@ from itertools import combinations
 from gleanwell.schemas.base import Kind
 
 _DATA = tomllib.loads(files(__package__).joinpath("concepts.toml").read_text("utf-8"))
+_FOREIGN = tomllib.loads(files(__package__).joinpath("languages.toml").read_text("utf-8"))
+_CONCEPTS = frozenset(_DATA["concepts"]) | frozenset(_FOREIGN["concepts"])
 _SIMPLIFIED = {ord(pair[0]): pair[1] for pair in _DATA["variants"].split()}
 _TOKEN = re.compile(r"[\u3400-\u9fff]+|\d+|[#%]|mp[34]|[^\W\d_\u3400-\u9fff]+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -58,7 +60,8 @@ def stems(name: str) -> frozenset[str]:
 
 @cache
 def _concepts() -> dict[str, str]:
-    table = {word: concept for concept, words in _DATA["concepts"].items() for word in words.split()}
+    listed = (*_FOREIGN["concepts"].items(), *_DATA["concepts"].items())
+    table = {simplified(word).casefold(): concept for concept, words in listed for word in words.split()}
     return table | {word: word for word in _DATA["things"]["words"].split() if word not in table and not word.isascii()}
 
 
@@ -70,7 +73,7 @@ def _concept(word: str) -> str:
 
 def _chinese_words(run: str) -> list[str]:
     """Longest match from the right, where the head of a name stands. Unknown characters stay together."""
-    known, words, unknown = _concepts().keys() | _idle(), [], ""
+    known, words, unknown = _known_words(), [], ""
     while run:
         size = next((n for n in range(_LONGEST_CHINESE_WORD, 0, -1) if run[-n:] in known and len(run) >= n), 0)
         if size == 1 and unknown:
@@ -83,7 +86,7 @@ def _chinese_words(run: str) -> list[str]:
 
 @cache
 def _idle(markup: bool = False) -> frozenset[str]:
-    return frozenset((_DATA["idle"] + " " + (_DATA["markup"] if markup else "")).split())
+    return frozenset(f"{_DATA['idle']} {_FOREIGN['idle']} {_DATA['markup'] * markup}".split())
 
 
 def _without_unit(name: str) -> tuple[str, str | None]:
@@ -129,14 +132,38 @@ def _is_a_prefix(word: str) -> bool:
     return word.isdecimal() or (len(word) <= 2 and word.isascii() and word not in _concepts())
 
 
+@lru_cache(50_000)
 def _compound(word: str) -> list[str]:
-    """Keys and class names run words together, as in `pageid`."""
-    known = _concepts().keys() | _thing_words()
-    if word.isascii() and len(word) > 5 and _concept(word) not in _DATA["concepts"]:
+    """Keys, class names and German run words together, as in `pageid` and Kaufpreis."""
+    known = _known_words()
+    if word < "\u3400" and len(word) > 5 and _concept(word) not in _CONCEPTS:
         for cut in range(3, len(word) - 1):
-            if word[:cut] in known and word[cut:] in known:
+            ends_in_one = len(word) - cut > 4 and word[cut:] in _concepts() and word[cut:] not in _english()
+            if ends_in_one or (
+                word[:cut] in known and word[cut:] in known and _idle().isdisjoint((word[:cut], word[cut:]))
+            ):
                 return [_concept(word[:cut]), _concept(word[cut:])]
     return [_concept(word)]
+
+
+@cache
+def _english() -> frozenset[str]:
+    return frozenset(word for words in _DATA["concepts"].values() for word in words.split())
+
+
+@cache
+def _known_words() -> frozenset[str]:
+    return frozenset(_concepts()) | _thing_words() | _idle()
+
+
+@lru_cache(5000)
+def plainly(name: str) -> str:
+    """The usual name for what someone asks for in everyday words: "price" for "what it sells for"."""
+    said = simplified(name).replace("_", " ").strip()
+    for pattern, plain in _DATA["paraphrases"].items():
+        if found := re.fullmatch(pattern, said, re.IGNORECASE):
+            return found.expand(plain)
+    return name
 
 
 @cache
@@ -155,11 +182,11 @@ def _pairs(table: str) -> frozenset[frozenset[str]]:
 
 
 def is_known(name: str) -> bool:
-    return any(term in _DATA["concepts"] for term in terms(name))
+    return any(term in _CONCEPTS for term in terms(plainly(name)))
 
 
 def is_concept(term: str) -> bool:
-    return term in _DATA["concepts"]
+    return term in _CONCEPTS
 
 
 def is_identifier(name: str) -> bool:
@@ -170,6 +197,11 @@ def is_identifier(name: str) -> bool:
 def is_name(concept: str) -> bool:
     """Whether such a value is a few words, with no date among them."""
     return concept in _DATA["names"]["concepts"].split()
+
+
+def is_changing(name: str) -> bool:
+    """Whether a row keeps being the same row while such a value of it changes."""
+    return not set(terms(plainly(name))).isdisjoint(_DATA["changing"]["concepts"].split())
 
 
 def is_plural(name: str) -> bool:
@@ -205,9 +237,9 @@ def head(name: str) -> str:
         return "date"
     if deed := re.match(r"who (\w+)", name, re.IGNORECASE):
         return _concepts().get(f"{deed[1].lower()}_by") or (found[-1] if found else "")
-    if re.match(r"how many ", name, re.IGNORECASE) and not any(term in _DATA["concepts"] for term in found[1:]):
+    if re.match(r"how many ", name, re.IGNORECASE) and not any(term in _CONCEPTS for term in found[1:]):
         return "count"
-    if "year" in found and set(found) <= {"year", "published", "created", "birth", "start", "end"}:
+    if "year" in found and set(found) <= {"year", "published", "created", "birth", "start", "end", "built"}:
         return "year"
     if "date" in found and _SPAN_OF_DAYS.search(name):
         return found[-1] if found[-1] not in ("date", *_MOMENTS) else "duration"
@@ -235,7 +267,7 @@ def closeness(one: str, other: str) -> float:
     if frozenset((one, other)) in _pairs("near"):
         return NEAR
     short, long = sorted((one, other), key=len)
-    if short.isdecimal() or (short in _DATA["concepts"] and long in _DATA["concepts"]):
+    if short.isdecimal() or (short in _CONCEPTS and long in _CONCEPTS):
         return 0.0
     if short.isascii():
         return 0.85 if len(short) >= 4 and long.startswith(short) and len(long) - len(short) <= 4 else 0.0
@@ -262,7 +294,7 @@ def similarity(wanted: Terms, offered: Terms, slight: frozenset[str] = frozenset
         met *= _UNASKED
     if _name_other_things(wanted, offered, slight):
         met *= _OTHER_HEAD
-    other_head = offered[-1] in _DATA["concepts"] and not is_slight(offered[-1], slight)
+    other_head = offered[-1] in _CONCEPTS and not is_slight(offered[-1], slight)
     if other_head and is_partial and not any(closeness(offered[-1], term) for term in wanted):
         met *= _OTHER_HEAD
     return met * (1 - _SURPLUS_COST * (1 - _share(offered, wanted, slight)))

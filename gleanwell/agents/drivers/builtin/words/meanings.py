@@ -7,13 +7,11 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from importlib.resources import files
 from typing import Any
-from urllib.parse import urlsplit
 
 from gleanwell.agents.drivers.builtin.words.lexicon import is_known, unit_of
 from gleanwell.extraction.cues import amounts
 from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.numbers import read_number
-from gleanwell.schemas.config import Credential
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import Compare, DateRange, HasText
 from gleanwell.schemas.requirement import Choice, Requirement
@@ -24,8 +22,6 @@ _QUOTED = re.compile(r"""["“「『‘']([^"”」』]+?)["”」』’'](?![a-
 _PART_OF_YEAR = re.compile(r"(\w+) (?:half|quarter)|\b[QH]([1-4])\b|([一二三四1-4])季度", re.IGNORECASE)
 _ORDINALS = ("first", "second", "third", "fourth")
 _DAY = timedelta(1)
-# The hours at which "every morning" and "every evening" run, when the description gives none.
-_MORNING, _EVENING = 7, 19
 
 Groups = dict[str, str]
 Change = dict[str, Any]
@@ -132,38 +128,6 @@ def _text(said: Groups, so_far: Requirement) -> Change:
     return {"constraints": [*so_far.constraints, added]}
 
 
-def _credential(said: Groups, so_far: Requirement) -> Change:
-    host, place = urlsplit(so_far.urls[0]).netloc, said.get("place", "").lower()
-    if "param" in place or place == "参数":
-        added = Credential(host=host, secret=said["secret"], place="query", name=said["name"])
-    elif place == "cookie":
-        added = Credential(host=host, secret=said["secret"], place="cookie", name=said["name"])
-    else:
-        name = said.get("name") or ("Cookie" if "cookie" in said["what"].lower() else "Authorization")
-        prefix = "Bearer " if name.lower() == "authorization" else ""
-        added = Credential(host=host, secret=said["secret"], name=name, prefix=prefix)
-    return {"credentials": [*so_far.credentials, added]}
-
-
-def _schedule(said: Groups, _: Requirement) -> Change:
-    every = said["every"].lower()
-    if "step" in said:
-        step, by_minute = count_of(said["step"]), every in ("minute", "分钟")
-        if not step or (60 if by_minute else 24) % step:
-            raise Refusal(f"A schedule cannot repeat evenly every {step} {every}s.", "Use `gleanwell schedule`.")
-        return {"schedule": f"*/{step} * * * *" if by_minute else f"0 */{step} * * *"}
-    if every in ("hour", "hourly", "小时"):
-        return {"schedule": "0 * * * *"}
-    half = said.get("half", "").lower()
-    late = half in ("p", "下午", "晚上") or (not half and every in ("evening", "night", "nightly"))
-    hour = count_of(said["hour"]) if "hour" in said else _EVENING if late else _MORNING
-    hour = hour % 12 + 12 if late else hour % 12 if half == "a" else hour
-    minute = 30 if said.get("minute") == "半" else int(said.get("minute", 0))
-    if hour > 23 or minute > 59:
-        raise Refusal(f"{hour}:{minute:02} is not a time of day.", "Write the schedule as “every day at 07:30”.")
-    return {"schedule": f"{minute} {hour} {_entry('recurrences', every)}"}
-
-
 def _choice(said: Groups, so_far: Requirement) -> Change:
     return {"choices": [*so_far.choices, Choice(control=said.get("control", ""), option=_terms(said["terms"])[0])]}
 
@@ -176,8 +140,6 @@ def _section(said: Groups, so_far: Requirement) -> Change:
 
 
 MEANINGS: dict[str, Callable[[Groups, Requirement], Change]] = {
-    "credential": _credential,
-    "schedule": _schedule,
     "output": lambda said, _: {"output": said["format"].lower().replace("excel", "xlsx")},
     "pages": lambda said, _: {"pages": count_of(said["count"]) or None},
     "one page": lambda _, so_far: {"pages": so_far.pages or 1},

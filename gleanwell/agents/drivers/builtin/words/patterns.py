@@ -53,3 +53,15 @@ def groups(found: re.Match[str], original: str | None = None) -> dict[str, str]:
 
 def is_chinese(text: str) -> bool:
     return bool(_CHINESE.search(text))
+
+
+def in_english(text: str) -> str:
+    """A description in another language that we know, with its small words in English and its names as they are."""
+    language = next((each for each in _DATA["languages"].values() if _compile(each["is"]).search(text)), None)
+    if language is None or grammar("english").search(text):
+        return text
+    words: dict[str, str] = language["words"]
+    pattern = re.compile("|".join(rf"(\b(?:{each})(?:\b|(?<=['’])))" for each in words), re.IGNORECASE)
+    return pattern.sub(
+        lambda found: list(words.values())[(found.lastindex or 1) - 1] + " " * (found[0][-1] in "'’"), text
+    )

@@ -1,10 +1,9 @@
 """The fields of a page's main record, for a description that names none."""
 
 from gleanwell.agents.candidates.offers import many_from, one_from_each
-from gleanwell.agents.drivers.builtin.choosing.selection import Question, select
-from gleanwell.agents.drivers.builtin.choosing.signals import Aim
-from gleanwell.agents.drivers.builtin.guidance import Guidance
-from gleanwell.agents.drivers.builtin.planning import misses
+from gleanwell.agents.drivers.builtin.planning.refusals import no_records
+from gleanwell.agents.drivers.builtin.ranking.selection import Query, select
+from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words.describing import column_name
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.requirement import Wanted
@@ -13,15 +12,17 @@ _USUAL = ("title", "date", "author", "price", "link")
 _MOST_FIELDS = 30
 # A set of records less prominent than this is not what the page is there for.
 _PROMINENT = 0.25
+# The job as a whole has to reach the bar, so a field that nobody asked for is taken only where it is beyond doubt.
+_CLEAR = 0.95
 
 
-def proposed_fields(pages: list[Page]) -> list[Wanted]:
+def usual_fields(pages: list[Page]) -> list[Wanted]:
     """The source's own labels, and those of the usual fields that it clearly has."""
     offer = max(many_from(pages), key=lambda offer: offer.prominence, default=None)
     if offer is None or offer.prominence < _PROMINENT:
         offer = one_from_each(pages)
     if offer is None:
-        raise misses.not_found([], pages[0].url, None)
+        raise no_records(pages[0].url)
     is_data = offer.pages[0].format != "html"
     origins = ("label", "key") if is_data else ("label",)
     labels = [
@@ -29,8 +30,8 @@ def proposed_fields(pages: list[Page]) -> list[Wanted]:
     ]
     usual = () if is_data or (labels and offer.records[0].cells) else (*_USUAL, *["body"] * (offer.rule is None))
     wanted = {column_name(words): Wanted(name=column_name(words), words=words) for words in (*usual, *labels)}
-    selection = select(Question([Aim(field) for field in list(wanted.values())[:_MOST_FIELDS]], [], Guidance()), offer)
-    fields = [field for name, field in wanted.items() if name in selection.fits and name not in selection.rivals]
+    selection = select(Query([Target(field) for field in list(wanted.values())[:_MOST_FIELDS]]), offer)
+    fields = [field for name, field in wanted.items() if selection.certainty(name) >= _CLEAR]
     if not fields:
-        raise misses.not_found([], pages[0].url, selection)
+        raise no_records(pages[0].url)
     return fields

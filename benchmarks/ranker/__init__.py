@@ -1,0 +1,1 @@
+"""Trains the built-in ranker on the trials, and measures it by cross-validation."""

@@ -1,1 +1,0 @@
-"""How evidence chooses among candidates: a few named signals, the same for words, examples and a model."""

@@ -1,0 +1,45 @@
+"""A requirement → what the first stage is asked for, and the conditions that its rows have to meet."""
+
+from gleanwell.agents.drivers.builtin import hints
+from gleanwell.agents.drivers.builtin.planning import constraints
+from gleanwell.agents.drivers.builtin.ranking.examples import kind_shown
+from gleanwell.agents.drivers.builtin.ranking.selection import Query
+from gleanwell.agents.drivers.builtin.ranking.target import Target
+from gleanwell.agents.drivers.builtin.words.lexicon import terms
+from gleanwell.extraction.page import Page
+from gleanwell.schemas.base import Row
+from gleanwell.schemas.filters import Filter
+from gleanwell.schemas.requirement import Requirement, Wanted
+
+
+def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tuple[Query, list[Filter]]:
+    """A condition on something that is no column adds a field, which is read and not published."""
+    about = " ".join(remark.text for remark in requirement.remarks if not remark.negates)
+    # In "the modules at URL: module, stars", the first field is what the rows are.
+    named = [wanted.words for wanted in requirement.fields[:1] if f"{wanted.words}s".casefold() in about.casefold()]
+    subject = frozenset(terms(" ".join([requirement.subject, *named])))
+
+    def target(wanted: Wanted) -> Target:
+        shown = kind_shown([example.get(wanted.name) for example in examples])
+        order = hints.date_order(requirement.hints)
+        return Target(
+            wanted.model_copy(update={"kind": wanted.kind or shown}), subject, order, wanted in requirement.fields[:1]
+        )
+
+    targets = list(map(target, requirement.fields))
+    asked = [each for each in requirement.constraints if not constraints.names_a_column(each, page)]
+    span = requirement.subject_dates
+    if span and not (constraints.names_the_page(span, page) or constraints.names_a_column(span, page)):
+        asked.append(span)
+    bound = [constraints.bind(constraint, targets) for constraint in asked]
+    hidden = {wanted.name: target(wanted) for _, wanted in bound if wanted}
+    query = Query(
+        [*targets, *hidden.values()],
+        examples,
+        many=requirement.many,
+        spare=frozenset(wanted.name for wanted in requirement.fields if wanted.implied),
+        shared=frozenset(hidden),
+        about=about,
+        count=hints.row_count(requirement.hints),
+    )
+    return query, [condition for condition, _ in bound]

@@ -1,0 +1,23 @@
+"""How often a whole job with a given score was right in cross-validation, and the least score to publish unasked."""
+
+from math import exp, log
+
+from gleanwell.agents.drivers.builtin.ranking.weights import fitted
+
+
+def bar(by_examples: bool) -> float:
+    """Above 0.75, cross-validated jobs are hardly more often right, and many more are asked about.
+
+    `by_examples`: every column gives the user's own values, so only their other rows are in doubt.
+    """
+    return 0.5 if by_examples else 0.75
+
+
+def log_odds(score: float) -> float:
+    return log(max(score, 1e-3) / max(1 - score, 1e-3))
+
+
+def confidence(score: float) -> float:
+    """The share of the study jobs with about this score that were right."""
+    curve: dict[str, float] = fitted()["jobs"]
+    return min(1 / (1 + exp(-curve["slope"] * log_odds(score) - curve["offset"])), 0.99)

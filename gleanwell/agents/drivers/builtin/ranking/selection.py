@@ -1,0 +1,167 @@
+"""Chooses an answer for each field from one offer."""
+
+from dataclasses import dataclass, field, replace
+from math import prod
+
+from gleanwell.agents.candidates.candidate import Offer, spread
+from gleanwell.agents.drivers.builtin.guidance import Guidance
+from gleanwell.agents.drivers.builtin.ranking.examples import Examples
+from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers, certainty, converted, scored, weighed
+from gleanwell.agents.drivers.builtin.ranking.shortlist import shortlist
+from gleanwell.agents.drivers.builtin.ranking.target import Target
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.reading import read
+from gleanwell.extraction.records import Record
+from gleanwell.schemas.base import Row
+
+THOROUGH = 300
+"""A field is chosen on at most so many records."""
+FOUND = 0.5
+"""A field is missing where "none of these" is likelier than all its answers together."""
+# What an answer's score loses where another field has the same values.
+_TAKEN = 4.0
+
+
+@dataclass(frozen=True)
+class Query:
+    """What one stage is asked for."""
+
+    targets: list[Target]
+    examples: list[Row] = field(default_factory=list)
+    guidance: Guidance = field(default_factory=Guidance)
+    many: bool | None = None
+    """Whether the description suggests many rows on a page."""
+    spare: frozenset[str] = frozenset()
+    """Fields that are welcome but not needed."""
+    shared: frozenset[str] = frozenset()
+    """Fields that only serve a filter, and may read what a column reads."""
+    about: str = ""
+    """What the description says of the rows, beside their fields."""
+    count: int | None = None
+    """The number of rows on the first page, where a hint gives it."""
+    came_from: Page | None = None
+    """The page whose links led here. What it shows too, in the same place, belongs to the site."""
+    examples_in_full: bool = False
+
+
+@dataclass(eq=False)
+class Selection:
+    query: Query
+    offer: Offer
+    """With the records that the answers' values are of."""
+    whole: Offer
+    """With all its records."""
+    ranked: dict[str, list[Answer]]
+    chosen: dict[str, Answer]
+    examples: Examples | None = None
+    probability: float = 1.0
+    """That these are the records meant."""
+    rivals: list["Selection"] = field(default_factory=list)
+    """The other sets of records that the page has, the likeliest first."""
+
+    @property
+    def missing(self) -> list[str]:
+        return [name for name in self.ranked if name not in self.chosen and name not in self.query.spare]
+
+    def certainty(self, name: str) -> float:
+        return certainty(self.chosen[name], self.ranked[name]) if name in self.chosen else 0.0
+
+    @property
+    def score(self) -> float:
+        """The probability that the records and every chosen field are right."""
+        return self.probability * prod(map(self.certainty, self.chosen))
+
+    def rows(self) -> list[Row]:
+        """Of all its records."""
+        columns = {name: self.whole.values(answer.rule) for name, answer in self.chosen.items()}
+        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+
+def select(query: Query, offer: Offer, most: int = THOROUGH) -> Selection:
+    seen, examples, found = gathered(query, offer, most)
+    ranked = {
+        target.name: query.guidance.steer(
+            target, seen, scored(found[target.name], bool(examples and examples.shows(target)))
+        )
+        for target in query.targets
+    }
+    chosen = assigned(ranked, query.shared, query.spare)
+    for name, answer in chosen.items():
+        if answer.gaps > (sum(examples.strangers(seen)) if examples else 0):
+            chosen[name] = _with_fallbacks(answer, ranked[name], seen)
+    return Selection(query, seen, offer, ranked, chosen, examples)
+
+
+def looked_over(selection: Selection, offer: Offer | None = None) -> Selection:
+    """A choice that was made at a glance, made again with every candidate and on more records."""
+    if offer is None and selection.offer.rule is None:
+        return selection
+    again = select(selection.query, offer or selection.whole)
+    return replace(again, probability=selection.probability, rivals=selection.rivals)
+
+
+def gathered(query: Query, offer: Offer, most: int) -> tuple[Offer, Examples | None, dict[str, list[Answer]]]:
+    """The records that are looked at, the examples among them, and each field's answers before they are scored."""
+    examples = Examples(query.examples, query.targets, offer, query.examples_in_full) if query.examples else None
+    kept = {*spread(offer.records, most), *(examples.records[:most] if examples else [])}
+    seen = offer if len(kept) == len(offer.records) else offer.over([r for r in offer.records if r in kept])
+    found = {}
+    for target in query.targets:
+        if examples and examples.shows(target):
+            found[target.name] = examples.answers(target, seen)
+        else:
+            others = [other for other in query.targets if other is not target and other.name not in query.shared]
+            every = answers(
+                target,
+                seen,
+                converted(target, seen, shortlist(target, seen, most < THOROUGH and offer.rule is not None)),
+                others,
+            )
+            found[target.name] = [answer for answer in every if not _is_on_every_page(answer, seen, query.came_from)]
+    return seen, examples, found
+
+
+def _is_on_every_page(answer: Answer, offer: Offer, other: Page | None) -> bool:
+    if other is None or offer.rule is not None or len(offer.pages) < 2 or other.format != offer.pages[0].format:
+        return False
+    is_same = len(set(answer.texts)) == 1 and answer.features["name_label"] < 1
+    return is_same and read(answer.rule, Record(other)).value == answer.values[0]
+
+
+def assigned(ranked: dict[str, list[Answer]], shared: frozenset[str], spare: frozenset[str]) -> dict[str, Answer]:
+    """The surest field first. Two columns seldom read the same values, so `ranked` is weighed again for the rest."""
+    chosen: dict[str, Answer] = {}
+    left = [name for name, found in ranked.items() if found]
+    while left:
+        left.remove(name := max(left, key=lambda name: (name not in spare, ranked[name][0].probability)))
+        best = ranked[name][0]
+        if (certainty(best, ranked[name]) if name in spare else sum(a.probability for a in ranked[name])) < FOUND:
+            continue
+        chosen[name] = best
+        for other in () if name in shared else set(left) - shared:
+            lowered = (replace(a, score=a.score - _TAKEN) if _is_taken(a, best) else a for a in ranked[other])
+            ranked[other] = weighed(list(lowered))
+    return {name: chosen[name] for name in ranked if name in chosen}
+
+
+def _is_taken(answer: Answer, chosen: Answer) -> bool:
+    """Two bedrooms and two bathrooms are the same values, but each has its own name."""
+    is_same = answer.texts == chosen.texts and (answer.rule == chosen.rule or answer.features["name"] < 0.7)
+    return is_same and answer.by == "ranker"
+
+
+def _with_fallbacks(chosen: Answer, others: list[Answer], offer: Offer) -> Answer:
+    """Records in another layout are read by another rule, if that is as well named and never disagrees."""
+    for other in others:
+        pairs = list(zip(chosen.texts, other.texts, strict=True))
+        fills = any(b and not a for a, b in pairs) and all(a == b for a, b in pairs if a and b)
+        own, known = other.features, chosen.features
+        is_named = own["trusted_name"] >= max(known["trusted_name"] - 0.2, 0.7) and own["name_unmarked"]
+        is_title = own.get("wants_title") and any(own[mark] and known[mark] for mark in ("heading", "page_title"))
+        is_prose = own["article"] and known["article"]
+        if fills and other.kind == chosen.kind and (other.by == "example" or is_named or is_title or is_prose):
+            rule = chosen.rule.or_else(other.rule)
+            chosen = replace(
+                chosen, rule=rule, values=offer.values(rule), probability=chosen.probability + other.probability
+            )
+    return chosen
