@@ -1,0 +1,198 @@
+"""One row for each child, with its parent's fields: a tender's lots, a product's reviews or variants."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.offers import many_from
+from gleanwell.agents.drivers.builtin.planning import questions
+from gleanwell.agents.drivers.builtin.planning.queries import first_query
+from gleanwell.agents.drivers.builtin.planning.stages import LINK, PlannedStage, identifier, own_link
+from gleanwell.agents.drivers.builtin.proposing import contenders_of
+from gleanwell.agents.drivers.builtin.ranking.selection import Selection, select
+from gleanwell.agents.drivers.builtin.sites.job import Job, behind, restarted, with_columns, with_key, words_in
+from gleanwell.agents.drivers.builtin.words.lexicon import is_changing, is_identifier
+from gleanwell.agents.instantiation.carrying_over import rules_of
+from gleanwell.agents.instantiation.pinning import pinned
+from gleanwell.agents.instantiation.proposal import Proposal
+from gleanwell.extraction.page import Page
+from gleanwell.extraction.reading import read
+from gleanwell.extraction.records import records_of
+from gleanwell.extraction.selecting import xpath
+from gleanwell.schemas.config import ApiStage, Column, DetailStage, ListStage, Pager
+from gleanwell.schemas.errors import Refusal
+from gleanwell.schemas.requirement import Wanted
+from gleanwell.schemas.rules import JsonRecords, Rule
+from gleanwell.templates.filling import Slots
+
+_SAMPLED = 6
+_PER_CHILD = re.compile(
+    r"\b(?:rows?|lines?|records?|entry|entries) (?:per|for (?:each|every)) "
+    r"(?:individual |single )?(?P<a>[\w-]+(?: (?:item|line)s?\b)?)"
+    r"|\b(?:every|each|all(?: of)?(?: the)?) (?P<b>[\w-]+) "
+    r"(?:of|for|on|in|from) (?:every|each|all(?: of)?(?: the)?) [\w-]+"
+    r"|\b(?:each|every) (?P<c>[\w-]+) (?:as|on|in|gets) (?:its own|a separate|a|one) (?:row|line)"
+    r"|每个?(?P<d>[\u4e00-\u9fff]{1,4}?)一行",
+    re.I,
+)
+_LINK = Wanted(name=LINK, words="link", kind="url")
+
+
+def by_children(job: Job, start: Page) -> Proposal | None:
+    """None where the description asks for no row per child, or the site has no such children."""
+    said = _PER_CHILD.search(job.text)
+    if said is None or not job.requirement.fields:
+        return None
+    noun = words_in(next(filter(None, said.groups())))
+    if start.format == "json":
+        return _nested(job, start, noun)
+    return _on_linked_pages(job, start, noun) if start.format == "html" else None
+
+
+def _chosen(job: Job, offer: Offer, fields: list[Wanted]) -> Selection:
+    asked = job.requirement.model_copy(update={"fields": fields, "constraints": [], "subject_dates": None})
+    return select(first_query(asked, [], offer.pages[0])[0], offer)
+
+
+def _split(
+    job: Job, children: Offer, noun: frozenset[str], parent: frozenset[str]
+) -> tuple[list[Wanted], list[Wanted]]:
+    """The children's fields and the parent's. A field that is named for neither is the children's if they have it."""
+    fields = [wanted for wanted in job.requirement.fields if not wanted.implied]
+    of_parent = [each for each in fields if words_in(each.words) & parent and not words_in(each.words) & noun]
+    found = _chosen(job, children, [each for each in fields if each not in of_parent]).chosen
+    own = [each for each in fields if each.name in found and found[each.name].features["own"]]
+    own += [each for each in fields if each not in own and words_in(each.words) & noun]
+    return own, [each for each in fields if each not in own]
+
+
+def _parent_words(job: Job, noun: frozenset[str], place: str) -> frozenset[str]:
+    """The description's words that stand for the parent: they come before its address, or name its list."""
+    said = re.findall(r"([\w-]+) (?:listed )?(?:at|on|in|from) ⌂|(?:its|their|each|every) ([\w-]+)", job.text)
+    return (
+        (words_in(" ".join(word for pair in said for word in pair)) | words_in(place))
+        - noun
+        - words_in("name title row")
+    )
+
+
+def _nested(job: Job, start: Page, noun: frozenset[str]) -> Proposal | None:
+    paths = {each.rule.path: each for each in many_from([start]) if isinstance(each.rule, JsonRecords)}
+    nested = [path for path in paths if "[]." in path and words_in(path.rpartition("[].")[2]) & noun]
+    if not nested:
+        return None
+    outer, _, inner = nested[0].rpartition("[].")
+    own, inherited = _split(job, paths[nested[0]], noun, _parent_words(job, noun, outer))
+    selection = _chosen(job, paths[nested[0]], own)
+    if selection.missing:
+        raise questions.not_found(selection, selection.missing)
+    questions.check([PlannedStage("api", "", Slots(), selection, selection.chosen)])
+    proposal = job.on(
+        [start], inherited or [Wanted(name="parent_id", words="id")], many=True, subject=outer, remarks=[]
+    )
+    stage = proposal.config.stages[0]
+    if len(proposal.config.stages) > 1 or not isinstance(stage, ApiStage) or not isinstance(stage.records, JsonRecords):
+        return None
+    if stage.records.path.removesuffix("[]").strip("@") != outer.removesuffix("[]").strip("@"):
+        return None
+    fields = {name: rule.model_copy(update={"scope": "parent"}) for name, rule in stage.fields.items()}
+    fields |= {name: answer.rule for name, answer in selection.chosen.items()}
+    key = [*proposal.config.key, *_steady(own, {name: answer.kind for name, answer in selection.chosen.items()})]
+    if found := identifier(selection):
+        fields["child_id"], key = found.rule, ["child_id"]
+    rule = stage.records.model_copy(update={"children": inner.removesuffix("[]")})
+    proposal = restarted(proposal, f"each record has its `{rule.children}`", records=rule, fields=fields)
+    columns = [Column(name=name, kind=each.kind, optional=each.gaps > 0) for name, each in selection.chosen.items()]
+    contenders = {name: contenders_of(selection.ranked[name]) for name in selection.chosen}
+    proposal = replace(proposal, config=pinned(proposal.config, [[start]]), contenders=proposal.contenders | contenders)
+    return with_key(with_columns(proposal, job, columns), key)
+
+
+def _on_linked_pages(job: Job, start: Page, noun: frozenset[str]) -> Proposal | None:
+    lists = sorted(many_from([start]), key=lambda offer: -offer.prominence)[:2]
+    if not lists or (_is_named(lists[0], noun) and not _is_counted(lists[0], noun)):
+        return None
+    for parents in lists:
+        link = own_link(_chosen(job, parents, [_LINK]))
+        pages = job.sample([str(url) for url in link.values if url], _SAMPLED) if link else []
+        pages = sorted((page for page in pages if page.format == "html"), key=lambda page: -len(page.document.body))
+        offers = [offer for offer in many_from(pages) if _is_named(offer, noun)] if pages else []
+        if link and offers:
+            children = max(offers, key=lambda offer: offer.prominence)
+            return _chain(job, start, children, pages, noun)
+    return None
+
+
+def _chain(job: Job, start: Page, children: Offer, pages: list[Page], noun: frozenset[str]) -> Proposal | None:
+    own, inherited = _split(job, children, noun, _parent_words(job, noun, ""))
+    proposal = job.on(children.pages, own, many=True, opens=False, pages=None)
+    stage = proposal.config.stages[0]
+    if not isinstance(stage, ListStage):
+        return None
+    on_page = _on_own_page(job, pages, inherited, stage)
+    of_page = {name: _of_page(rule) for part in on_page for name, rule in rules_of(part.config).items()}
+    on_list = [each for each in inherited if each.name not in of_page]
+    above = job.on(
+        [start], [*on_list, _LINK], many=True, opens=False, constraints=[], rows=None, remarks=[], subject=""
+    )
+    parents = above.config.stages[-1]
+    if not isinstance(parents, Pager):
+        return None
+    # A child's own link must not take the place of its parent's in the key.
+    fields = {name: rule for name, rule in stage.fields.items() if name != LINK} | of_page
+    proposal = restarted(proposal, "each linked page lists its own", fields=fields, total=None)
+    way = [*above.config.stages[:-1], parents.model_copy(update={"follow": LINK})]
+    key = [LINK, *_steady(own, {column.name: column.kind for column in proposal.config.columns})]
+    return with_key(with_columns(behind(way, "it lists the parents", proposal), job, [], above, *on_page), key)
+
+
+def _on_own_page(job: Job, pages: list[Page], fields: list[Wanted], children: ListStage) -> list[Proposal]:
+    """A plan for each of the parent's fields that its page has, outside its children."""
+    found = []
+    inside = {
+        str(read(rule, record).value)
+        for record in records_of(pages, children.records)
+        for rule in children.fields.values()
+    }
+    for wanted in fields:
+        with suppress(Refusal):
+            part = job.on(pages, [wanted], many=False, opens=False, constraints=[], remarks=[], pages=None)
+            stage = part.config.stages[0]
+            if isinstance(stage, DetailStage) and not inside.issuperset(
+                str(read(stage.fields[wanted.name], r).value) for r in records_of(pages, None)
+            ):
+                found.append(part)
+    return found
+
+
+def _of_page(rule: Rule) -> Rule:
+    return rule.model_copy(update={"scope": "page", "otherwise": rule.otherwise and _of_page(rule.otherwise)})
+
+
+def _steady(fields: list[Wanted], kinds: Mapping[str, str]) -> list[str]:
+    names = [
+        each.name for each in fields if kinds.get(each.name) in ("text", "date", "url") and not is_changing(each.name)
+    ]
+    return [name for name in names if is_identifier(name)][:1] or names
+
+
+def _is_named(offer: Offer, noun: frozenset[str]) -> bool:
+    """The records' heading, their headers or their markup has the word."""
+    first = offer.records[0]
+    marks = (
+        xpath(first.anchor, "ancestor-or-self::*[position() <= 3]/@*[name() = 'class' or name() = 'id']")
+        if first.anchor is not None
+        else []
+    )
+    return bool(noun & words_in(" ".join([offer.title, *marks, *(first.cells or {})])))
+
+
+def _is_counted(offer: Offer, noun: frozenset[str]) -> bool:
+    """A column such as "Lots", full of small numbers, only says how many children there are."""
+    return any(
+        noun & words_in(header) and "".join(map(str, cell.itertext())).strip().isdecimal()
+        for header, cell in (offer.records[0].cells or {}).items()
+        if hasattr(cell, "itertext")
+    )

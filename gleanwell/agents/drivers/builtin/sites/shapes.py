@@ -1,0 +1,119 @@
+"""Decides which shape a site has, from the description's words first and then from what the pages show."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
+from gleanwell.agents.drivers.builtin.sites.attachments import by_attachment
+from gleanwell.agents.drivers.builtin.sites.branches import ALL_LISTS, with_branches
+from gleanwell.agents.drivers.builtin.sites.children import by_children
+from gleanwell.agents.drivers.builtin.sites.finding import pages_named_for_rows
+from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, restarted, words_in
+from gleanwell.agents.drivers.builtin.sites.last_id import more_flag, with_paging
+from gleanwell.agents.drivers.builtin.sites.levels import by_levels
+from gleanwell.agents.drivers.builtin.sites.ranges import by_pattern
+from gleanwell.agents.drivers.builtin.sites.signs import with_signs
+from gleanwell.agents.drivers.builtin.sites.sitemaps import by_sitemap
+from gleanwell.agents.drivers.builtin.sites.sources import MOST_SOURCES, by_sources, suits_all
+from gleanwell.agents.drivers.builtin.sites.tags import among_all_tags
+from gleanwell.agents.instantiation.proposal import Proposal
+from gleanwell.extraction.page import Page
+from gleanwell.schemas.questions import Unsettled
+
+_FOUND_PAGES = 2
+# A dead end that came this near found every field on the page, and only has a question about one.
+_HAS_THE_FIELDS = 0.5
+_ALL_BRANCHES = re.compile(
+    r"\b(?:in|across|under|from|through|for|of) (?:every|each|all(?: of)?)(?: the| its| their)? "
+    r"(?P<noun>(?:sub-?)?(?:categor|department|section|region|count[yi]|town|cit[yi]|state|province|district|area|borough"
+    r"|countr|letter|year|month|brand|topic|genre|subject|collection|facult|branch|aisle|ward|village)\w*)"
+    r"|\b(?:a[- ]to[- ]z|(?:whole|entire) (?:site|shop|catalog\w*|directory|archive))\b"
+    r"|(?:所有|全部|各个?|每个)(?P<chinese>分类|类别|栏目|地区|城市|年份)",
+    re.I,
+)
+
+
+def plan_site(job: Job) -> Proposal:
+    """Raises the refusal of the plain reading where no other shape fits, since that is what the user had in mind."""
+    return among_all_tags(job, with_signs(job, _shaped))
+
+
+def _shaped(job: Job) -> Proposal:
+    asked = job.requirement
+    if proposal := by_pattern(job):
+        return proposal
+    if 1 < len(asked.urls) <= MOST_SOURCES and not asked.keywords:
+        return _of_several(job)
+    if len(asked.urls) > 1 or asked.keywords or asked.choices:
+        return job.plan_list(asked)
+    _, start = job.probe.entry(asked.urls[0])
+    for shape in (by_sitemap, by_children, by_attachment):
+        if proposal := shape(job, start):
+            return proposal
+    if start.format == "html":
+        return _of_pages(job, start)
+    return _of_api(job, start) if more_flag(start) else job.plan_list(asked)
+
+
+def _of_several(job: Job) -> Proposal:
+    try:
+        proposal = job.plan_list(job.requirement)
+    except Unsettled:
+        with suppress(Unsettled):
+            return by_sources(job, _shaped)
+        raise
+    return proposal if suits_all(job, proposal) else by_sources(job, _shaped)
+
+
+def _of_api(job: Job, start: Page) -> Proposal:
+    try:
+        return with_paging(job, start, job.plan_list(job.requirement))
+    except Unsettled:
+        first_page = job.on(job.requirement.urls, pages=1)
+        proposal = with_paging(job, start, first_page)
+        if proposal is first_page:
+            raise
+        return replace(proposal, requirement=proposal.requirement.model_copy(update={"pages": job.requirement.pages}))
+
+
+def _of_pages(job: Job, start: Page) -> Proposal:
+    asked, said = job.requirement, _ALL_BRANCHES.search(job.text)
+    said = None if said is None or _are_the_rows(job, said) else said
+    is_limited = bool(asked.pages or asked.rows or asked.section)
+    is_asked = said is not None or ALL_LISTS in asked.hints
+    nouns = words_in(said["noun"] or said["chinese"] or "category") if said else frozenset[str]()
+    try:
+        plain = job.plan_list(asked)
+    except Unsettled as unsettled:
+        if isinstance(unsettled, DeadEnd) and unsettled.promise >= _HAS_THE_FIELDS and not nouns:
+            raise
+        if proposal := _elsewhere(job, start, nouns, is_limited):
+            return accounted_for(proposal, said[0], "scope") if said else proposal
+        raise unsettled from None
+    proposal = plain if is_limited else with_branches(job, start, plain, is_asked)
+    if proposal is plain and is_asked and not is_limited:
+        with suppress(Unsettled):
+            proposal = by_levels(job, start, nouns or words_in("category")) or plain
+    return accounted_for(proposal, said[0], "scope") if said and proposal is not plain else proposal
+
+
+def _are_the_rows(job: Job, said: re.Match[str]) -> bool:
+    """In "the population of every town", the towns are the rows, and no level above them."""
+    return said[0].lower().startswith(("of ", "for ")) and not re.search(
+        r"(?i)\b(?:every|each|all)\b", job.text[: said.start()]
+    )
+
+
+def _elsewhere(job: Job, start: Page, nouns: frozenset[str], is_limited: bool) -> Proposal | None:
+    """The page has no such rows of its own."""
+    if nouns and not is_limited and (proposal := by_levels(job, start, nouns)):
+        return proposal
+    for _, url in zip(range(_FOUND_PAGES), pages_named_for_rows(job, start), strict=False):
+        there = replace(job, requirement=job.requirement.model_copy(update={"urls": [url]}))
+        with suppress(Unsettled):
+            if page := job.probe.maybe(url):
+                found = there.plan_list(there.requirement)
+                found = found if is_limited else with_branches(there, page, found, False)
+                return restarted(found, f"the site's links lead to {url}")
+    return None if nouns or is_limited else by_levels(job, start, nouns)
