@@ -4,6 +4,7 @@ Two wrong values are planted among the rows. A model that misses one vouches for
 """
 
 import random
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -18,12 +19,11 @@ from gleanwell.agents.tools.rendering import render
 from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.agents.verification.sample import Sample, SampledRow
 from gleanwell.agents.verification.waivers import waiver, without_waivers
-from gleanwell.collectors.sampling import spread
 from gleanwell.extraction.records import Record
 from gleanwell.schemas.base import Kind, Model, Value
 from gleanwell.schemas.questions import Objection, Option
 
-_ROWS, _LEFT_OUT, _PLANTED = 3, 3, 2
+_LEFT_OUT, _PLANTED = 3, 2
 _PAGE_BYTES, _EMBEDDED_BYTES, _LIST_BYTES = 2800, 700, 700
 _NONSENSE: dict[Kind, tuple[Value, Value]] = {
     "text": ("Accept all cookies", "Skip to main content"),
@@ -56,7 +56,7 @@ class _Cell:
 
 
 def read_back(client: Client, sample: Sample, doubts: list[Objection]) -> list[Objection]:
-    rows = [sample.rows[place] for place in spread(range(len(sample.rows)), _ROWS)]
+    rows = _telling_rows(sample)
     cells = dict(enumerate(_cells(sample, rows), 1))
     prompt = render(
         "read_back",
@@ -92,6 +92,20 @@ def read_back(client: Client, sample: Sample, doubts: list[Objection]) -> list[O
     ]
 
 
+def _telling_rows(sample: Sample) -> list[SampledRow]:
+    """The first and the last, and the one whose values are least like the others', where a rule is likeliest to slip."""
+    names = [column.name for column in sample.config.columns]
+    forms = [[(name, _form(row.values.get(name))) for name in names] for row in sample.rows]
+    counts = Counter(form for row in forms for form in row)
+    inner = range(1, len(forms) - 1)
+    oddest = sorted(inner, key=lambda place: -sum(1 / counts[form] for form in forms[place]))[:1]
+    return [sample.rows[place] for place in sorted({0, *oddest, len(forms) - 1})] if forms else []
+
+
+def _form(value: Value) -> tuple[type, int]:
+    return type(value), len(str(value)).bit_length()
+
+
 def _cells(sample: Sample, rows: list[SampledRow]) -> list[_Cell]:
     """The same description plants the same values, so that a prompt can be repeated."""
     columns, chance = sample.config.columns, random.Random(without_urls(sample.requirement.description))
@@ -107,7 +121,18 @@ def _stages(sample: Sample) -> Iterator[str]:
     for number, stage in enumerate(sample.config.stages):
         pages = sample.pages.get(number, [])
         parts = [stage.type + (f" at {quoted(pages[0].url, 300)}" if pages else "")]
-        for key in ("keywords", "params", "actions", "variables", "branches", "paginator", "pages", "keep"):
+        for key in (
+            "source",
+            "keywords",
+            "params",
+            "actions",
+            "variables",
+            "branches",
+            "paginator",
+            "more",
+            "pages",
+            "keep",
+        ):
             if value := getattr(stage, key, None):
                 parts.append(f"{key} {shortened(as_written(value), 500)}")
         parts += [f"{name} from {quoted(summary_of(rule), 120)}" for name, rule in getattr(stage, "fields", {}).items()]

@@ -169,7 +169,10 @@ def _passed_over(evidence: _Evidence) -> Iterator[str]:
         return
     for pattern in ("qualified", "restricted"):
         for found in re.finditer(_vocabulary(pattern), text):
-            if evidence.open_words(found[1]) and not evidence.is_foreign:
+            # A proper name that no record mentions says whose rows these are, as in "all the Supreme Court opinions".
+            words = evidence.open_words(found[1])
+            is_owner = found[1].istitle() and not any(any(evidence.shares(stem)) for stem in words)
+            if words and not is_owner and not evidence.is_foreign:
                 yield found[1].strip()
     for word in re.findall(r"[^\W\d_]+", text):
         if any(evidence.tells_apart(stem) for stem in evidence.open_words(word)):
