@@ -93,7 +93,7 @@ def read_back(client: Client, sample: Sample, doubts: list[Objection]) -> list[O
 
 
 def _telling_rows(sample: Sample) -> list[SampledRow]:
-    """The first and the last, and the one whose values are least like the others', where a rule is likeliest to slip."""
+    """The first, the last, and the one that is least like the others, where a rule is likeliest to slip."""
     names = [column.name for column in sample.config.columns]
     forms = [[(name, _form(row.values.get(name))) for name in names] for row in sample.rows]
     counts = Counter(form for row in forms for form in row)

@@ -15,7 +15,7 @@ from gleanwell.agents.verification.waivers import unlimiting
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import xpath
-from gleanwell.extraction.text import text_of
+from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.questions import Objection, Option
 
 # A clause of one of these roles has become no part of the config.
@@ -113,6 +113,14 @@ class _Evidence:
     def tells_apart(self, stem: str) -> bool:
         return any(1 < sum(stem in tags for tags in each) < len(each) for each in self.tags)
 
+    def is_owner(self, name: str) -> bool:
+        """As in "all the Supreme Court opinions": a name that the page shows outside its records, links and filters."""
+        if not name.istitle() or any(any(self.shares(stem)) for stem in self.open_words(name)):
+            return False
+        pages = (pages[0] for pages in self.sample.pages.values() if pages and pages[0].format == "html")
+        plain = "//body//text()[not(ancestor::a | ancestor::label | ancestor::select | ancestor::script)]"
+        return any(fold(name) in fold(text) for page in pages for text in xpath(page.html, f"{plain} | //img/@alt"))
+
     def open_words(self, text: str) -> set[str]:
         """Those that the config does not hold, and that neither name the page nor fit every record."""
         stems = (stem for stem in _stems(text) if not _has(self.held, stem) and not _has(self.subject, stem))
@@ -169,10 +177,7 @@ def _passed_over(evidence: _Evidence) -> Iterator[str]:
         return
     for pattern in ("qualified", "restricted"):
         for found in re.finditer(_vocabulary(pattern), text):
-            # A proper name that no record mentions says whose rows these are, as in "all the Supreme Court opinions".
-            words = evidence.open_words(found[1])
-            is_owner = found[1].istitle() and not any(any(evidence.shares(stem)) for stem in words)
-            if words and not is_owner and not evidence.is_foreign:
+            if evidence.open_words(found[1]) and not evidence.is_foreign and not evidence.is_owner(found[1]):
                 yield found[1].strip()
     for word in re.findall(r"[^\W\d_]+", text):
         if any(evidence.tells_apart(stem) for stem in evidence.open_words(word)):
