@@ -65,7 +65,9 @@ class _Noting:
 
         # A test that looks at the rows in any other way fails on the stand-in, and is no case.
         with suppress(Exception):
-            pyfuncitem.obj(**given | {"collect": lambda description: _Rows(lambda rows: note(description, rows))})
+            pyfuncitem.obj(
+                **given | {"collect": lambda description, answer=None: _Rows(lambda rows: note(description, rows))}
+            )
         return True
 
 

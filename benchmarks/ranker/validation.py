@@ -7,6 +7,7 @@ from math import prod
 
 from benchmarks.ranker.fitting import SEED, Model, Rivals
 from gleanwell.agents.drivers.builtin.ranking import fields, records
+from gleanwell.agents.drivers.builtin.ranking.features import stated
 from gleanwell.agents.drivers.builtin.ranking.selection import assigned
 from gleanwell.agents.drivers.builtin.ranking.weights import given_some, probabilities
 
@@ -70,7 +71,7 @@ def ranked(columns, model):
         by = "example" if columns.by_example[name] else "ranker"
         result[name] = fields.weighed(
             [
-                replace(answer, features=features | {"accuracy": accuracy}, score=score, by=by)
+                replace(answer, features=features | {"accuracy": accuracy}, score=score + stated(features), by=by)
                 for answer, features, score, accuracy in zip(
                     answers, known, model.scores(known), columns.accuracy[name], strict=True
                 )

@@ -4,7 +4,7 @@ from tests.agents.pages import NOTICES, each, items, only, page, table
 
 
 def test_an_example_settles_a_close_call(collect, site):
-    site.routes["/"] = page(each("<p><a href={link}>{title}</a> <i>{date}</i> <u>2024-02-20</u></p>"))
+    site.routes["/"] = page(each("<p><a href={link}>{title}</a> <i>{date}</i> <u>2024-02-1{link[8]}</u></p>"))
     assert "Which of these is “date”" in collect("Title and date of every notice at URL/", status=3)
     assert collect("Title and date of every notice at URL/", examples=only("title", "date")[:1]) == only(
         "title", "date"

@@ -41,7 +41,9 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts_give_the_same_rows(collect, site, layout):
     site.routes["/"] = page(LAYOUTS[layout])
-    assert collect("Title, date and link of every notice at URL/") == only("title", "date", "link")
+    assert collect(
+        "Title, date and link of every notice at URL/", answer="^14 rows" if "a menu" in layout else None
+    ) == only("title", "date", "link")
 
 
 def test_groups_are_not_taken_for_records(collect, site):
@@ -55,7 +57,7 @@ def test_a_missing_value_is_not_borrowed_from_a_neighbour(collect, site):
     mails = [None if n % 3 == 1 else f"desk@{place.lower()}.example" for n, place in enumerate(PLACES)]
     rows = [{"name": f"{place} Dental", "email": mail} for place, mail in zip(PLACES, mails, strict=True)]
     site.routes["/"] = page("".join(f"<div class=e><h3>{r['name']}</h3><p>{r['email'] or ''}</p></div>" for r in rows))
-    assert collect("The name and email of every dentist at URL/") == rows
+    assert collect("The name and email of every dentist at URL/", answer="Dental”") == rows
 
 
 def test_list_then_detail_over_pages(collect, site, chain):
@@ -94,7 +96,7 @@ def test_a_directory_listing(collect, site):
     files = [{"file_name": f"{place}.csv", "size": 700 + n} for n, place in enumerate(PLACES)]
     lines = each('<a href="{file_name}">{file_name}</a>      25-Mar-2025 09:00      {size}\n', files)
     site.routes["/d/"] = f'<html><h1>Index of /d/</h1><pre><a href="../">../</a>\n{lines}</pre></html>'
-    assert collect("File name and size of everything in URL/d/") == files
+    assert collect("File name and size of everything in URL/d/", answer="700") == files
 
 
 @pytest.mark.parametrize(
@@ -223,7 +225,9 @@ def test_a_link_is_named_by_its_text_only_where_every_row_has_that_text(collect,
     minutes = [f"/m{n}.pdf" if n > 2 else None for n in range(len(NOTICES))]
     cells = [f"<a href=/a{n}.pdf>Agenda</a>" + f" <a href={m}>Minutes</a>" * bool(m) for n, m in enumerate(minutes)]
     site.routes["/"] = page(table(["Date", "Papers"], zip([row["date"] for row in NOTICES], cells, strict=True)))
-    assert [row["minutes_link"] for row in collect("Date and minutes link of each meeting at URL/")] == minutes
+    assert [
+        row["minutes_link"] for row in collect("Date and minutes link of each meeting at URL/", answer="blank in 3")
+    ] == minutes
 
 
 def test_other_dates_of_the_page_settle_the_order(collect, site):

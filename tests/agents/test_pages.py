@@ -23,7 +23,9 @@ def test_a_file_of_urls(collect, site, tmp_path):
 def test_a_box_of_other_products_is_not_the_rows(collect, site):
     others = each("<div class=card><a href=/o{link}>Other lamp from {author}</a><b>£9.99</b></div>")
     site.routes |= details("<p class=price>£{cost}</p>" + others)
-    assert collect(f"Name and price at {URLS}") == [{"name": row["title"], "price": row["cost"]} for row in SOME]
+    assert collect(f"Name and price at {URLS}", answer="^1 row") == [
+        {"name": row["title"], "price": row["cost"]} for row in SOME
+    ]
 
 
 def test_a_link_is_named_by_its_own_address_and_not_by_its_neighbours(collect, site):
@@ -67,7 +69,9 @@ def test_replies_are_no_part_of_a_post(collect, site):
     post = "<div class=post><p>By Ann on 3 May 2025</p><div class=post-content><p>{}</p></div></div>"
     text, reply = " ".join([NOTICES[0]["body"]] * 2), " ".join([NOTICES[1]["body"]] * 3)
     site.routes["/t"] = page(post.format(text) + post.format(reply), "Road works")
-    assert collect("The title and text of this post: URL/t") == [{"title": "Road works", "text": text}]
+    assert collect("The title and text of this post: URL/t", answer=r"Ashby[^(]*\(post-content") == [
+        {"title": "Road works", "text": text}
+    ]
 
 
 def test_small_print_in_a_heading_is_no_part_of_the_title(collect, site):
@@ -80,4 +84,6 @@ def test_small_print_in_a_heading_is_no_part_of_the_title(collect, site):
 def test_a_plain_text_message_is_read_without_its_headers(collect, site):
     text = " ".join(row["body"] for row in SOME)
     site.routes["/m"] = page(f"[Previous][Next]<ul><li>From: Ann Reed<li>To: all</ul><pre>{text}</pre>", "Road works")
-    assert collect("The title and text of this post: URL/m") == [{"title": "Road works", "text": text}]
+    assert collect("The title and text of this post: URL/m", answer="^“The lane") == [
+        {"title": "Road works", "text": text}
+    ]

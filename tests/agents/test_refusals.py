@@ -44,7 +44,7 @@ def test_a_field_that_the_page_lacks_lists_what_it_has(collect, site):
 )
 def test_a_clause_that_might_limit_the_rows_is_never_set_aside(collect, site, clause):
     site.routes["/"] = page(items())
-    assert "Did not understand" in collect(f"{ASK} {clause}", status=3)
+    assert "might limit the rows" in collect(f"{ASK} {clause}", status=3)
 
 
 def test_conditions_that_no_row_meets_are_refused_at_first(collect, site):
@@ -71,7 +71,7 @@ def test_explain_and_probe_tell_what_was_seen(collect, gleanwell, site):
     site.routes["/"] = page(items())
     collect(f"I like roads. {ASK}, this page only")
     told = gleanwell("explain", "task", "--json").json
-    assert {"text": "I like roads", "role": "set aside"} in told["clauses"]
+    assert {"text": "I like roads", "role": "background"} in told["clauses"]
     assert told["account"]["contenders"]["date"][0]["values"][0] == NOTICES[0]["date"]
     assert "this page only" in "".join(gleanwell("explain", "task"))
     assert gleanwell("probe", site.base, "--json").json["record_sets"][0]["count"] == len(NOTICES)

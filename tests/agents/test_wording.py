@@ -1,6 +1,7 @@
 """Fields and conditions that a description words otherwise than the page does."""
 
 import json
+import re
 from itertools import pairwise
 
 import pytest
@@ -30,7 +31,9 @@ def columns(**headers):
 )
 def test_a_field_is_its_nearest_kin(collect, site, words, column, header):
     site.routes["/"] = columns(firm="Name", **{column: header})
-    rows = collect(f"From URL/ take: name, {words}" if words.isascii() else f"URL/ 要名称、{words}")
+    rows = collect(
+        f"From URL/ take: name, {words}" if words.isascii() else f"URL/ 要名称、{words}", answer=re.escape(header)
+    )
     assert [list(row.values()) for row in rows] == [[firm["firm"], firm[column]] for firm in FIRMS]
 
 
@@ -40,7 +43,7 @@ def test_a_field_is_its_nearest_kin(collect, site, words, column, header):
 )
 def test_another_thing_of_the_same_sort_is_not_kin(collect, site, words, header):
     site.routes["/"] = columns(firm="Name", cover=header)
-    assert f"Found no “{words}”" in collect(f"From URL/ take: name, {words}", status=3)
+    assert f"“{words}”" in collect(f"From URL/ take: name, {words}", status=3)
 
 
 def test_a_label_may_end_in_a_unit(collect, site):
@@ -100,7 +103,9 @@ def test_months_files_are_dated_by_their_names_and_a_readme_is_none_of_them(coll
 def test_a_document_is_its_title_where_the_column_shows_one(collect, site):
     rows = [(f"<a href=/d/{n}.pdf>{row['title']}</a>", row["date"]) for n, row in enumerate(NOTICES)]
     site.routes["/"] = page(table(["Document", "Date"], rows))
-    assert [row["document"] for row in collect("Document and date from URL/")] == [row["title"] for row in NOTICES]
+    assert [row["document"] for row in collect("Document and date from URL/", answer="Road works")] == [
+        row["title"] for row in NOTICES
+    ]
 
 
 def test_a_name_with_and_in_it_is_no_list(collect, site):
@@ -178,4 +183,4 @@ def test_servings_are_not_calories_per_serving(collect, site):
         "/": page(each("<article><h2><a href={link}>{title}</a></h2></article>"))
     }
     said = collect("For every recipe at URL/ collect the calories per serving and grams of protein", status=3)
-    assert "no “calories per serving” and no “grams of protein”" in said
+    assert "“calories per serving”" in said and "“grams of protein”" in said

@@ -65,7 +65,7 @@ def _placed(
 ) -> Requirement:
     """A remark that became nothing is for the verifier to weigh, unless nothing in it could limit the rows."""
     roles = {remark.text: "background" for remark in requirement.remarks}
-    roles |= {remark.text: "unplaced" for remark in unplaced if remark.limits}
+    roles |= {remark.text: "unplaced" for remark in unplaced}
     roles |= {remark: role for stage in stages for remark, role in stage.placed.items()}
     known = {clause.text for clause in requirement.clauses if clause.text not in roles}
     requirement = requirement.model_copy(

@@ -16,6 +16,7 @@ from gleanwell.agents.drivers.builtin.planning.stages import (
     is_one_of_several,
     own_link,
 )
+from gleanwell.agents.drivers.builtin.ranking.confidence import bar
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.ranking.records import choose
 from gleanwell.agents.drivers.builtin.ranking.selection import Query, Selection, looked_over, select
@@ -68,8 +69,9 @@ class Chain:
         doubtful = [target for target in targets if target not in missing and _is_doubtful(target, selection)]
         stage.fields = {name: a for name, a in selection.chosen.items() if name not in _names(missing)} | stage.fields
         failure = questions.not_found(selection, _names(missing)) if missing else None
+        to_files = bool(missing) or any(selection.certainty(name) < bar(False) for name in _names(doubtful))
         can_go_on = depth < _MOST_STAGES and self.may_open is not False and not is_file
-        for name, link in self._links(selection, bool(missing)) if can_go_on and (missing or doubtful) else ():
+        for name, link in self._links(selection, to_files) if can_go_on and (missing or doubtful) else ():
             if not stage.fields.keys() & set(_names(targets)) and is_one_of_several(link, selection.offer):
                 continue
             try:

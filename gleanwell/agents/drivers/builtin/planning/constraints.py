@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gleanwell.agents.candidates.candidate import Candidate
 from gleanwell.agents.drivers.builtin.planning.sections import headlines
+from gleanwell.agents.drivers.builtin.ranking.examples import shown_in
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection
 from gleanwell.agents.drivers.builtin.ranking.target import Target
@@ -29,7 +30,7 @@ from gleanwell.schemas.rules import Match, Rule
 
 # A column with more distinct values than this share of its rows holds names, not categories.
 _CATEGORY = 0.5
-_LONGEST_CATEGORY = 40
+_LONGEST_CATEGORY, _NEARLY_ALL = 40, 0.8
 # A condition is about a column whose name is as like its words as this.
 _SAME_FIELD = 0.55
 _EXTENSION = r"\.(\w{3,4})(?:$|[?#])"
@@ -213,3 +214,15 @@ def _is_all_said(said: str, spoken: list[str]) -> bool:
     for value in spoken:
         said = re.sub(re.escape(simplified(value)), " ", said, flags=re.IGNORECASE)
     return len(grammar("limits").findall(grammar("only").sub(" ", said))) <= 1
+
+
+def singles_out(remark: Remark, selection: Selection) -> bool:
+    """Whether a remark has a name, year or quotation that only some records mention, and the page's title does not."""
+    offer = selection.whole
+    if len(offer.records) < 2 or (offer.rule is None and selection.query.came_from is None):
+        return False
+    named = re.findall(r"""["“「]([^"”」]+)["”」]|(?<=[a-z] )([A-Z][a-z]{2,})\b|(?<!\d)(20\d\d)(?!\d)""", remark.text)
+    about = headlines(offer.pages[0]) + fold(offer.title)
+    names = [name for groups in named for name in groups if name and fold(name) not in about]
+    counts = (sum(shown_in({"": name}, record) for record in offer.records) for name in names)
+    return any(0 < count < _NEARLY_ALL * len(offer.records) for count in counts)

@@ -8,7 +8,7 @@ from gleanwell.agents.candidates.candidate import Offer
 from gleanwell.agents.candidates.html_groups import title_above
 from gleanwell.agents.candidates.html_lists import RecordPicker
 from gleanwell.agents.candidates.markup import sign
-from gleanwell.agents.drivers.builtin.planning.constraints import ground, hidden_name
+from gleanwell.agents.drivers.builtin.planning.constraints import ground, hidden_name, singles_out
 from gleanwell.agents.drivers.builtin.planning.entries import Entry
 from gleanwell.agents.drivers.builtin.planning.paging import gists
 from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
@@ -100,7 +100,7 @@ def by_file_names(stage: PlannedStage, condition: Filter) -> None:
 
 
 def settle(stages: list[PlannedStage], first: PlannedStage, remarks: list[Remark]) -> list[Remark]:
-    """Once the chain is known: drops what is no record, and gives the remarks that no stage could place."""
+    """Once the chain is known: drops what is no record, and gives the unplaced remarks that might limit the rows."""
     readers = [stage for stage in stages if stage.selection]
     unplaced = [
         remark for remark in remarks if not any(_place(stage, remark) for stage in readers if stage is not first)
@@ -111,7 +111,8 @@ def settle(stages: list[PlannedStage], first: PlannedStage, remarks: list[Remark
         _drop_way_up(stage)
         _drop_notes_among_files(stage)
         _drop_other_formats(stage)
-    return unplaced
+    read = [stage.selection for stage in readers if stage.selection]
+    return [remark for remark in unplaced if remark.limits or any(singles_out(remark, each) for each in read)]
 
 
 def _drop_pointers_into_results(stage: PlannedStage) -> None:

@@ -10,6 +10,7 @@ from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning import narrowing, questions
 from gleanwell.agents.drivers.builtin.planning.behind import calls_behind
 from gleanwell.agents.drivers.builtin.planning.chain import Chain, collector_for, encoding_of
+from gleanwell.agents.drivers.builtin.planning.constraints import names_a_column
 from gleanwell.agents.drivers.builtin.planning.entries import Entry
 from gleanwell.agents.drivers.builtin.planning.paging import Pager, Paging, gists
 from gleanwell.agents.drivers.builtin.planning.queries import first_query
@@ -81,6 +82,8 @@ class Planner:
     def _from(self, entry: Entry) -> list[PlannedStage]:
         if not self.requirement.fields:
             self.requirement = self.requirement.model_copy(update={"fields": usual_fields(entry.pages)})
+        asked = [each for each in self.requirement.constraints if not names_a_column(each, entry.pages[0])]
+        self.requirement = self.requirement.model_copy(update={"constraints": asked})
         query, self.filters = first_query(self.requirement, self.examples, entry.pages[0])
         query, within = replace(query, guidance=self.guidance), narrowing.records_within(entry)
         options = choose(query, entry.pages, narrowing.sets_within(entry), 1 if entry.before else 2, within)

@@ -47,6 +47,7 @@ PATTERNS = {
     "size": r"(?<![\w:.,-])\d[\d.,]*(?:\s?(?:[KMG]i?B|kB|bytes)|[KMG])\b|(?<=\d\d:\d\d )\d+$",
 }
 """Values that are known by their own shape."""
+_YEAR = re.compile(PATTERNS["year"])
 _FIGURE = r"\d(?:[\d.,]|\s(?=\d{3}\b))*(?<![.,])"
 _MONEY = rf"(?:[£$€¥￥₹]|\b(?:USD|GBP|EUR|RMB)\b)\s?{_FIGURE}|{_FIGURE}\s?(?:[€元]|万元)"
 _MARKUP = re.compile(r"</?[a-z][a-z0-9]*(?:\s[^<>]*)?/?>|&(?:#\d+|#x[\da-f]+|[a-z]{2,8});", re.IGNORECASE)
@@ -112,7 +113,10 @@ def conversions(target: Target, candidate: Candidate, offer: Offer) -> Iterator[
             yield Conversion(_url(rule), "url")
     elif target.wanted.kind != "url":
         found = [each for each in _by_kind(target, rule, texts, offer) if texts_of(each.rule, offer)]
-        is_named = not target.wanted.kind and any(map(target.is_called, candidate.names))
+        is_named = not target.wanted.kind and any(
+            target.is_called(name) or (name.origin == "label" and target.likeness(name) > _MOST)
+            for name in candidate.names
+        )
         yield from found or (_as_it_is(target, rule, texts, offer) if is_named else ())
 
 
@@ -123,12 +127,14 @@ def _by_kind(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Iter
         yield from _prose(rule, offer)
     elif any(isinstance(value, list) for value in offer.values(rule)):
         yield from _of_members(target, rule, offer)
+    elif target.kind == "date" and target.name.startswith("filter_") and _share(_YEAR, texts) == 1:
+        yield Conversion(then(rule, ToNumber()), "number")  # A range of dates can be tested on a year.
     elif target.kind == "date":
         yield from _dated(target, rule, texts, offer)
     elif (
         target.concept in PATTERNS
         and not target.wanted.unit
-        and (target.wanted.kind != "number" or target.concept == "year")
+        and (target.wanted.kind != "number" or target.concept in ("year", "size"))
     ):
         yield from _by_pattern(target, rule, texts, offer)
     elif target.kind == "number":
@@ -280,7 +286,12 @@ def _numbered(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Ite
         return
     whole = next(_number(rule, offer, target), None)
     if whole:
-        yield Conversion(whole, "number", _words_beside(texts) if len(figures) == 1 else ())
+        names = _words_beside(texts) if len(figures) == 1 else ()
+        if target.concept == "price" and offer.rule and re.fullmatch(_MONEY, text):
+            # Where nothing in a list is called a price, a bare sum of money says so itself.
+            is_named = any(target.likeness(name) > _MOST for each in offer.candidates for name in each.names)
+            names = names if is_named else (Name("price", "markup"),)
+        yield Conversion(whole, "number", names)
     if (
         whole
         and (target.wanted.unit or _DURATION.fullmatch(text))
@@ -335,7 +346,7 @@ def _by_pattern(target: Target, rule: Rule, texts: list[str], offer: Offer) -> I
             else None
         )
         yield Conversion(figure or cut, "number" if figure else "text", names, is_cut=not is_bare)
-    elif target.concept != "phone":
+    elif target.concept != "phone" and (target.concept != "size" or re.search(r"\d", texts[0])):
         yield from _as_it_is(target, rule, texts, offer)
 
 
@@ -417,6 +428,7 @@ def _pieces(target: Target, rule: Rule, texts: list[str]) -> Iterator[Conversion
     if max(map(len, texts)) > _LONGEST_LINE * (10 if target.role == "summary" else 1):
         return
     label = LABEL.match(texts[0])
+    label = None if label and target.role == "title" and not target.likeness(Name(label[1], "before")) else label
     if label and len(texts[0]) > label.end() and all(text.startswith(label[0]) for text in texts):
         step = Match(pattern=rf"(?s)\A(?:{re.escape(label[0].strip())}\s*)?(.*)")
         yield Conversion(then(rule, step), "text", (Name(label[1], "before"),))
@@ -433,7 +445,7 @@ def _pieces(target: Target, rule: Rule, texts: list[str]) -> Iterator[Conversion
     )
     for pattern in (
         *[_FIRST_PIECE] * bool(is_joined),
-        *_PLACES * (are_kin(target.concept, "location") and target.concept != "location"),
+        *_PLACES * (are_kin(target.concept, "location") and target.concept not in ("location", "address")),
     ):
         if sum(bool(re.search(pattern, text)) for text in texts) >= _MOST * len(texts):
             yield Conversion(then(rule, Match(pattern=pattern)), "text", is_cut=True)

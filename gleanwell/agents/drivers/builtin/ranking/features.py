@@ -34,6 +34,7 @@ _OPINIONS = {"body": "body", "author": "author", "date": "date"}
 _SAMPLE = 5
 # A name describes a whole text, and only this much a piece of it.
 _CUT = 0.75
+_STATED = 5.0
 
 
 def naming(target: Target, names: Sequence[Name]) -> float:
@@ -43,6 +44,24 @@ def naming(target: Target, names: Sequence[Name]) -> float:
 def _telling(name: Name) -> list[str]:
     """The last of a name's terms says what the value is, unless it is only "name" or "value"."""
     return [term for term in terms_of(name) if term not in ("name", "value", "title", "body") and not term.isdecimal()]
+
+
+def _contradicts(target: Target, name: Name) -> bool:
+    said = terms_of(name)
+    return lexicon.conflicts(target.terms, said) or lexicon.name_other_things(target.terms, said, target.subject)
+
+
+def stated(features: Features) -> float:
+    """What the page's own words add to a score, in log odds. The trials have too few such cases to learn it from.
+
+    A label that is the field's very words settles it. One that names another thing rules a value out, as does a page's
+    silence on a closing date or an old price, and the empty basket's price of 0.
+    """
+    is_named = features["name"] >= 0.75
+    is_silent = features["wants_marked"] and not features["name"] and not features["name_spelling"] > 0.5
+    is_nothing = features.get("wants_money") and features["whole_page"] and not features["magnitude"]
+    is_out = (features.get("contradicted") and not is_named) or is_silent or is_nothing
+    return _STATED * (features.get("own_label", 0) * features["whole"] * features["uncut"] - bool(is_out))
 
 
 def of_field(target: Target, offer: Offer) -> Features:
@@ -89,6 +108,8 @@ def of_candidate(target: Target, others: Sequence[Target], candidate: Candidate,
             lexicon.is_concept(head) and not fit for head, fit in list(zip(heads, fits, strict=True))[:1]
         ),
         "named_title": any(set(terms_of(name)) <= {"name", "title"} and bool(terms_of(name)) for name in own),
+        "contradicted": any(_contradicts(target, name) for name in own if name.origin in ("label", "key", "before")),
+        "own_label": len(target.terms) > 1 and any(name.origin == "label" and target.is_called(name) for name in own),
         "labelled": bool(firm),
         "cell": isinstance(conversion.rule.source, Cell),
         "uncut": not conversion.is_cut,

@@ -179,7 +179,12 @@ def scored(found: Sequence[Answer], by_example: bool = False) -> list[Answer]:
     weights = scorer("fields")
     known = compared(found)
     by: Literal["ranker", "example"] = "example" if by_example else "ranker"
-    return weighed([replace(a, features=f, score=weights.score(f), by=by) for a, f in zip(found, known, strict=True)])
+    return weighed(
+        [
+            replace(a, features=f, score=weights.score(f) + features.stated(f), by=by)
+            for a, f in zip(found, known, strict=True)
+        ]
+    )
 
 
 def weighed(found: Sequence[Answer]) -> list[Answer]:

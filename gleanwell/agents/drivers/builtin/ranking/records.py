@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import log, log1p
 
@@ -17,6 +17,7 @@ from gleanwell.agents.drivers.builtin.ranking.weights import Features, given_som
 from gleanwell.agents.drivers.builtin.words.lexicon import terms
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.text import text_of
 
 GLANCE = 20
 """Sets are compared on so many records."""
@@ -80,7 +81,19 @@ def choose(
         alike = sum(odds[m] for m in ordered if m == n or are_alike(readings[n], readings[m]))
         selection.probability = given_some(alike, sum(odds))
         selection.rivals = [selections[m] for m in ordered if m != n and not are_alike(readings[n], readings[m])]
-    return [selections[n] for n in ordered]
+    return _finest_first([selections[n] for n in ordered])
+
+
+def _finest_first(selections: list[Selection]) -> list[Selection]:
+    """Links that differ only in a number, as "Part 1" and "Part 2" do, are rows each, however many share a record."""
+    for other in selections[1:]:
+        best, anchors = selections[0], [record.anchor for record in other.whole.records]
+        if len(anchors) > len(best.whole.records) and all(each is not None and each.tag == "a" for each in anchors):
+            texts = {re.sub(r"\d+", "", text_of(each)) for each in anchors if each is not None}
+            known, rows = ({repr(row) for row in each.rows() if None not in row.values()} for each in (best, other))
+            if len(texts) == 1 and known and known < rows:
+                return [replace(other, probability=min(best.probability + other.probability, 1.0)), *selections]
+    return selections
 
 
 def offers_for(

@@ -292,7 +292,7 @@ def similarity(wanted: Terms, offered: Terms, slight: frozenset[str] = frozenset
     is_partial = met < 1
     if is_marked(offered) and not is_marked(wanted):
         met *= _UNASKED
-    if _name_other_things(wanted, offered, slight):
+    if name_other_things(wanted, offered, slight):
         met *= _OTHER_HEAD
     other_head = offered[-1] in _CONCEPTS and not is_slight(offered[-1], slight)
     if other_head and is_partial and not any(closeness(offered[-1], term) for term in wanted):
@@ -300,7 +300,7 @@ def similarity(wanted: Terms, offered: Terms, slight: frozenset[str] = frozenset
     return met * (1 - _SURPLUS_COST * (1 - _share(offered, wanted, slight)))
 
 
-def _name_other_things(wanted: Terms, offered: Terms, slight: frozenset[str]) -> bool:
+def name_other_things(wanted: Terms, offered: Terms, slight: frozenset[str]) -> bool:
     """Both say whose value it is, in words that we know to differ: the count of teachers is not that of pupils."""
     asked, said = ([t for t in name[:-1] if is_concept(t) and not is_slight(t, slight)] for name in (wanted, offered))
     return bool(asked and said) and not any(closeness(one, other) for one in asked for other in offered)
