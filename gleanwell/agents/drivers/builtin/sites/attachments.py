@@ -42,7 +42,7 @@ def by_attachment(job: Job, start: Page) -> Proposal | None:
     said = _IN_FILE.search(job.text)
     if said is None or start.format != "html" or not (inside := _fields_inside(job, said)):
         return None
-    others = [wanted for wanted in job.requirement.fields if wanted not in inside]
+    others = [each.model_copy(update={"in_file": False}) for each in job.requirement.fields if each not in inside]
     remarks = [remark for remark in job.requirement.remarks if said[0] not in remark.text]
     try:
         above = job.on([start], [*others, Wanted(name=LINK, words="link", kind="url")], remarks=remarks)
@@ -82,7 +82,10 @@ def _fields_inside(job: Job, said: re.Match[str]) -> list[Wanted]:
     before = job.text[: said.start()].casefold()
     named = [wanted for wanted in fields if wanted.words.casefold() in before]
     last = sorted(named, key=lambda wanted: before.rindex(wanted.words.casefold()))[-1:]
-    return [wanted for wanted in fields if wanted.in_file] or last
+    marked = [wanted for wanted in fields if wanted.in_file]
+    # In "the title of each class at URL and the deposit from its form", the words after the address stand apart.
+    apart = [wanted for wanted in marked if wanted.words.casefold() in before.rpartition("⌂")[2]]
+    return apart or marked or last
 
 
 def _files_of(record: Record) -> list[tuple[str, str]]:

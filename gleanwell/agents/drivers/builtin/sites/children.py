@@ -46,6 +46,14 @@ def by_children(job: Job, start: Page) -> Proposal | None:
     if said is None or not job.requirement.fields:
         return None
     noun = words_in(next(filter(None, said.groups())))
+    # With a row for each ingredient, "ingredient" is one of them, however such a word is read elsewhere.
+    fields = [
+        each.model_copy(update={"kind": "text"})
+        if words_in(each.words) == noun and each.kind in (None, "list")
+        else each
+        for each in job.requirement.fields
+    ]
+    job = replace(job, requirement=job.requirement.model_copy(update={"fields": fields}))
     if start.format == "json":
         return _nested(job, start, noun)
     return _on_linked_pages(job, start, noun) if start.format == "html" else None

@@ -100,9 +100,8 @@ def _of_pages(job: Job, start: Page) -> Proposal:
 
 def _are_the_rows(job: Job, said: re.Match[str]) -> bool:
     """In "the population of every town", the towns are the rows, and no level above them."""
-    return said[0].lower().startswith(("of ", "for ")) and not re.search(
-        r"(?i)\b(?:every|each|all)\b", job.text[: said.start()]
-    )
+    rest = job.text[: said.start()] + job.text[said.end() :]
+    return said[0].lower().startswith(("of ", "for ")) and not re.search(r"(?i)\b(?:every|each|all)\b", rest)
 
 
 def _elsewhere(job: Job, start: Page, nouns: frozenset[str], is_limited: bool) -> Proposal | None:

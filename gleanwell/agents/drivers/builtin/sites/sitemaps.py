@@ -57,6 +57,9 @@ def by_sitemap(job: Job, start: Page) -> Proposal | None:
         follow="page_link",
         modified="page_modified" if has_dates else None,
     )
+    # The word would send the planner from these pages back to the sitemap.
+    for word in set(re.findall(r"(?i)site ?maps?|站点地图", job.text)):
+        job = job.without(word)
     proposal = with_key(behind([stage], "the sitemap lists the pages", job.on(pages, many=False)), ["page_link"])
     return accounted_for(proposal, asked.subject, "scope") if is_narrowed or folder else proposal
 
