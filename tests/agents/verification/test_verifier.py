@@ -68,6 +68,14 @@ def test_words_that_take_no_row_away_pass(objections, site, description):
     assert objections(description) == ""
 
 
+@pytest.mark.parametrize(
+    ("extra", "objects"), [("<p>© Wexford Borough", False), ("<a href=/>Wexford Borough</a>", True)]
+)
+def test_a_name_is_the_rows_owner_only_where_the_page_says_so(objections, site, extra, objects):
+    site.routes["/"] = cards(extra=extra)
+    assert bool(objections("Title of all the Wexford Borough notices at URL/")) == objects
+
+
 def test_a_condition_holds_its_word(objections, site):
     site.routes["/"] = cards()
     keep = [{"op": "text", "field": "tag", "any_of": ["Urgent"]}]
