@@ -16,7 +16,7 @@ from gleanwell.agents.drivers.builtin.planning.paging import Pager, Paging, gist
 from gleanwell.agents.drivers.builtin.planning.queries import first_query
 from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd, nearer, no_records
 from gleanwell.agents.drivers.builtin.planning.sections import whole_list
-from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage
+from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage, file_link, is_one_of_several
 from gleanwell.agents.drivers.builtin.planning.starts import entries
 from gleanwell.agents.drivers.builtin.planning.usual_fields import usual_fields
 from gleanwell.agents.drivers.builtin.ranking.confidence import bar
@@ -46,6 +46,16 @@ _NEAR_ENOUGH = 0.55
 
 class _NotTheList(DeadEnd):
     """The site itself has shown that these are not the records meant, which makes the other sets likelier."""
+
+
+def _files_first(options: list[Selection]) -> list[Selection]:
+    """Where no set of records shows any field, a list of files is where the rows are."""
+    if not options or options[0].chosen:
+        return options
+    links = ((each, file_link(each)) for each in options if each.offer.rule)
+    files = [each for each, link in links if link and not link.gaps and not is_one_of_several(link, each.offer)]
+    own = max(files, key=lambda each: (len(each.whole.records), each.whole.prominence), default=None)
+    return [replace(own, probability=1.0), *options] if own else options
 
 
 class Planner:
@@ -87,6 +97,7 @@ class Planner:
         query, self.filters = first_query(self.requirement, self.examples, entry.pages[0])
         query, within = replace(query, guidance=self.guidance), narrowing.records_within(entry)
         options = choose(query, entry.pages, narrowing.sets_within(entry), 1 if entry.before else 2, within)
+        options = _files_first(options)
         is_found_file = entry.pages[0].format == "file" and entry.urls != self.requirement.urls and query.many
         failure, left = None, 1.0
         for option in [each for each in options if each.offer.rule or not is_found_file][:_MOST_TRIED]:

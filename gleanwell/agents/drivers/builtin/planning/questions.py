@@ -11,6 +11,7 @@ from gleanwell.agents.drivers.builtin.ranking.confidence import bar
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.ranking.records import rows_on_first_page
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection
+from gleanwell.extraction.text import text_of
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.questions import Option, Question
 
@@ -105,6 +106,9 @@ def _about_records(selection: Selection) -> Question:
         ends = dict.fromkeys(
             " | ".join(brief(v) for v in row.values() if v is not None) for row in (*rows[:1], *rows[-1:])
         )
+        ends = ends or {
+            brief(text_of(record.element)): None for record in each.whole.records[:1] if record.node is not None
+        }
         amount = f"{count} row{'s' * (count != 1)}"
         options.setdefault(count, Option(label=f"{amount}: {' … '.join(ends)}", hint=f"the page has {amount}"))
     text = f"Which rows of {selection.offer.pages[0].url} are meant?"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from math import prod
 
 from gleanwell.agents.candidates.candidate import Offer, spread
+from gleanwell.agents.candidates.markup import BY_POSITION
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.ranking.examples import Examples
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers, certainty, converted, scored, weighed
@@ -87,7 +88,7 @@ def select(query: Query, offer: Offer, most: int = THOROUGH) -> Selection:
     }
     chosen = assigned(ranked, query.shared, query.spare)
     for name, answer in chosen.items():
-        if answer.gaps > (sum(examples.strangers(seen)) if examples else 0):
+        if answer.by != "person" and answer.gaps > (sum(examples.strangers(seen)) if examples else 0):
             chosen[name] = _with_fallbacks(answer, ranked[name], seen)
     return Selection(query, seen, offer, ranked, chosen, examples)
 
@@ -157,6 +158,7 @@ def _with_fallbacks(chosen: Answer, others: list[Answer], offer: Offer) -> Answe
         fills = any(b and not a for a, b in pairs) and all(a == b for a, b in pairs if a and b)
         own, known = other.features, chosen.features
         is_named = own["trusted_name"] >= max(known["trusted_name"] - 0.2, 0.7) and own["name_unmarked"]
+        is_named = is_named and other.candidate.sturdiness > BY_POSITION
         is_title = own.get("wants_title") and any(own[mark] and known[mark] for mark in ("heading", "page_title"))
         is_prose = own["article"] and known["article"]
         if fills and other.kind == chosen.kind and (other.by == "example" or is_named or is_title or is_prose):
