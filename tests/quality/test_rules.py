@@ -92,7 +92,9 @@ def test_meaning_changed_blocks_for_one_value_in_another_currency(council):
     assert [(each.rule, each.blocks, each.blame) for each in report.findings] == [("meaning_changed", True, "source")]
 
 
-@pytest.mark.parametrize(("count", "text", "passes"), [(1, "31/31/2025", True), (2, "31/31/2025", False), (9, "Log in", False)])
+@pytest.mark.parametrize(
+    ("count", "text", "passes"), [(1, "31/31/2025", True), (2, "31/31/2025", False), (9, "Log in", False)]
+)
 def test_unreadable_value_lets_through_one_slip_and_no_more(council, count, text, passes):
     council.describe("api").run(api(ITEMS))
     report = council.run(api([item | {"date": text} for item in ITEMS[:count]] + ITEMS[count:]))
