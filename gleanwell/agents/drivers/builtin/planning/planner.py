@@ -49,10 +49,14 @@ class _NotTheList(DeadEnd):
 
 
 def _files_first(options: list[Selection]) -> list[Selection]:
-    """Where no set of records shows any field, a list of files is where the rows are."""
-    if not options or options[0].chosen:
+    """Where the likeliest set of records lacks a field and has no title either, a list of files has the rows."""
+    if not options or not options[0].missing or any("wants_title" in a.features for a in options[0].chosen.values()):
         return options
-    links = ((each, file_link(each)) for each in options if each.offer.rule)
+    links = (
+        (each, file_link(each))
+        for each in options
+        if each.offer.rule and each.probability >= options[0].probability / 10
+    )
     files = [each for each, link in links if link and not link.gaps and not is_one_of_several(link, each.offer)]
     own = max(files, key=lambda each: (len(each.whole.records), each.whole.prominence), default=None)
     return [replace(own, probability=1.0), *options] if own else options

@@ -16,14 +16,18 @@ from gleanwell.agents.drivers.builtin.ranking.selection import Query, Selection,
 from gleanwell.agents.drivers.builtin.ranking.weights import Features, given_some, probabilities, scorer
 from gleanwell.agents.drivers.builtin.words.lexicon import terms
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import text_of
+from gleanwell.quality.forms import link_form
 
 GLANCE = 20
 """Sets are compared on so many records."""
 _ITEM_TYPES = re.compile(r"\w*(?:Article|Posting|Product\w*|Recipe|Book|Movie|Listing|Residence|Apartment|House)")
 # From this prominence, a set of records is what the page is there for.
 _DOMINANT = 0.3
+# So many of the likeliest sets are compared record by record.
+_COMPARED = 4
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,43 @@ def choose(
         alike = sum(odds[m] for m in ordered if m == n or are_alike(readings[n], readings[m]))
         selection.probability = given_some(alike, sum(odds))
         selection.rivals = [selections[m] for m in ordered if m != n and not are_alike(readings[n], readings[m])]
-    return _finest_first([selections[n] for n in ordered])
+    return _finest_first(_without_padded([selections[n] for n in ordered]))
+
+
+def _without_padded(selections: list[Selection]) -> list[Selection]:
+    """A set that is another one with a menu's links thrown in speaks for that other one."""
+    kept = list(selections)
+    for wide in selections[:_COMPARED]:
+        if pure := next((each for each in kept[:_COMPARED] if _pads(wide, each)), None):
+            pure.probability = min(pure.probability + wide.probability, 1.0)
+            kept.remove(wide)
+    return sorted(kept, key=lambda each: -each.probability) if len(kept) < len(selections) else kept
+
+
+def _pads(wide: Selection, pure: Selection) -> bool:
+    """Its further records stand elsewhere, link to another sort of page, and are bare links or lack a field."""
+    own = {record.anchor for record in pure.whole.records if record.anchor is not None}
+    extra = [(r, row) for r, row in zip(wide.whole.records, wide.rows(), strict=False) if r.anchor not in own]
+    if (
+        not extra
+        or len(own) < 2
+        or len(own) + len(extra) != len(wide.whole.records)
+        or len(pure.chosen) < len(wide.chosen)
+    ):
+        return False
+    homes, forms = {anchor.getparent() for anchor in own}, _link_forms(pure.whole.records)
+    return bool(forms) and all(
+        record.anchor is not None
+        and record.anchor.getparent() not in homes
+        and forms.isdisjoint(_link_forms([record]))
+        and (None in row.values() or sum(1 for _ in record.element.iter()) <= 2)
+        for record, row in extra
+    )
+
+
+def _link_forms(members: list[Record]) -> set[str]:
+    hrefs = ((record, href) for record in members for href in xpath(record.element, "descendant-or-self::a[1]/@href"))
+    return {link_form(url) for record, href in hrefs if (url := record.page.absolute(href))}
 
 
 def _finest_first(selections: list[Selection]) -> list[Selection]:

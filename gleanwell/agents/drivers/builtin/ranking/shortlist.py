@@ -41,6 +41,8 @@ def could_be(target: Target, candidate: Candidate, offer: Offer) -> bool:
     seen, is_address = candidate.seen, bool(candidate.traits & {"link", "image"})
     if "file_name" in candidate.traits:
         return target.concept == "file_name"
+    if target.concept == "file_name":
+        return "." in seen and not is_address
     if is_address:
         is_wanted = ("image" in candidate.traits) == (target.concept == "image")
         return is_wanted and (target.kind == "url" or target.concept in (*LINKED, "email", "phone", "doi"))
