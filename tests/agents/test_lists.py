@@ -330,7 +330,7 @@ def test_a_download_link_is_not_the_link_to_the_page_that_has_it(collect, site):
     for place in PLACES:
         own = [file for file in files if place in file["file_name"]]
         site.routes[f"/{place}/"] = page(each("<a href={download_url}>{file_name}</a><br>", own), place)
-    assert collect("Open every package at URL/ and give me file name and download url") == files
+    assert collect("Open every package at URL/ and give me file name and download url", answer="^14 rows") == files
 
 
 def test_a_footers_date_makes_no_rows_of_its_links(collect, site):

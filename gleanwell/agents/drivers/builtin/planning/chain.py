@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gleanwell.agents.candidates.markup import sign
 from gleanwell.agents.candidates.offers import one_from_each
 from gleanwell.agents.drivers.builtin.planning import questions
 from gleanwell.agents.drivers.builtin.planning.behind import link_behind
@@ -186,6 +187,8 @@ def _is_doubtful(target: Target, selection: Selection) -> bool:
     answer = selection.chosen.get(target.name)
     if answer is None or selection.offer.rule is None or answer.by == "person":
         return False
+    if answer.kind == "url" and not {"file", "pdf"}.isdisjoint(target.narrowing) and not _are_downloads(answer):
+        return answer.by == "ranker"
     is_excerpt = target.concept == "body" and selection.offer.pages[0].format == "html"
     return (
         is_excerpt
@@ -202,11 +205,17 @@ def _is_better(name: str, selection: Selection, parent: PlannedStage) -> bool:
     later, earlier = selection.chosen[name], parent.selection.chosen[name]
     if earlier.by != "ranker" and later.by == "ranker":
         return False
+    if later.kind == "url" and _are_downloads(later) and not _are_downloads(earlier):
+        return True
     if later.kind == "long_text" or earlier.features["cut_short"] == 1:
         return True
     gain = selection.certainty(name) * selection.probability - parent.selection.certainty(name)
     is_named = later.features["name_label"] > earlier.features["name"] + _MARGIN and later.features["name_exact"] == 1
     return gain > (-_MARGIN if is_named or (earlier.gaps and not later.gaps) else _MARGIN)
+
+
+def _are_downloads(answer: Answer) -> bool:
+    return all(sign("download").search(str(url)) for url in answer.values if url)
 
 
 def _together(later: DeadEnd, earlier: DeadEnd) -> DeadEnd:

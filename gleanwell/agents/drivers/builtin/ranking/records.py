@@ -65,6 +65,8 @@ def choose(
     `keep` leaves out sets that are known not to be meant, `least` is the smallest set worth offering, and `within`
     picks out records that have to be mined however small a part of the page they are.
     """
+    if any(target.concept == "file_name" for target in query.targets):
+        query = replace(query, many=True)  # File names come in lists.
     whole = one_from_each(pages) if query.many is False and pages[0].format == "html" else None
     if whole and not (page := select(query, whole)).missing and page.score > 0.5:
         return [page]
