@@ -52,6 +52,8 @@ def _files_first(options: list[Selection]) -> list[Selection]:
     """Where the likeliest set of records lacks a field and has no title either, a list of files has the rows."""
     if not options or not options[0].missing or any("wants_title" in a.features for a in options[0].chosen.values()):
         return options
+    if any(target.kind == "url" for target in options[0].query.targets):
+        return options  # The links are wanted, and not what they lead to.
     links = (
         (each, file_link(each))
         for each in options
