@@ -96,8 +96,8 @@ def _without_padded(selections: list[Selection]) -> list[Selection]:
     for wide in selections[:_COMPARED]:
         if pure := next((each for each in kept[:_COMPARED] if _pads(wide, each)), None):
             pure.probability = min(pure.probability + wide.probability, 1.0)
-            kept.remove(wide)
-    return sorted(kept, key=lambda each: -each.probability) if len(kept) < len(selections) else kept
+            kept = list(dict.fromkeys(pure if each is wide else each for each in kept))
+    return kept
 
 
 def _pads(wide: Selection, pure: Selection) -> bool:
