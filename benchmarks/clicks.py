@@ -20,10 +20,11 @@ from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.text import SILENT, fold, text_of
 from gleanwell.schemas import drafts
 from gleanwell.schemas.errors import GleanwellError
-from gleanwell.workflow import correcting, drafting, jobs, running
-from gleanwell.workflow.alternatives import Click
-from gleanwell.workflow.draft_pages import pages_of
-from gleanwell.workflow.previewing import tried_on_pages
+from gleanwell.workflow.review import correcting, drafting, jobs
+from gleanwell.workflow.review.alternatives import Click
+from gleanwell.workflow.review.draft_pages import pages_of
+from gleanwell.workflow.review.previewing import tried_on_pages
+from gleanwell.workflow.runs import running
 
 # The person gives up on a value after so many clicks on places that show it.
 PLACES = 4

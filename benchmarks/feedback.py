@@ -20,9 +20,9 @@ from benchmarks.stored import NAME, Unfit, add_version, author, cut_off, fault_i
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.errors import Refusal
-from gleanwell.workflow import repairing
-from gleanwell.workflow.authoring import rules_of
-from gleanwell.workflow.rounds import ROUNDS, Unrepaired
+from gleanwell.workflow.drafts import repairing
+from gleanwell.workflow.drafts.authoring import rules_of
+from gleanwell.workflow.drafts.rounds import ROUNDS, Unrepaired
 
 SPOILS_PER_TASK, MOST_ROWS = 2, 90
 

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from gleanwell.settings import Settings
 from gleanwell.store import Store
 from gleanwell.store.tables import runs, tasks
-from gleanwell.workflow import task_files
+from gleanwell.workflow.files import task_files
 from tests.shop import Shop, add_task, css, published
 from tests.sites import Site
 from tests.terminal import COMMAND

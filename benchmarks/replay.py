@@ -23,7 +23,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 TRIALS = Path(os.environ.get("TRIALS", Path(__file__).resolve().parents[2] / "shared" / "trials"))
-_PRELOADED = ["gleanwell.cli.reviewing", "gleanwell.cli.watching", "gleanwell.workflow.repairing", "jsonschema"]
+_PRELOADED = ["gleanwell.cli.reviewing", "gleanwell.cli.watching", "gleanwell.workflow.drafts.repairing", "jsonschema"]
 
 
 def _load(name, path):

@@ -11,7 +11,8 @@ from unittest.mock import patch
 from benchmarks.replay import runner
 from gleanwell.settings import Settings
 from gleanwell.store import Store
-from gleanwell.workflow import authoring, running
+from gleanwell.workflow.drafts import authoring
+from gleanwell.workflow.runs import running
 
 NAME = "trial"
 RATE = 5000

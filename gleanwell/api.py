@@ -60,7 +60,8 @@ def collect(
     timezone: str | None = None,
 ) -> Result:
     """Make a task from a description, and publish its rows. Raises Refusal where they would not be right."""
-    from gleanwell.workflow import authoring, outputs
+    from gleanwell.workflow.drafts import authoring
+    from gleanwell.workflow.runs import outputs
 
     given = (_many(urls), _checked(examples), _many(hints))
     order = authoring.Order(description, name, _AUTHOR, *given, rate=rate, timezone=timezone, out=_target(out))
@@ -73,7 +74,8 @@ def collect(
 
 def run(name: str, *, out: Out = None, workers: int = 1) -> Result:
     """Run a task's active config, or go on with its interrupted run. Calls no model."""
-    from gleanwell.workflow import alerts, outputs, running
+    from gleanwell.workflow.operations import alerts
+    from gleanwell.workflow.runs import outputs, running
 
     sink = outputs.checked_sink(_target(out), name)
     with _open_store() as store:
@@ -89,7 +91,8 @@ def repair(
     name: str, *, hints: Sequence[str] = (), examples: Sequence[Mapping[str, object]] = (), activate: bool = False
 ) -> Repair | None:
     """Write a new config for a task whose site has changed. None where the active one still passes."""
-    from gleanwell.workflow import configs, repairing
+    from gleanwell.workflow.drafts import repairing
+    from gleanwell.workflow.files import configs
 
     shown = _checked(examples)
     with _open_store() as store:
@@ -119,7 +122,7 @@ def dataframe(name: str, view: View = "current", *, as_of: date | str | None = N
 
 def history(name: str, row: str) -> list[dict[str, Any]]:
     """Every change of one row, oldest first. It is named by its `_key`, by `COLUMN=VALUE`, or by one of its values."""
-    from gleanwell.workflow import browsing
+    from gleanwell.workflow.runs import browsing
 
     with _open_store() as store:
         task = store.tasks.named(name, removed=True)
@@ -131,7 +134,7 @@ def _many(texts: Sequence[str]) -> Sequence[str]:
 
 
 def _checked(examples: Sequence[Mapping[str, object]]) -> list[Row]:
-    from gleanwell.workflow.authoring import checked_example
+    from gleanwell.workflow.drafts.authoring import checked_example
 
     return [checked_example(example) for example in ([examples] if isinstance(examples, Mapping) else examples)]
 
@@ -142,7 +145,7 @@ def _target(out: Out) -> str | None:
 
 def _open_store() -> Store:
     from gleanwell.store import Store
-    from gleanwell.workflow.logs import start_logging
+    from gleanwell.workflow.operations.logs import start_logging
 
     store = Store()
     start_logging(store.settings)
@@ -150,7 +153,7 @@ def _open_store() -> Store:
 
 
 def _publish(store: Store, report: Report, sink: Sink | None) -> Result:
-    from gleanwell.workflow import running
+    from gleanwell.workflow.runs import running
 
     if not report.passed:
         raise Refusal(report.verdict, report.next_step)
@@ -160,7 +163,7 @@ def _publish(store: Store, report: Report, sink: Sink | None) -> Result:
 
 def _write_published(store: Store, report: Report, sink: Sink | None) -> Result:
     from gleanwell.sinks.targets import describe
-    from gleanwell.workflow import outputs
+    from gleanwell.workflow.runs import outputs
 
     done = store.runs.get(report.run)
     if sink:
@@ -175,7 +178,7 @@ def _write_published(store: Store, report: Report, sink: Sink | None) -> Result:
 
 @contextmanager
 def _shipment(name: str, view: View, as_of: date | str | None) -> Iterator[Shipment]:
-    from gleanwell.workflow import shipments
+    from gleanwell.workflow.runs import shipments
 
     if view not in get_args(View):
         raise UsageError(f"`{view}` is not a view of the rows.", "Ask for current, all, changes or new.")

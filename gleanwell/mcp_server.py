@@ -18,7 +18,7 @@ from gleanwell.schemas.errors import GleanwellError
 from gleanwell.schemas.questions import Unsettled
 from gleanwell.schemas.sinks import View
 from gleanwell.version import __version__
-from gleanwell.workflow.assisting import MOST_ROWS, Assistance
+from gleanwell.workflow.drafts.assisting import MOST_ROWS, Assistance
 
 Json = dict[str, Any]
 Description = Annotated[str, Field(description="What the user wants, in their own words, with the site's address.")]

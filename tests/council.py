@@ -1,7 +1,7 @@
 """One task that collects the made-up notices from a site."""
 
 from gleanwell.schemas.requirement import Requirement
-from gleanwell.workflow import running
+from gleanwell.workflow.runs import running
 from tests import notices
 
 

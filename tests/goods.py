@@ -3,7 +3,7 @@
 import json
 
 from gleanwell.schemas.validation import parse_config
-from gleanwell.workflow import running
+from gleanwell.workflow.runs import running
 from tests.shop import add_task, css, own_values
 
 GOODS = [{"name": f"Lamp {chr(97 + n % 26)}{chr(97 + n // 26)}", "price": n * 7 % 90 + 0.5} for n in range(40)]

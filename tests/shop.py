@@ -5,7 +5,8 @@ from hashlib import md5
 from html import escape
 
 from gleanwell.schemas.config import Config
-from gleanwell.workflow import importing, running
+from gleanwell.workflow.files import importing
+from gleanwell.workflow.runs import running
 from tests.sites import Reply
 
 NAME = "shop"

@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 
 from gleanwell.schemas.config import Access
 from gleanwell.schemas.errors import Refusal
-from gleanwell.workflow.allowance import Allowance
+from gleanwell.workflow.drafts.allowance import Allowance
 from tests.agents.pages import NOTICES, page, table
 from tests.sites import Reply, Site
 

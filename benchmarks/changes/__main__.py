@@ -17,7 +17,8 @@ from benchmarks.changes.editions import Original
 from benchmarks.replay import cases, serving
 from benchmarks.stored import NAME, Unfit, add_version, author, cut_off, fault_in, new_store, run
 from gleanwell.schemas.errors import Refusal
-from gleanwell.workflow import repairing, running
+from gleanwell.workflow.drafts import repairing
+from gleanwell.workflow.runs import running
 
 # These are also served through a script, which makes them tasks for the browser.
 SCRIPTED = ("quirk-base-href", "quirk-missing-fields", "quirk-lazy-images")

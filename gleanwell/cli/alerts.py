@@ -24,7 +24,7 @@ def add_alert(
 ) -> None:
     """Be told of the rows that meet a condition, from the next run on."""
     from gleanwell.schemas.tasks import AlertRule
-    from gleanwell.workflow import alerts
+    from gleanwell.workflow.operations import alerts
 
     with open_store() as store:
         alerts.add_alert(store, store.tasks.named(name), AlertRule(when=when, to=to), user())
@@ -46,7 +46,7 @@ def list_alerts(name: Name, as_json: AsJson = False) -> None:
 @alert_commands.command("remove")
 def remove_alert(name: Name, number: Annotated[int, typer.Argument(min=1, help="As `alert list` shows it.")]) -> None:
     """Remove an alert."""
-    from gleanwell.workflow import alerts
+    from gleanwell.workflow.operations import alerts
 
     with open_store() as store:
         task = store.tasks.named(name)

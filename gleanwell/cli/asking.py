@@ -70,7 +70,7 @@ def _option(reply: str, question: Question) -> Option:
 
 
 def example_rows(examples: Sequence[str] | None) -> list[Row]:
-    from gleanwell.workflow.authoring import checked_example
+    from gleanwell.workflow.drafts.authoring import checked_example
 
     try:
         return [checked_example(json.loads(text)) for text in examples or ()]

@@ -20,8 +20,8 @@ def mcp(
 ) -> None:
     """Serve the tools over MCP, on standard input and output, so that an assistant can author, run and read tasks."""
     from gleanwell.mcp_server import server
-    from gleanwell.workflow.allowance import Allowance
-    from gleanwell.workflow.assisting import Assistance
+    from gleanwell.workflow.drafts.allowance import Allowance
+    from gleanwell.workflow.drafts.assisting import Assistance
 
     with open_store() as store, Assistance(store, Allowance(allow_host or [], allow_secret or [])) as assistance:
         server(assistance).run("stdio")

@@ -8,7 +8,7 @@ import typer
 from gleanwell.cli.console import AsJson, Name, Out, Yes, open_store, print_json, say, user
 
 if TYPE_CHECKING:
-    from gleanwell.workflow.authoring import Order
+    from gleanwell.workflow.drafts.authoring import Order
 
 commands = typer.Typer()
 
@@ -44,8 +44,8 @@ def collect(
 ) -> None:
     """Make a task from a description, prove it on a sample, and collect its rows."""
     from gleanwell.cli.asking import example_rows
-    from gleanwell.workflow.authoring import Order
-    from gleanwell.workflow.similar_tasks import description_like
+    from gleanwell.workflow.drafts.authoring import Order
+    from gleanwell.workflow.drafts.similar_tasks import description_like
 
     if like:
         with open_store() as store:
@@ -69,7 +69,7 @@ def edit(
 ) -> None:
     """Give a task a new description. Its history, schedule and sinks stay."""
     from gleanwell.cli.asking import example_rows
-    from gleanwell.workflow.authoring import Order
+    from gleanwell.workflow.drafts.authoring import Order
 
     given = (_urls(urls), example_rows(example), hint or ())
     _author(
@@ -85,7 +85,8 @@ def repair(
     from gleanwell.cli import reviewing
     from gleanwell.cli.asking import example_rows, settled
     from gleanwell.cli.watching import publish_and_write
-    from gleanwell.workflow import outputs, repairing
+    from gleanwell.workflow.drafts import repairing
+    from gleanwell.workflow.runs import outputs
 
     rows, sink = example_rows(example), outputs.checked_sink(out, name)
     with open_store() as store:
@@ -131,7 +132,7 @@ def probe(
 ) -> None:
     """Print what a page offers: sections, forms, feeds, pagers and sets of records."""
     from gleanwell.cli.explaining import show_survey
-    from gleanwell.workflow.authoring import survey
+    from gleanwell.workflow.drafts.authoring import survey
 
     with open_store() as store:
         seen = survey(store, url, rate)
@@ -142,7 +143,8 @@ def _author(order: "Order", context: typer.Context, yes: bool) -> None:
     from gleanwell.cli.asking import settled
     from gleanwell.cli.reviewing import Reviewer
     from gleanwell.cli.watching import write_published
-    from gleanwell.workflow import authoring, outputs
+    from gleanwell.workflow.drafts import authoring
+    from gleanwell.workflow.runs import outputs
 
     with open_store() as store:
         draft = settled(
@@ -163,6 +165,6 @@ def _author(order: "Order", context: typer.Context, yes: bool) -> None:
 
 
 def _urls(path: Path | None) -> list[str]:
-    from gleanwell.workflow.url_lists import read_urls
+    from gleanwell.workflow.drafts.url_lists import read_urls
 
     return read_urls(path) if path else []

@@ -25,7 +25,7 @@ def validate(
     """Check a config without visiting the site."""
     from gleanwell.collectors.checks import check_config
     from gleanwell.schemas.validation import config_schema
-    from gleanwell.workflow.config_files import read_config
+    from gleanwell.workflow.files.config_files import read_config
 
     if schema:
         print_json(config_schema(with_plugins=True))
@@ -60,7 +60,7 @@ def history(name: Name, as_json: AsJson = False) -> None:
 @commands.command()
 def diff(name: Name, old: Number = None, new: Number = None) -> None:
     """Show how two config versions differ; by default the active one and the one that it replaced."""
-    from gleanwell.workflow import configs
+    from gleanwell.workflow.files import configs
 
     with open_store() as store:
         task = store.tasks.named(name, removed=True)
@@ -72,7 +72,7 @@ def diff(name: Name, old: Number = None, new: Number = None) -> None:
 @commands.command()
 def rollback(name: Name, version: Number = None) -> None:
     """Make an earlier config version active again; by default the one that the active one replaced."""
-    from gleanwell.workflow import configs
+    from gleanwell.workflow.files import configs
 
     with open_store() as store:
         task = store.tasks.named(name, removed=True)
@@ -94,7 +94,7 @@ def export_config(
 ) -> None:
     """Write a config version, to edit or to keep in git."""
     from gleanwell.sinks.files import replacing
-    from gleanwell.workflow.configs import config_text
+    from gleanwell.workflow.files.configs import config_text
 
     with open_store() as store:
         task = store.tasks.named(name, removed=True)
@@ -118,9 +118,10 @@ def import_config(
 ) -> None:
     """Put a config through the gate, as a new task or as the next version of one."""
     from gleanwell.cli.watching import collect_and_judge, refusal, run_to_end
-    from gleanwell.workflow import importing, outputs, running
-    from gleanwell.workflow.config_files import read_config
-    from gleanwell.workflow.estimating import estimate
+    from gleanwell.workflow.files import importing
+    from gleanwell.workflow.files.config_files import read_config
+    from gleanwell.workflow.runs import outputs, running
+    from gleanwell.workflow.runs.estimating import estimate
 
     if sample_only and out:
         raise UsageError("A sample's rows are not written out.", "Leave out --sample-only or --out.")

@@ -37,7 +37,7 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 def open_store() -> Store:
     from gleanwell.store import Store
-    from gleanwell.workflow.logs import start_logging
+    from gleanwell.workflow.operations.logs import start_logging
 
     store = Store()
     start_logging(store.settings)

@@ -50,7 +50,9 @@ def _isolate(home: str) -> None:
 
 def _author(description: str, out: str | None) -> None:
     from gleanwell.cli.reviewing import Reviewer
-    from gleanwell.workflow import authoring, configs, outputs, running
+    from gleanwell.workflow.drafts import authoring
+    from gleanwell.workflow.files import configs
+    from gleanwell.workflow.runs import outputs, running
 
     sink = outputs.checked_sink(out, TASK)
     say(f'$ gleanwell collect "{description}"')

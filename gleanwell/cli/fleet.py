@@ -25,7 +25,7 @@ def dump(
 ) -> None:
     """Write each task as a YAML file, to review and to keep in git."""
     from gleanwell.sinks.targets import describe
-    from gleanwell.workflow import saved_pages, task_files
+    from gleanwell.workflow.files import saved_pages, task_files
 
     failures = []
     with open_store() as store:
@@ -57,7 +57,7 @@ def apply(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Go on even where a task's history restarts.")] = False,
 ) -> None:
     """Make the store match a folder of task files: offline, and all or nothing."""
-    from gleanwell.workflow import applying
+    from gleanwell.workflow.files import applying
 
     with open_store() as store:
         changes, without_file = applying.apply(store, folder, user(), check=check, remove=remove, accept_losses=yes)
@@ -77,7 +77,7 @@ def apply(
 @commands.command("test")
 def check_saved_pages(folder: Folder, as_json: AsJson = False) -> None:
     """Run each task file on its saved pages, offline. Exits with 3 if any cell differs."""
-    from gleanwell.workflow import saved_pages, task_files
+    from gleanwell.workflow.files import saved_pages, task_files
 
     results = [saved_pages.check_on_saved_pages(*each) for each in task_files.read_folder(folder).items()]
     if as_json:
@@ -98,7 +98,7 @@ def check_saved_pages(folder: Folder, as_json: AsJson = False) -> None:
 @commands.command()
 def status(as_json: AsJson = False) -> None:
     """Show every task's health, worst first. Exits with 3 if any needs attention."""
-    from gleanwell.workflow.status import statuses
+    from gleanwell.workflow.operations.status import statuses
 
     with open_store() as store:
         found = statuses(store)
@@ -122,7 +122,7 @@ def status(as_json: AsJson = False) -> None:
 @commands.command()
 def backup(file: Annotated[Path, typer.Argument(help="The zip file to write.")]) -> None:
     """Write the whole store and its archive to one file. Runs may go on meanwhile."""
-    from gleanwell.workflow import fleet
+    from gleanwell.workflow.operations import fleet
 
     with open_store() as store:
         lost = fleet.back_up(store, file)
@@ -134,7 +134,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The zip file to write.")])
 @commands.command()
 def restore(file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")]) -> None:
     """Fill an empty store from a backup. The store may be SQLite or PostgreSQL, whichever the backup came from."""
-    from gleanwell.workflow import fleet
+    from gleanwell.workflow.operations import fleet
 
     with open_store() as store:
         fleet.restore(store, file)
@@ -143,7 +143,7 @@ def restore(file: Annotated[Path, typer.Argument(help="A file that `backup` wrot
 
 def run_all(as_json: bool) -> NoReturn:
     """`gleanwell run --all`."""
-    from gleanwell.workflow import fleet
+    from gleanwell.workflow.operations import fleet
 
     outcomes = []
     with open_store() as store:

@@ -33,7 +33,7 @@ def export(
 ) -> None:
     """Write stored rows, without a new run."""
     from gleanwell.sinks.targets import check_options, describe, parse_target
-    from gleanwell.workflow import outputs
+    from gleanwell.workflow.runs import outputs
 
     if since and rows not in (None, "changes", "new"):
         raise UsageError("--since gives changes.", "Leave out --rows.")
@@ -52,7 +52,7 @@ def export(
 @commands.command()
 def deliver(name: AnyName = None) -> None:
     """Send the rows that wait for a sink. Exits with 1 while any still do."""
-    from gleanwell.workflow import outputs
+    from gleanwell.workflow.runs import outputs
 
     with open_store() as store:
         outputs.require_delivered(store, store.tasks.named(name, removed=True).id if name else None)
@@ -69,7 +69,7 @@ def add_sink(
 ) -> None:
     """Add a sink, and send it the rows that are already published."""
     from gleanwell.sinks.targets import check_options, describe, parse_target
-    from gleanwell.workflow import outputs
+    from gleanwell.workflow.runs import outputs
 
     sink = parse_target(target, table=name, format=format, rows=rows, secret=secret)
     check_options(sink, rows=rows, format=format, secret=secret)
@@ -84,7 +84,7 @@ def add_sink(
 def list_sinks(name: Name, as_json: AsJson = False) -> None:
     """List a task's sinks, and what waits for each."""
     from gleanwell.sinks.targets import describe
-    from gleanwell.workflow import outputs
+    from gleanwell.workflow.runs import outputs
 
     with open_store() as store:
         task = store.tasks.named(name, removed=True)
@@ -104,7 +104,7 @@ def list_sinks(name: Name, as_json: AsJson = False) -> None:
 def remove_sink(name: Name, number: Annotated[int, typer.Argument(min=1, help="As `sink list` shows it.")]) -> None:
     """Remove a sink, and give up what waits for it. The rows stay in the store."""
     from gleanwell.sinks.targets import describe
-    from gleanwell.workflow import outputs
+    from gleanwell.workflow.runs import outputs
 
     with open_store() as store:
         task = store.tasks.named(name, removed=True)

@@ -57,7 +57,7 @@ def accept(
     out: Out = None,
 ) -> None:
     """Publish a refused run on your word."""
-    from gleanwell.workflow import accepting, outputs
+    from gleanwell.workflow.runs import accepting, outputs
 
     with open_store() as store:
         task = store.tasks.get(store.runs.get(run).task_id)

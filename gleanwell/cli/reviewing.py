@@ -18,9 +18,10 @@ from gleanwell.schemas.config import Config, Reader
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.tasks import Version
 from gleanwell.store import Store
-from gleanwell.workflow import configs, running
-from gleanwell.workflow.estimating import estimate
-from gleanwell.workflow.rounds import Draft, Observer
+from gleanwell.workflow.drafts.rounds import Draft, Observer
+from gleanwell.workflow.files import configs
+from gleanwell.workflow.runs import running
+from gleanwell.workflow.runs.estimating import estimate
 
 ROWS_SHOWN = 5
 

@@ -33,7 +33,8 @@ def run(
 ) -> None:
     """Run a task's active config, or go on with its interrupted run. Calls no model."""
     from gleanwell.cli.watching import run_to_end
-    from gleanwell.workflow import alerts, outputs, running
+    from gleanwell.workflow.operations import alerts
+    from gleanwell.workflow.runs import outputs, running
 
     if name is None or every:
         if name or not every or any((out, new_only, from_archive, workers > 1, max_pages, max_depth, max_seconds)):
@@ -79,7 +80,7 @@ def failures(
         dead = store.pages.of_run(chosen.id, failed=True)
         if retry:
             from gleanwell.cli.watching import run_to_end
-            from gleanwell.workflow import outputs, running
+            from gleanwell.workflow.runs import outputs, running
 
             sink = outputs.checked_sink(out, name)
             again = running.start(store, store.versions.active(task).id, from_archive=chosen.id, refetch=True)

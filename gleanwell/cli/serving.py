@@ -36,8 +36,8 @@ def schedule(
     as_json: AsJson = False,
 ) -> None:
     """Set, show or remove the times at which Airflow runs a task."""
-    from gleanwell.workflow import scheduling
-    from gleanwell.workflow.health import next_run
+    from gleanwell.workflow.operations import scheduling
+    from gleanwell.workflow.operations.health import next_run
 
     if cron and off:
         raise UsageError("A schedule cannot be both set and removed.", "Leave out the cron expression, or --off.")
@@ -65,7 +65,7 @@ def schedule(
 @commands.command()
 def manifest(watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date until stopped.")] = False) -> None:
     """Write, on this machine, the file from which Airflow learns the scheduled tasks."""
-    from gleanwell.workflow.manifest import manifest_path, write_manifest
+    from gleanwell.workflow.operations.manifest import manifest_path, write_manifest
 
     with open_store() as store:
         write_manifest(store)
@@ -86,7 +86,7 @@ def metrics(
     """Print or serve Prometheus metrics."""
     from prometheus_client import start_http_server
 
-    from gleanwell.workflow.metrics import StoreCollector, exposition
+    from gleanwell.workflow.operations.metrics import StoreCollector, exposition
 
     with open_store() as store:
         if port is None:

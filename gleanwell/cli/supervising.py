@@ -17,7 +17,7 @@ from gleanwell.cli.console import say
 from gleanwell.schemas import dag_names
 from gleanwell.schemas.errors import GleanwellError, UsageError
 from gleanwell.store import Store
-from gleanwell.workflow.manifest import write_manifest
+from gleanwell.workflow.operations.manifest import write_manifest
 
 # Without `--skip-serve-logs`, the scheduler would listen on every interface.
 _COMPONENTS = (("api-server",), ("scheduler", "--skip-serve-logs"), ("dag-processor",))

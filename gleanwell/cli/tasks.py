@@ -80,7 +80,7 @@ def show(name: Name, as_json: AsJson = False) -> None:
 @commands.command()
 def rename(name: Name, new_name: str) -> None:
     """Give a task another name. Its rows and history stay with it."""
-    from gleanwell.workflow import tasks
+    from gleanwell.workflow.operations import tasks
 
     with open_store() as store:
         tasks.rename(store, store.tasks.named(name, removed=True), new_name, user())
@@ -90,7 +90,7 @@ def rename(name: Name, new_name: str) -> None:
 @commands.command()
 def pause(name: Name) -> None:
     """Leave a task out of Airflow and of `run --all`. It keeps its schedule."""
-    from gleanwell.workflow import tasks
+    from gleanwell.workflow.operations import tasks
 
     with open_store() as store:
         tasks.set_paused(store, store.tasks.named(name), True, user())
@@ -100,7 +100,7 @@ def pause(name: Name) -> None:
 @commands.command()
 def resume(name: Name) -> None:
     """End a task's pause."""
-    from gleanwell.workflow import tasks
+    from gleanwell.workflow.operations import tasks
 
     with open_store() as store:
         tasks.set_paused(store, store.tasks.named(name), False, user())
@@ -114,7 +114,7 @@ def remove(
     yes: Yes = False,
 ) -> None:
     """Remove a task. Its rows are kept, unless it is purged."""
-    from gleanwell.workflow import tasks
+    from gleanwell.workflow.operations import tasks
 
     with open_store() as store:
         task = store.tasks.named(name, removed=purge)

@@ -18,7 +18,7 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Delete the pages and archives of old runs. Rows, their history and the last good run stay."""
-    from gleanwell.workflow import tasks
+    from gleanwell.workflow.operations import tasks
 
     with open_store() as store:
         keep = store.settings.retention_days if days is None else days
@@ -35,7 +35,7 @@ def prune(
 @commands.command()
 def doctor(as_json: AsJson = False) -> None:
     """Check the settings, store, archive, browser, model endpoint and Airflow."""
-    from gleanwell.workflow.doctor import examine
+    from gleanwell.workflow.operations.doctor import examine
 
     checks = examine()
     if as_json:

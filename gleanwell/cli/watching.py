@@ -14,7 +14,7 @@ from gleanwell.schemas.runs import BUDGET_STOPS, Progress
 from gleanwell.schemas.sinks import Sink
 from gleanwell.sinks.targets import describe
 from gleanwell.store import Store
-from gleanwell.workflow import outputs, running
+from gleanwell.workflow.runs import outputs, running
 
 # The rest are in `gleanwell report`.
 FINDINGS_SHOWN = 5

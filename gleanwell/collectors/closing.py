@@ -10,11 +10,11 @@ from gleanwell.schemas.config import Pager
 from gleanwell.schemas.documents import Outcome
 from gleanwell.schemas.runs import Ending, PageFacts, Run, Stop, StopReason
 from gleanwell.store import Store
+from gleanwell.store.crawl.leases import Lease
+from gleanwell.store.crawl.run_control import RunControl
 from gleanwell.store.database import CHUNK
-from gleanwell.store.leases import Lease
-from gleanwell.store.namesakes import match_namesakes
+from gleanwell.store.published.namesakes import match_namesakes
 from gleanwell.store.rows import Staging
-from gleanwell.store.run_control import RunControl
 
 _STOPS: dict[Outcome | None, StopReason] = {"wall": "wall", "denied": "wall", "robots": "robots"}
 _SOUND_STOPS: list[StopReason] = ["sample", "known", "scope", "complete"]

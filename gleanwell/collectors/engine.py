@@ -21,9 +21,9 @@ from gleanwell.schemas.errors import GleanwellError
 from gleanwell.schemas.frontier import Claim, Result, Standing
 from gleanwell.schemas.runs import Progress, Run
 from gleanwell.store import Store
-from gleanwell.store.frontier import Frontier
-from gleanwell.store.leases import Lease
-from gleanwell.store.sessions import RunSession
+from gleanwell.store.crawl.frontier import Frontier
+from gleanwell.store.crawl.leases import Lease
+from gleanwell.store.crawl.sessions import RunSession
 from gleanwell.web.client import Client
 from gleanwell.web.credentials import Secrets
 from gleanwell.web.outcomes import RESPONSES

@@ -19,8 +19,8 @@ from gleanwell.schemas.documents import Document, Request, Visit, VisitEnding
 from gleanwell.schemas.frontier import Claim, Earlier, Result
 from gleanwell.schemas.runs import Run
 from gleanwell.store import Store
+from gleanwell.store.crawl.frontier import Frontier
 from gleanwell.store.database import StoreError
-from gleanwell.store.frontier import Frontier
 from gleanwell.web.client import Client
 from gleanwell.web.outcomes import FetchFailure
 from gleanwell.web.replies import has_closing

@@ -10,9 +10,9 @@ from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import SearchStage
 from gleanwell.schemas.filters import DateRange
 from gleanwell.schemas.runs import SOURCE, Fate, Run
-from gleanwell.store.leases import Lease
-from gleanwell.store.removals import MOST_READINGS, Missing, note_missing
-from gleanwell.store.run_control import RunControl
+from gleanwell.store.crawl.leases import Lease
+from gleanwell.store.crawl.removals import MOST_READINGS, Missing, note_missing
+from gleanwell.store.crawl.run_control import RunControl
 
 
 class Fates:

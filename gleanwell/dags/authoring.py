@@ -24,7 +24,7 @@ _APPROVAL_WAIT = timedelta(days=14)
 def draft(store: Store, context: Context) -> int:
     """Probe, understand, instantiate, sample, gate and the rounds of feedback. They loop, so they are one task."""
     from gleanwell.schemas.drafts import Asked
-    from gleanwell.workflow import drafting, jobs
+    from gleanwell.workflow.review import drafting, jobs
 
     params, dag_run = context["params"], context["dag_run"]
     job_id = params.get("job")
@@ -68,7 +68,8 @@ class Approval(HITLOperator):
 
 
 def activate(store: Store, context: Context) -> None:
-    from gleanwell.workflow import jobs, outputs
+    from gleanwell.workflow.review import jobs
+    from gleanwell.workflow.runs import outputs
 
     job = store.jobs.get(context["ti"].xcom_pull(task_ids="draft"))
     answer = context["ti"].xcom_pull(task_ids=dag_names.APPROVAL)

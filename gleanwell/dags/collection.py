@@ -33,7 +33,7 @@ def validate(store: Store, context: Context) -> int:
 
 
 def sample(store: Store, context: Context) -> int:
-    from gleanwell.workflow import running
+    from gleanwell.workflow.runs import running
 
     run_id = running.start(store, _from(context, "validate"), "sample", scheduled_at=context["dag_run"].run_after)
     return running.collect(store, run_id, secrets=secret).id
@@ -41,7 +41,8 @@ def sample(store: Store, context: Context) -> int:
 
 def gate_sample(store: Store, context: Context) -> list[int]:
     """Opens the full run once the sample has passed, and gives a share for each worker."""
-    from gleanwell.workflow import running, scheduling
+    from gleanwell.workflow.operations import scheduling
+    from gleanwell.workflow.runs import running
 
     _gate(store, context, _from(context, "sample"))
     scheduled_at = context["dag_run"].run_after
@@ -52,7 +53,7 @@ def gate_sample(store: Store, context: Context) -> list[int]:
 
 
 def collect(store: Store, context: Context) -> None:
-    from gleanwell.workflow import running
+    from gleanwell.workflow.runs import running
 
     running.collect(store, _full_run(context), secrets=secret)
 
@@ -63,7 +64,7 @@ def gate(store: Store, context: Context) -> None:
 
 def publish(store: Store, context: Context) -> dict[str, int]:
     """Sinks are tried first, for the sake of DAGs that read them. One that is down does not hold back the asset."""
-    from gleanwell.workflow import outputs, running
+    from gleanwell.workflow.runs import outputs, running
 
     run = running.publish(store, _full_run(context))
     task, counters = store.tasks.get(run.task_id), store.runs.counters(run.id)
@@ -85,7 +86,7 @@ def publish(store: Store, context: Context) -> dict[str, int]:
 
 def deliver(store: Store, context: Context) -> None:
     """Fails, and is tried again, while rows wait for a sink."""
-    from gleanwell.workflow import outputs
+    from gleanwell.workflow.runs import outputs
 
     task = _task(store, context)
     try:
@@ -100,7 +101,7 @@ class AfterFailure(TriggerDagRunOperator):
     """Sends the alerts, and starts a repair if the task has opted in and the config is to blame."""
 
     def execute(self, context: Context) -> None:
-        from gleanwell.workflow import jobs
+        from gleanwell.workflow.review import jobs
 
         with opened(self) as store:
             task = store.tasks.find(_task_name(context))
@@ -134,7 +135,7 @@ def _full_run(context: Context) -> int:
 
 
 def _gate(store: Store, context: Context, run_id: int) -> None:
-    from gleanwell.workflow import running
+    from gleanwell.workflow.runs import running
 
     report, url = running.gate(store, run_id), link_to(context, f"runs/{run_id}/report")
     if not report.passed:

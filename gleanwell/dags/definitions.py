@@ -14,7 +14,7 @@ from gleanwell.dags import authoring, collection, notifying
 from gleanwell.dags.step import LinkedStep, Step
 from gleanwell.schemas import dag_names
 from gleanwell.settings import load_settings
-from gleanwell.workflow.manifest import read_manifest
+from gleanwell.workflow.operations.manifest import read_manifest
 
 log = logging.getLogger("gleanwell.dags")
 

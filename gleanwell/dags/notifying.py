@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from gleanwell.schemas.tasks import Task
     from gleanwell.store import Store
-    from gleanwell.workflow.channels import Alert
+    from gleanwell.workflow.operations.channels import Alert
 
 # Set when the DAG file is loaded. They are not arguments of an operator, which Airflow would store and show.
 NOTIFIERS: list[BaseNotifier] = []
@@ -22,7 +22,7 @@ NOTIFIERS: list[BaseNotifier] = []
 def notify(store: Store, context: Context, task: Task) -> bool:
     """An alert that cannot be sent must not fail a good run. The next check sends it."""
     from gleanwell.dags.step import secret
-    from gleanwell.workflow.alerts import try_alerts
+    from gleanwell.workflow.operations.alerts import try_alerts
 
     return not try_alerts(store, task.id, [partial(_send, notifier, context) for notifier in NOTIFIERS], secret)
 
@@ -30,7 +30,7 @@ def notify(store: Store, context: Context, task: Task) -> bool:
 def watch(store: Store, context: Context) -> None:
     """Finds what no run reports: tasks that have stopped, and deliveries that still wait."""
     from gleanwell.dags.step import secret
-    from gleanwell.workflow.outputs import require_delivered
+    from gleanwell.workflow.runs.outputs import require_delivered
 
     try:
         require_delivered(store, secrets=secret)

@@ -46,7 +46,7 @@ class Blanks(NamedTuple):
 
 def study_blanks(evidence: Evidence, column: ColumnTally) -> Blanks:
     name = column.column.name
-    blanks = list(evidence.inspector.behind(column.blank.items, column.stage))
+    blanks = list(evidence.inspector.specimens_of(column.blank.items, column.stage))
     if not blanks or column.stage is None:
         return Blanks(0, [], False)
     usual = _usual_places(evidence, name, column.stage)

@@ -95,7 +95,7 @@ class Inspector:
     def specimens(self, stage: int) -> Iterator[Specimen]:
         return (specimen for page in self.pages(stage) for specimen in page.specimens)
 
-    def behind(self, rows: Iterable[StagedRow], stage: int | None) -> Iterator[tuple[StagedRow, Specimen]]:
+    def specimens_of(self, rows: Iterable[StagedRow], stage: int | None) -> Iterator[tuple[StagedRow, Specimen]]:
         """Each row with the record that a stage gave to it."""
         for row in rows:
             for origin in row.origins:

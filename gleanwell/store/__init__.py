@@ -5,17 +5,17 @@ from typing import Self
 from gleanwell.settings import Settings, load_settings
 from gleanwell.store.alerts import Alerts
 from gleanwell.store.archive import Archive
+from gleanwell.store.crawl.rates import Rates
 from gleanwell.store.database import Database
-from gleanwell.store.deliveries import Deliveries
-from gleanwell.store.history import History
 from gleanwell.store.jobs import Jobs
 from gleanwell.store.pages import Pages
-from gleanwell.store.privacy import make_private
-from gleanwell.store.rates import Rates
+from gleanwell.store.published.deliveries import Deliveries
+from gleanwell.store.published.history import History
 from gleanwell.store.rows import Rows
 from gleanwell.store.runs import Runs
 from gleanwell.store.schema import bring_to_head
 from gleanwell.store.tasks import Tasks
+from gleanwell.store.upkeep.privacy import make_private
 from gleanwell.store.versions import Versions
 
 

@@ -15,7 +15,7 @@ from gleanwell.schemas.documents import Document
 from gleanwell.schemas.runs import Location
 from gleanwell.settings import Settings
 from gleanwell.store.database import StoreError
-from gleanwell.store.privacy import make_private
+from gleanwell.store.upkeep.privacy import make_private
 
 # Compression is a large share of a page's cost, and higher levels gain only a few percent on HTML.
 LEVEL = 1

@@ -14,7 +14,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceEr
 
 from gleanwell.schemas.errors import GleanwellError, UsageError
 from gleanwell.settings import Settings
-from gleanwell.store.privacy import make_private
+from gleanwell.store.upkeep.privacy import make_private
 
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, Select, and_, bindparam, select
 
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.runs import MARK, SOURCE, Origin, StagedRow
+from gleanwell.store.crawl.leases import Lease
 from gleanwell.store.database import AnyRow, Database
 from gleanwell.store.encoding import digest, dumps, loads, storable
-from gleanwell.store.leases import Lease
 from gleanwell.store.tables import known, revisions, staged
 
 _ROWS = select(staged.c.position, staged.c.key, staged.c.data, staged.c.notes)

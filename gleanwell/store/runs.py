@@ -12,8 +12,8 @@ from gleanwell.schemas.errors import GleanwellError, UsageError
 from gleanwell.schemas.report import Report
 from gleanwell.schemas.runs import BUDGET_STOPS, Run, RunKind, RunState
 from gleanwell.schemas.tasks import Version
+from gleanwell.store.crawl.leases import living_workers
 from gleanwell.store.database import AnyRow, Database
-from gleanwell.store.leases import living_workers
 from gleanwell.store.tables import counters, pages, runs
 from gleanwell.store.tasks import lock_task
 

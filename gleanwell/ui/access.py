@@ -18,7 +18,7 @@ from fastapi.concurrency import run_in_threadpool
 from gleanwell.schemas import dag_names
 from gleanwell.schemas.tasks import Job
 from gleanwell.store import Store
-from gleanwell.workflow.jobs import is_new_task
+from gleanwell.workflow.review.jobs import is_new_task
 
 # No task can have this name, so only a right on all DAGs covers it.
 EVERY_TASK = dag_names.scheduled("*")

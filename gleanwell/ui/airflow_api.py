@@ -17,7 +17,7 @@ from gleanwell.schemas.tasks import Job, Task
 from gleanwell.store import Store
 from gleanwell.ui import AIRFLOW_APP
 from gleanwell.ui.access import Who
-from gleanwell.workflow import jobs
+from gleanwell.workflow.review import jobs
 
 # Airflow's own limit on a page of results.
 _PAGE = 100

@@ -19,9 +19,9 @@ from gleanwell.ui.access import Stored
 from gleanwell.ui.airflow_api import Airflow, secret
 from gleanwell.ui.rendering import Number, Pages, Text, Ticked
 from gleanwell.ui.schedules import Picking
-from gleanwell.workflow import correcting, jobs
-from gleanwell.workflow.alternatives import Click
-from gleanwell.workflow.authoring import checked_description
+from gleanwell.workflow.drafts.authoring import checked_description
+from gleanwell.workflow.review import correcting, jobs
+from gleanwell.workflow.review.alternatives import Click
 
 router = APIRouter(prefix="/jobs/{job_id}")
 

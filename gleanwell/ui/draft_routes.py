@@ -11,10 +11,11 @@ from gleanwell.ui import correction_routes, page_copy
 from gleanwell.ui.access import Stored, Who
 from gleanwell.ui.airflow_api import Airflow
 from gleanwell.ui.rendering import Pages, Text, Ticked
-from gleanwell.workflow import configs, jobs
-from gleanwell.workflow.authoring import checked_description
-from gleanwell.workflow.draft_pages import pages_of
-from gleanwell.workflow.previewing import text_of
+from gleanwell.workflow.drafts.authoring import checked_description
+from gleanwell.workflow.files import configs
+from gleanwell.workflow.review import jobs
+from gleanwell.workflow.review.draft_pages import pages_of
+from gleanwell.workflow.review.previewing import text_of
 
 router = APIRouter()
 router.include_router(correction_routes.router)

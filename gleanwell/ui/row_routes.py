@@ -21,7 +21,7 @@ from gleanwell.ui.access import Stored
 from gleanwell.ui.airflow_api import Airflow
 from gleanwell.ui.rendering import HEADERS, Pages
 from gleanwell.ui.task_routes import heading_of
-from gleanwell.workflow import browsing, shipments
+from gleanwell.workflow.runs import browsing, shipments
 
 router = APIRouter()
 

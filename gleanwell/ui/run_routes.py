@@ -7,8 +7,8 @@ from gleanwell.quality.reporting.page import facts_of
 from gleanwell.ui.access import EVERY_TASK, Stored, Who
 from gleanwell.ui.airflow_api import secret
 from gleanwell.ui.rendering import POLICY, Pages
-from gleanwell.workflow import accepting, outputs
-from gleanwell.workflow.metrics import exposition
+from gleanwell.workflow.operations.metrics import exposition
+from gleanwell.workflow.runs import accepting, outputs
 
 router = APIRouter()
 

@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.tasks import Schedule
-from gleanwell.workflow.scheduling import check_timezone, next_tick
+from gleanwell.workflow.operations.scheduling import check_timezone, next_tick
 
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 RHYTHMS = {

@@ -15,7 +15,8 @@ from gleanwell.ui.airflow_api import Airflow, secret
 from gleanwell.ui.rendering import Pages, Text, Ticked
 from gleanwell.ui.schedules import Picking
 from gleanwell.ui.task_routes import heading_of
-from gleanwell.workflow import alerts, outputs, scheduling
+from gleanwell.workflow.operations import alerts, scheduling
+from gleanwell.workflow.runs import outputs
 
 router = APIRouter()
 

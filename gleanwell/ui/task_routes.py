@@ -13,9 +13,11 @@ from gleanwell.store import Store
 from gleanwell.ui.access import Stored, Who, dag_for
 from gleanwell.ui.airflow_api import Airflow, AirflowApi
 from gleanwell.ui.rendering import Number, Pages, Ticked
-from gleanwell.workflow import browsing, configs, tasks
-from gleanwell.workflow.health import health_of
-from gleanwell.workflow.status import statuses
+from gleanwell.workflow.files import configs
+from gleanwell.workflow.operations import tasks
+from gleanwell.workflow.operations.health import health_of
+from gleanwell.workflow.operations.status import statuses
+from gleanwell.workflow.runs import browsing
 
 router = APIRouter()
 

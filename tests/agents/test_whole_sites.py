@@ -4,9 +4,9 @@ import pytest
 
 from gleanwell.agents.requirement.secrets import find_login
 from gleanwell.schemas.errors import Refusal, UsageError
-from gleanwell.workflow import running
-from gleanwell.workflow.authoring import Order, draft
-from gleanwell.workflow.repairing import repair
+from gleanwell.workflow.drafts.authoring import Order, draft
+from gleanwell.workflow.drafts.repairing import repair
+from gleanwell.workflow.runs import running
 from tests.extraction.files.test_word_and_zip import zipped
 from tests.goods import GOODS
 from tests.shop import own_values

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from gleanwell.schemas.validation import SHIPPED, as_json, config_schema
-from gleanwell.workflow.config_files import read_config
-from gleanwell.workflow.configs import config_text
+from gleanwell.workflow.files.config_files import read_config
+from gleanwell.workflow.files.configs import config_text
 from tests.shop import Shop, css, own_values
 from tests.sites import Site
 

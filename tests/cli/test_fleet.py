@@ -189,7 +189,7 @@ def test_tasks_of_different_hosts_overlap(site, shop, store, gleanwell):
 
 
 def test_a_backup_taken_during_a_run_is_restored_and_goes_on(site, shop, store, gleanwell, monkeypatch, tmp_path):
-    from gleanwell.workflow import fleet
+    from gleanwell.workflow.operations import fleet
 
     version = shop.task(store)
     published(store, version)

@@ -14,9 +14,9 @@ from gleanwell.collectors.chain import Chain
 from gleanwell.collectors.results import Results
 from gleanwell.schemas.frontier import Result
 from gleanwell.store import Store, tables
-from gleanwell.store.frontier import Frontier
-from gleanwell.store.leases import Lease, LeaseLost
-from gleanwell.workflow import running
+from gleanwell.store.crawl.frontier import Frontier
+from gleanwell.store.crawl.leases import Lease, LeaseLost
+from gleanwell.workflow.runs import running
 from tests.servers import Postgres, wait_until
 from tests.shop import collected, own_values
 from tests.terminal import ended, started

@@ -4,8 +4,8 @@ import psutil
 import pytest
 
 from gleanwell.collectors import reader
-from gleanwell.workflow import running
-from gleanwell.workflow.estimating import estimate
+from gleanwell.workflow.runs import running
+from gleanwell.workflow.runs.estimating import estimate
 from tests.shop import collected, css, item, own_values, published
 from tests.sites import Reply, Site, in_turn, redirect
 

@@ -7,7 +7,7 @@ import pytest
 
 from gleanwell.quality.rules.losses import usual_fall
 from gleanwell.schemas.tasks import Schedule
-from gleanwell.workflow.accepting import accept
+from gleanwell.workflow.runs.accepting import accept
 from tests.goods import CARD, GOODS, LINK, Task, cards, listing, paged
 from tests.shop import css
 from tests.sites import Reply, in_turn, redirect

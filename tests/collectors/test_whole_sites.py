@@ -11,7 +11,7 @@ from gleanwell.schemas.config import Config, ListStage, Start
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.validation import parse_config
 from gleanwell.templates.filling import _STAGES, Slots, fill
-from gleanwell.workflow import running
+from gleanwell.workflow.runs import running
 from tests.goods import CARD, GOODS, LINK, Task, api, at, cards, listing, paged
 from tests.shop import css
 from tests.sites import Reply

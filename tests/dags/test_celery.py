@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from gleanwell.settings import Settings
 from gleanwell.store import Store, tables
-from gleanwell.workflow.scheduling import set_schedule
+from gleanwell.workflow.operations.scheduling import set_schedule
 from tests import notices
 from tests.council import Council
 from tests.dags.topology import ROOT, SECRETS, Topology, compose_config, kill

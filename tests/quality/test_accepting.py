@@ -1,9 +1,9 @@
 import pytest
 
 from gleanwell.schemas.errors import UsageError
-from gleanwell.workflow.accepting import accept
-from gleanwell.workflow.authoring import Order, draft
-from gleanwell.workflow.rounds import Unrepaired
+from gleanwell.workflow.drafts.authoring import Order, draft
+from gleanwell.workflow.drafts.rounds import Unrepaired
+from gleanwell.workflow.runs.accepting import accept
 from tests.notices import api, listing, notices
 
 ITEMS = notices()

@@ -7,7 +7,7 @@ from sqlalchemy import func
 
 from gleanwell.quality.rules.registry import RULES
 from gleanwell.store.tables import staged
-from gleanwell.workflow import running
+from gleanwell.workflow.runs import running
 from tests.notices import api, card, css, fields, listing, notices, page, table
 from tests.quality.test_changes import swapped
 from tests.quality.test_first_run import found, with_field

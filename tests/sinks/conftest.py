@@ -1,7 +1,7 @@
 import pytest
 
 from gleanwell.sinks.shipment import Shipment
-from gleanwell.workflow import outputs
+from gleanwell.workflow.runs import outputs
 
 
 @pytest.fixture(autouse=True)

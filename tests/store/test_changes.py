@@ -6,8 +6,8 @@ from sqlalchemy import func, select
 import gleanwell as package
 from gleanwell.schemas.errors import UsageError
 from gleanwell.store.tables import staged
-from gleanwell.workflow import browsing
-from gleanwell.workflow.conditions import parse_condition
+from gleanwell.workflow.operations.conditions import parse_condition
+from gleanwell.workflow.runs import browsing
 from tests.shop import item, published
 from tests.sites import Reply, Site, in_turn
 

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from gleanwell.schemas.errors import Refusal, UsageError
-from gleanwell.workflow import running
+from gleanwell.workflow.runs import running
 from tests.shop import collected, item, own_values, published
 from tests.sites import Reply
 

@@ -14,7 +14,8 @@ from gleanwell.schemas.errors import GleanwellError
 from gleanwell.settings import Settings
 from gleanwell.store import Store
 from gleanwell.store.tables import jobs as jobs_table
-from gleanwell.workflow import drafting, jobs, scheduling, tasks
+from gleanwell.workflow.operations import scheduling, tasks
+from gleanwell.workflow.review import drafting, jobs
 from tests import notices
 from tests.council import Council
 from tests.scripted_model import ScriptedModel, plan, submit, value_id

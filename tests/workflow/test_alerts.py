@@ -5,8 +5,8 @@ import pytest
 
 from gleanwell.schemas.errors import GleanwellError
 from gleanwell.store import Store
-from gleanwell.workflow.alerts import send_alerts
-from gleanwell.workflow.scheduling import set_schedule
+from gleanwell.workflow.operations.alerts import send_alerts
+from gleanwell.workflow.operations.scheduling import set_schedule
 from tests.notices import api, listing, notices
 from tests.sites import Reply, Site, in_turn
 

@@ -1,8 +1,8 @@
 from prometheus_client.parser import text_string_to_metric_families
 
 from gleanwell.schemas.requirement import Account, ModelCall, Plan
-from gleanwell.workflow import running
-from gleanwell.workflow.metrics import exposition
+from gleanwell.workflow.operations.metrics import exposition
+from gleanwell.workflow.runs import running
 from tests.council import Council
 from tests.notices import listing, notices
 from tests.sites import Reply, in_turn

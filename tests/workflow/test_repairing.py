@@ -5,15 +5,15 @@ import re
 import pytest
 
 from gleanwell.agents.drivers.builtin.guidance import Guidance
-from gleanwell.agents.drivers.builtin.mending.records import mined
+from gleanwell.agents.drivers.builtin.repair.records import mined
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records
 from gleanwell.schemas.documents import Document
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.rules import CssRecords
-from gleanwell.workflow import running
-from gleanwell.workflow.repairing import repair
-from gleanwell.workflow.rounds import ROUNDS, Unrepaired
+from gleanwell.workflow.drafts.repairing import repair
+from gleanwell.workflow.drafts.rounds import ROUNDS, Unrepaired
+from gleanwell.workflow.runs import running
 from tests.notices import NAMES, SITES, api, card, css, listing, notices, page, sheet, table
 from tests.sites import Reply
 

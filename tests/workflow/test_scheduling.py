@@ -5,9 +5,9 @@ import pytest
 
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.tasks import Schedule
-from gleanwell.workflow import tasks
-from gleanwell.workflow.manifest import read_manifest
-from gleanwell.workflow.scheduling import first_missed, next_tick, set_schedule
+from gleanwell.workflow.operations import tasks
+from gleanwell.workflow.operations.manifest import read_manifest
+from gleanwell.workflow.operations.scheduling import first_missed, next_tick, set_schedule
 from tests.council import Council
 from tests.notices import api, notices
 from tests.sites import Reply

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from gleanwell.schemas.tasks import Schedule
-from gleanwell.workflow.scheduling import next_tick
+from gleanwell.workflow.operations.scheduling import next_tick
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ class Candidate:
 
 
 @dataclass(eq=False)
-class Offer:
+class RecordSet:
     """A set of records, and the candidates for their fields. Without a rule, each page is one record."""
 
     rule: Records | None
@@ -105,7 +105,7 @@ class Offer:
             self._values[key] = values
         return self._values[key]
 
-    def over(self, records: list[Record]) -> "Offer":
+    def over(self, records: list[Record]) -> "RecordSet":
         return replace(self, records=records)
 
 

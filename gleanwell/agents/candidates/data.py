@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Pool, spread
+from gleanwell.agents.candidates.candidate import Candidate, Name, Pool, RecordSet, spread
 from gleanwell.agents.candidates.markup import own_selectors
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
@@ -82,7 +82,7 @@ def _file_type(value: str) -> list[Name]:
     return [Name(found[1], "markup")] if found else []
 
 
-def json_offers(page: Page, script: str | None = None, data: Any = None) -> list[Offer]:
+def json_offers(page: Page, script: str | None = None, data: Any = None) -> list[RecordSet]:
     data = page.json if script is None else data
     arrays, whole = dict(_arrays(data, "")), len(json.dumps(data))
     shares = {path: len(json.dumps(json_at(data, path))) / whole for path in arrays}
@@ -91,7 +91,7 @@ def json_offers(page: Page, script: str | None = None, data: Any = None) -> list
         rule = JsonRecords(path=path, script=script)
         if members := records(page, rule):
             prominence = shares[path] * len(members) / (len(members) + 1) * _PER_LEVEL ** (3 * path.count("[]."))
-            offers.append(Offer(rule, members, _json_candidates(members, arrays[path]), prominence, path))
+            offers.append(RecordSet(rule, members, _json_candidates(members, arrays[path]), prominence, path))
     return offers
 
 
@@ -109,16 +109,16 @@ def embedded_data(page: Page) -> Iterator[tuple[str, Any]]:
                 yield selector, parse_json(text)
 
 
-def embedded_offers(page: Page) -> Iterator[Offer]:
+def embedded_offers(page: Page) -> Iterator[RecordSet]:
     for selector, data in embedded_data(page):
         for offer in json_offers(page, selector, data):
             offer.prominence *= 0.3
             yield offer
 
 
-def json_document_offer(pages: list[Page]) -> Offer:
+def json_document_offer(pages: list[Page]) -> RecordSet:
     members = [Record(page, data=page.json) for page in pages]
-    return Offer(None, members, _json_candidates(members, []))
+    return RecordSet(None, members, _json_candidates(members, []))
 
 
 def _arrays(data: Any, path: str, columns: list[str] | None = None) -> Iterator[tuple[str, list[str]]]:
@@ -176,7 +176,7 @@ def _json_candidates(members: list[Record], columns: list[str]) -> list[Candidat
     return pool.all()
 
 
-def xml_offers(page: Page) -> list[Offer]:
+def xml_offers(page: Page) -> list[RecordSet]:
     whole = _text_length(page.xml) or 1
     paths = Counter(_path(element) for element in page.xml.iter() if len(element) or element.attrib)
     offers = []
@@ -188,7 +188,7 @@ def xml_offers(page: Page) -> list[Offer]:
             for record in spread(members, _MINED_RECORDS):
                 for candidate in _xml_candidates(record.element, "", ()):
                     pool.add(candidate)
-            offers.append(Offer(rule, members, pool.all(), share * _PER_LEVEL ** (3 * path.count("/") - 6), path))
+            offers.append(RecordSet(rule, members, pool.all(), share * _PER_LEVEL ** (3 * path.count("/") - 6), path))
     return offers
 
 

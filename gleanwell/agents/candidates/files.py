@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Pool
+from gleanwell.agents.candidates.candidate import Candidate, Name, Pool, RecordSet
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records
 from gleanwell.extraction.tables import Table, is_named
@@ -12,7 +12,7 @@ from gleanwell.schemas.rules import About, Cell, FileRecords, Labelled, Rule
 _METADATA = 0.8
 
 
-def table_offers(page: Page) -> Iterator[Offer]:
+def table_offers(page: Page) -> Iterator[RecordSet]:
     """Tables with the same headers are offered one by one, and together."""
     tables = [table for table in page.file.tables if table.rows]
     cells = sum(len(table.rows) * len(table.headers) for table in tables)
@@ -27,7 +27,9 @@ def table_offers(page: Page) -> Iterator[Offer]:
             if repr(rule) not in met and (members := records(page, rule)):
                 met.add(repr(rule))
                 title = f"{table.name} {table.title}" if rule.name or len(twins) == 1 else ""
-                yield Offer(rule, members, _columns(table), len(members) * len(table.headers) / cells, title.strip())
+                yield RecordSet(
+                    rule, members, _columns(table), len(members) * len(table.headers) / cells, title.strip()
+                )
 
 
 def _columns(table: Table) -> list[Candidate]:
@@ -39,7 +41,7 @@ def _columns(table: Table) -> list[Candidate]:
     return found
 
 
-def file_offer(pages: list[Page]) -> Offer:
+def file_offer(pages: list[Page]) -> RecordSet:
     pool = Pool()
     for page in pages:
         for label, value in page.file.labels.items():
@@ -50,4 +52,4 @@ def file_offer(pages: list[Page]) -> Offer:
             )
         pool.add(Candidate(Rule(source=About(fact="text")), page.file.text, [], {"article"}))
         pool.add(Candidate(Rule(source=About(fact="url")), page.url, [], {"link", "page_title"}))
-    return Offer(None, [Record(page) for page in pages], pool.all())
+    return RecordSet(None, [Record(page) for page in pages], pool.all())

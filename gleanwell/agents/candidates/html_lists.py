@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from statistics import mean
 
-from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Pool, spread
+from gleanwell.agents.candidates.candidate import Candidate, Name, Pool, RecordSet, spread
 from gleanwell.agents.candidates.html_groups import group_candidates, heads_over, title_above
 from gleanwell.agents.candidates.html_leads import with_leads
 from gleanwell.agents.candidates.html_selectors import unique_selectors
@@ -43,7 +43,7 @@ RecordPicker = Callable[[list[Record]], list[Record]]
 """Picks out the records of a set that have to be mined, such as those that hold the user's examples."""
 
 
-def list_offers(page: Page, pick: RecordPicker | None = None, least: int = 2) -> list[Offer]:
+def list_offers(page: Page, pick: RecordPicker | None = None, least: int = 2) -> list[RecordSet]:
     offers = list(_tables(page, pick))
     rows = {record.anchor for offer in offers for record in offer.records}
     sets = [found for found in repeated_sets(page, least) if not _is_table_again(found, rows)]
@@ -62,7 +62,7 @@ def list_offers(page: Page, pick: RecordPicker | None = None, least: int = 2) ->
     for found in chosen:
         if members := records(page, found.rule):
             candidates = record_candidates(members, pick)
-            offers.append(Offer(found.rule, members, candidates, found.prominence, title_above(members)))
+            offers.append(RecordSet(found.rule, members, candidates, found.prominence, title_above(members)))
     return [*offers, *_tables_across(page)]
 
 
@@ -129,7 +129,7 @@ def _box_candidates(record: Record, first: Record) -> Iterator[Candidate]:
         yield candidate
 
 
-def _tables(page: Page, pick: RecordPicker | None) -> Iterator[Offer]:
+def _tables(page: Page, pick: RecordPicker | None) -> Iterator[RecordSet]:
     """Tables with the same headers may be one table that the page has cut up, and are offered one by one too."""
     alike: dict[tuple[str, tuple[str, ...]], list[Element]] = defaultdict(list)
     for selector in ("table", GRID):
@@ -147,10 +147,10 @@ def _tables(page: Page, pick: RecordPicker | None) -> Iterator[Offer]:
         rule = TableRecords(selector=selector, headers=named or list(headers))
         if members := records(page, rule):
             prominence = min(1.0, _TABLE_BONUS * prominence_of(rows, layout_of(page.html)))
-            yield Offer(rule, members, record_candidates(members, pick, headers), prominence, title_above(members))
+            yield RecordSet(rule, members, record_candidates(members, pick, headers), prominence, title_above(members))
 
 
-def _tables_across(page: Page) -> Iterator[Offer]:
+def _tables_across(page: Page) -> Iterator[RecordSet]:
     """Only where the values of a line are of one sort, and those of a column are not."""
     for element in xpath(page.html, _SMALL_TABLES):
         table = read_across(element)
@@ -163,7 +163,7 @@ def _tables_across(page: Page) -> Iterator[Offer]:
             members = records(page, rule)
             candidates = [c for c in record_candidates(members, None, table.headers) if "group" not in c.traits]
             prominence = min(1.0, _TABLE_BONUS * prominence_of(xpath(element, ".//tr"), layout_of(page.html)))
-            yield Offer(rule, members, candidates, prominence, title_above(members))
+            yield RecordSet(rule, members, candidates, prominence, title_above(members))
 
 
 def _sort_of(cell: Element | None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Pool, Trait
+from gleanwell.agents.candidates.candidate import Candidate, Name, Pool, RecordSet, Trait
 from gleanwell.agents.candidates.data import embedded_data, leaves
 from gleanwell.agents.candidates.html_articles import article_candidates
 from gleanwell.agents.candidates.html_selectors import unique_selectors
@@ -25,7 +25,7 @@ _IN_FRAME, _IN_A_ROW = 0.5, 0.75
 _SCRIPT_DEPTH, _SCRIPT_LEAVES = 9, 3000
 
 
-def page_offer(pages: list[Page]) -> Offer:
+def page_offer(pages: list[Page]) -> RecordSet:
     pool, mined = Pool(), 0
     for n, page in enumerate(pages):
         layout, heading = layout_of(page.html), main_heading(page)
@@ -43,7 +43,7 @@ def page_offer(pages: list[Page]) -> Offer:
         for candidate in (*found, *islice(_script_data(page), _SCRIPT_LEAVES * in_full)):
             pool.add(candidate)
         pool.add(Candidate(Rule(source=About(fact="url")), page.url, [], {"link", "page_title"}))
-    return Offer(None, [Record(page) for page in pages], pool.all())
+    return RecordSet(None, [Record(page) for page in pages], pool.all())
 
 
 def main_heading(page: Page) -> Element | None:

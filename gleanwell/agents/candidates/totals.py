@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.data import leaves
 from gleanwell.agents.candidates.layout import layout_of
 from gleanwell.agents.candidates.markup import sign, tag_of
@@ -17,7 +17,7 @@ _HEADERS = ("x-total-count", "x-wp-total", "x-total", "total-count", "x-paginati
 _LONGEST_STATEMENT = 160
 
 
-def total_rule(offer: Offer, paged: bool) -> Rule | None:
+def total_rule(offer: RecordSet, paged: bool) -> Rule | None:
     """A figure below what the first page holds counts something else, and one equal to it may count only that page."""
     page = offer.pages[0]
     on_page = sum(record.page is page for record in offer.records)
@@ -28,7 +28,7 @@ def total_rule(offer: Offer, paged: bool) -> Rule | None:
     return None
 
 
-def _rules(page: Page, offer: Offer) -> Iterator[Rule]:
+def _rules(page: Page, offer: RecordSet) -> Iterator[Rule]:
     for header in _HEADERS:
         yield Rule(source=About(fact=f"header:{header}"), steps=[ToNumber()])
     if page.format == "json" and isinstance(page.json, dict):
@@ -42,7 +42,7 @@ def _rules(page: Page, offer: Offer) -> Iterator[Rule]:
         yield from _statements(page, offer)
 
 
-def _statements(page: Page, offer: Offer) -> Iterator[Rule]:
+def _statements(page: Page, offer: RecordSet) -> Iterator[Rule]:
     layout, members = layout_of(page.html), {record.anchor for record in offer.records}
     for element in reversed(layout.elements):
         if not 2 < layout.length[element] < _LONGEST_STATEMENT or layout.linked[element] == layout.length[element]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.totals import total_rule
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.tools.quoting import as_written, quoted
@@ -44,7 +44,7 @@ def completed(tried: Tried, wanted: Mapping[str, Wanted], probe: Probe, with_tot
     if isinstance(rule := getattr(stage, "records", None), TableRecords | FileRecords):
         changes["records"] = _with_headers_in_use(rule, fields, tried)
     if isinstance(stage, Pager) and with_total and stage.pages is None and len(tried.pages) == 1:
-        whole = Offer(stage.records, records_of(list(tried.pages.values()), stage.records), [])
+        whole = RecordSet(stage.records, records_of(list(tried.pages.values()), stage.records), [])
         changes["total"] = total_rule(whole, paged=stage.paginator is not None)
     return replace(tried, stage=stage.model_copy(update=changes))
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from gleanwell.agents.candidates.candidate import Candidate, Offer
-from gleanwell.agents.candidates.offers import one_from_each
+from gleanwell.agents.candidates.candidate import Candidate, RecordSet
+from gleanwell.agents.candidates.record_sets import one_from_each
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record
 from gleanwell.schemas.documents import Request
@@ -31,18 +31,18 @@ class Opened:
 class NamedSet:
     id: str
     opened: Opened
-    mined: Offer | None = None
+    mined: RecordSet | None = None
     """None for the page as one record, which is dear to mine and so waits until it is asked for."""
 
     @cached_property
-    def offer(self) -> Offer:
+    def offer(self) -> RecordSet:
         if self.mined:
             return self.mined
         # Each page is mined alone, so that every candidate's sample value can be searched for on its own page.
         offers = [each for page in self.opened.pages if (each := one_from_each([page]))]
         candidates = [candidate for offer in offers for candidate in offer.candidates]
         records = [record for offer in offers for record in offer.records]
-        return Offer(None, records or [Record(page) for page in self.opened.pages], candidates)
+        return RecordSet(None, records or [Record(page) for page in self.opened.pages], candidates)
 
 
 class Catalogue:
@@ -51,7 +51,7 @@ class Catalogue:
         self._ids: dict[str, str] = {}
         self._rules: dict[str, Rule] = {}
 
-    def name_set(self, opened: Opened, mined: Offer | None) -> NamedSet:
+    def name_set(self, opened: Opened, mined: RecordSet | None) -> NamedSet:
         named = NamedSet(f"S{len(self._sets) + 1}", opened, mined)
         self._sets[named.id] = named
         return named

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from gleanwell.agents.candidates.candidate import Candidate, Offer, spread
-from gleanwell.agents.candidates.offers import many_from
+from gleanwell.agents.candidates.candidate import Candidate, RecordSet, spread
+from gleanwell.agents.candidates.record_sets import many_from
 from gleanwell.agents.tools.spots import as_one_record, sets_in, source_element
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
@@ -28,7 +28,7 @@ def holds(record: Record, element: Element) -> bool:
     return not set(record.extent).isdisjoint((element, *element.iterancestors()))
 
 
-def sets_at(page: Page, element: Element) -> list[Offer]:
+def sets_at(page: Page, element: Element) -> list[RecordSet]:
     """The sets of records that hold an element: the mined ones by prominence, then those of its own ancestors."""
     found = [offer for offer in sets_in(page) if any(holds(record, element) for record in offer.records)]
     if not found:
@@ -38,14 +38,14 @@ def sets_at(page: Page, element: Element) -> list[Offer]:
         if (parent := box.getparent()) is not None:
             rule = CssRecords(selector=f"{_path(parent, page.html)} > {_own_names(box)[0]}")
             if len(members := records_of([page], rule)) > 1:
-                found.append(Offer(rule, members, [], 0.0))
+                found.append(RecordSet(rule, members, [], 0.0))
     distinct = list({tuple(each.anchor for each in offer.records): offer for offer in reversed(found)}.values())[::-1]
     # Sets of one size are the same items, cut more or less widely. The widest leaves the most to click on.
     sizes = [len(offer.records) for offer in distinct]
     return sorted(distinct, key=lambda offer: (sizes.index(len(offer.records)), -_breadth(offer, element)))
 
 
-def _breadth(offer: Offer, element: Element) -> int:
+def _breadth(offer: RecordSet, element: Element) -> int:
     return max(sum(len(text_of(each)) for each in record.extent) for record in offer.records if holds(record, element))
 
 
@@ -61,7 +61,7 @@ def rules_at(
 
     `marked` is the text that the person selected, if they did.
     """
-    others = Offer(rule, list(dict.fromkeys([record, *spread(list(records), _COMPARED)])), [])
+    others = RecordSet(rule, list(dict.fromkeys([record, *spread(list(records), _COMPARED)])), [])
     mined = _mined_at(element, record, rule)
     if kind == "url":
         links = [each.rule for each in mined if each.traits & {"link", "image"}] + list(_link_rules(element, record))
@@ -86,12 +86,12 @@ def _text(value: Value) -> str:
     return "" if value is None else " ".join(value) if isinstance(value, list) else str(value)
 
 
-def _best_first(rules: list[Rule], others: Offer) -> list[Rule]:
+def _best_first(rules: list[Rule], others: RecordSet) -> list[Rule]:
     """Those that give a value in the most records. Among equals the order stays, which has the sturdiest first."""
     return sorted(rules, key=lambda rule: others.values(rule).count(None))
 
 
-def _distinct(rules: list[Rule], others: Offer) -> list[Rule]:
+def _distinct(rules: list[Rule], others: RecordSet) -> list[Rule]:
     found: dict[str, Rule] = {}
     for rule in rules:
         with suppress(UsageError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gleanwell.agents.candidates.candidate import Candidate, Offer, spread
+from gleanwell.agents.candidates.candidate import Candidate, RecordSet, spread
 from gleanwell.agents.tools.catalogue import Catalogue, NamedSet
 from gleanwell.agents.tools.quoting import WHOLE, quoted, shortened
 from gleanwell.agents.tools.summaries import summary_of
@@ -48,14 +48,14 @@ def record_view(
     return "\n".join([f"SET {named.id}: {what}", *sheet.lines()])
 
 
-def value_lines(offer: Offer, candidates: Sequence[Candidate], catalogue: Catalogue) -> list[str]:
+def value_lines(offer: RecordSet, candidates: Sequence[Candidate], catalogue: Catalogue) -> list[str]:
     sheet = _Sheet(offer, catalogue)
     for candidate in candidates:
         sheet.add(candidate, again=True)
     return list(sheet.lines())
 
 
-def holders_of(text: str, offer: Offer) -> list[Candidate]:
+def holders_of(text: str, offer: RecordSet) -> list[Candidate]:
     """The candidates whose value has this text, the closest first, and the page's article if that has it."""
     sought = fold(text)[:60]
     if not sought:
@@ -81,13 +81,13 @@ def _all(values: list[Value]) -> str:
     return fold(" ".join(str(value) for value in values if value is not None))
 
 
-def _is_column(candidate: Candidate, offer: Offer) -> bool:
+def _is_column(candidate: Candidate, offer: RecordSet) -> bool:
     """A table's or an API's own columns are all shown, although two may start with the same values."""
     is_data = offer.records[0].cells is not None or offer.records[0].data is not None
     return is_data and "part" not in candidate.traits and any(n.origin in ("label", "key") for n in candidate.names)
 
 
-def _promise(candidate: Candidate, offer: Offer) -> float:
+def _promise(candidate: Candidate, offer: RecordSet) -> float:
     origins = {name.origin for name in candidate.names}
     named = 1.0 if "label" in origins else 0.8 if "key" in origins else 0.6 if "markup" in origins else 0.4
     named += 0.6 * bool(candidate.traits & {"page_title", "article"}) + 0.2 * ("heading" in candidate.traits)
@@ -99,7 +99,7 @@ def _promise(candidate: Candidate, offer: Offer) -> float:
 class _Sheet:
     """The first record with its rules, and the same values of two more."""
 
-    def __init__(self, offer: Offer, catalogue: Catalogue) -> None:
+    def __init__(self, offer: RecordSet, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
         self._counted = offer.over(spread(offer.records, _COUNTED))
         places = spread(self._counted.records, _SHOWN) if offer.rule else self._counted.records[:_SHOWN]

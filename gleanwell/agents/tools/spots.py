@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gleanwell.agents.candidates.candidate import Candidate, Offer
-from gleanwell.agents.candidates.offers import many_from, one_from_each
+from gleanwell.agents.candidates.candidate import Candidate, RecordSet
+from gleanwell.agents.candidates.record_sets import many_from, one_from_each
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.reading import read
@@ -22,7 +22,7 @@ _PAGES_KEPT = 16
 class Grid:
     """A set of records as a table. A page that is one record has one row."""
 
-    offer: Offer
+    offer: RecordSet
     columns: list[Candidate]
     rows: list[list[Value]]
 
@@ -34,12 +34,12 @@ class Grid:
 
 
 @lru_cache(_PAGES_KEPT)
-def sets_in(page: Page) -> list[Offer]:
+def sets_in(page: Page) -> list[RecordSet]:
     return sorted(many_from([page]), key=lambda offer: -offer.prominence)
 
 
 @lru_cache(_PAGES_KEPT)
-def as_one_record(page: Page) -> Offer | None:
+def as_one_record(page: Page) -> RecordSet | None:
     return one_from_each([page])
 
 
@@ -60,7 +60,7 @@ def _is_hidden_fact(candidate: Candidate) -> bool:
     return source.op in ("json_ld", "document") or "unseen" in candidate.traits
 
 
-def _grid(offer: Offer, columns: list[Candidate]) -> Grid:
+def _grid(offer: RecordSet, columns: list[Candidate]) -> Grid:
     return Grid(offer, columns, [list(row) for row in zip(*(offer.values(each.rule) for each in columns), strict=True)])
 
 

@@ -2,7 +2,7 @@
 
 from gleanwell.agents.candidates import forms, paginators
 from gleanwell.agents.candidates.link_groups import link_groups
-from gleanwell.agents.candidates.offers import many_from
+from gleanwell.agents.candidates.record_sets import many_from
 from gleanwell.agents.drivers.builtin.planning.entries import has_scripts, is_shell
 from gleanwell.agents.drivers.builtin.planning.sections import api_documents, feeds_of, is_file_url
 from gleanwell.agents.tools.catalogue import Catalogue, NamedSet, Opened

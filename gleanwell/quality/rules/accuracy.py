@@ -44,7 +44,7 @@ def wrong_type(evidence: Evidence) -> Iterator[Seen]:
 def meaning_changed(evidence: Evidence) -> Iterator[Seen]:
     """A value has a currency, a unit or a word that the config does not list, or a sale price stands beside it."""
     for name, column in evidence.tally.columns.items():
-        found = [specimen for _, specimen in evidence.inspector.behind(column.unread.items, column.stage)]
+        found = [specimen for _, specimen in evidence.inspector.specimens_of(column.unread.items, column.stage)]
         if changed := [specimen for specimen in found if specimen.reading(name).contradicts]:
             problem = changed[0].reading(name).problem or ""
             yield Seen(
@@ -62,7 +62,7 @@ def meaning_changed(evidence: Evidence) -> Iterator[Seen]:
 def unreadable_value(evidence: Evidence) -> Iterator[Seen]:
     """A text that could not be read as the date or number that its field holds."""
     for name, column in evidence.tally.columns.items():
-        found = [specimen for _, specimen in evidence.inspector.behind(column.unread.items, column.stage)]
+        found = [specimen for _, specimen in evidence.inspector.specimens_of(column.unread.items, column.stage)]
         if not found or any(specimen.reading(name).contradicts for specimen in found):
             continue
         share, limits = column.unread.count / column.seen, evidence.limits
@@ -91,7 +91,7 @@ def not_in_page(evidence: Evidence) -> Iterator[Seen]:
     for name, column in evidence.tally.columns.items():
         pairs = [
             (row, specimen.reading(name).value)
-            for row, specimen in evidence.inspector.behind(rows, column.stage)
+            for row, specimen in evidence.inspector.specimens_of(rows, column.stage)
             if row.values.get(name) is not None
         ]
         readers = sum(name in stage.fields for _, stage in evidence.stages)
@@ -146,7 +146,7 @@ def garbled_text(evidence: Evidence) -> Iterator[Seen]:
     for name, column in evidence.tally.columns.items():
         if not (rows := column.garbled.items):
             continue
-        pages = [specimen.record.page for _, specimen in evidence.inspector.behind(rows[:3], column.stage)]
+        pages = [specimen.record.page for _, specimen in evidence.inspector.specimens_of(rows[:3], column.stage)]
         ours = any(page.format != "file" and decode(page.document.body).text != page.text for page in pages)
         share = column.garbled.count / column.seen
         cause = (
@@ -194,7 +194,7 @@ def cut_short(evidence: Evidence) -> Iterator[Seen]:
         rows = [row for row in evidence.rows if _ELLIPSIS.search(text_of_value(row.values.get(name))[-8:])]
         if not rows:
             continue
-        behind = evidence.inspector.behind(spread(rows, _REREAD_ROWS), column.stage)
+        behind = evidence.inspector.specimens_of(spread(rows, _REREAD_ROWS), column.stage)
         whole = [row for row, specimen in behind if _has_whole_text(specimen, text_of_value(row.values[name]))]
         is_excerpt = re.search("summary|excerpt|snippet|teaser|摘要", name) is not None
         if whole or len(rows) > len(evidence.rows) / 5:

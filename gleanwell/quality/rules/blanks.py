@@ -65,7 +65,9 @@ def link_missing(evidence: Evidence) -> Iterator[Seen]:
     index = rows[0].origins[-1].stage
     follow = dict(evidence.stages)[index].follow or ""
     linked = [each for each in evidence.inspector.specimens(index) if each.reading(follow).value]
-    missed = [text for _, each in evidence.inspector.behind(rows, index) if (text := spare_link(each, linked, follow))]
+    missed = [
+        text for _, each in evidence.inspector.specimens_of(rows, index) if (text := spare_link(each, linked, follow))
+    ]
     optional = all(each.column.optional for each in evidence.tally.columns.values() if (each.stage or 0) > index)
     usual = evidence.baseline.unlinked if evidence.baseline else None
     limit = usual + evidence.limits.fill_drop if usual is not None else 1 if optional else evidence.limits.blank_values
@@ -92,7 +94,7 @@ def hollow_rows(evidence: Evidence) -> Iterator[Seen]:
         suspects = {row.position: row for each in columns for row in each.blank.items if MARK not in row.values}
         hollow = [
             (row, specimen)
-            for row, specimen in evidence.inspector.behind(suspects.values(), index)
+            for row, specimen in evidence.inspector.specimens_of(suspects.values(), index)
             if specimen.record.cells is None
             and (
                 sum(row.values.get(name) is None for name in needed) > max(len(needed) / 2, 1)

@@ -66,7 +66,9 @@ def wall_page(evidence: Evidence) -> Iterator[Seen]:
     for index, stage in evidence.stages:
         pages = {each.page.url: each.page for each in evidence.inspector.pages(index) if _is_barren(each)}
         if isinstance(stage, DetailStage):
-            pages |= {each.record.page.url: each.record.page for _, each in evidence.inspector.behind(suspects, index)}
+            pages |= {
+                each.record.page.url: each.record.page for _, each in evidence.inspector.specimens_of(suspects, index)
+            }
         walls = {url: found for url, page in pages.items() if (found := wall(page))}
         if walls:
             url, what = next(iter(walls.items()))

@@ -91,7 +91,7 @@ def test_an_empty_base_url_means_the_default(monkeypatch):
 
 
 def test_doctor_knows_geminis_names(model, monkeypatch):
-    from gleanwell.workflow.doctor import _model
+    from gleanwell.workflow.operations.doctor import _model
 
     model.routes["/models"] = {"data": [{"id": "models/gemini-2.5-flash"}, {"id": "models/gemini-2.5-pro"}]}
     monkeypatch.setenv("GLEANWELL_MODEL", "gemini-2.5-pro")

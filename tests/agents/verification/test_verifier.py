@@ -5,8 +5,8 @@ import json
 import pytest
 
 from gleanwell.schemas.questions import Unsettled
-from gleanwell.workflow.allowance import Allowance
-from gleanwell.workflow.assisting import Assistance
+from gleanwell.workflow.drafts.allowance import Allowance
+from gleanwell.workflow.drafts.assisting import Assistance
 from tests.agents.pages import NOTICES, each, items, page
 
 TITLE = {"title": {"op": "css", "selector": "a"}}

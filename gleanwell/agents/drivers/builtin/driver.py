@@ -9,7 +9,7 @@ from gleanwell.agents.drivers.builtin.sites.shapes import plan_site
 from gleanwell.agents.drivers.builtin.understanding import read_words, with_examples, with_hint
 from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.instantiation.proposal import Proposal
-from gleanwell.agents.repair.mending import mend, pasts_of
+from gleanwell.agents.repair.slots import mend, pasts_of
 from gleanwell.agents.requirement.secrets import find_login
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.verification.waivers import without_waivers

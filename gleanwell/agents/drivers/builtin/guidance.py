@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.structure import structure_of
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, weighed
 from gleanwell.agents.drivers.builtin.ranking.target import Target
@@ -44,7 +44,7 @@ class Guidance:
         structures = {structure_of(page) for page in pages} if bans else set()
         return [ban for ban in bans if ban.structure in structures]
 
-    def steer(self, target: Target, offer: Offer, ranked: list[Answer]) -> list[Answer]:
+    def steer(self, target: Target, offer: RecordSet, ranked: list[Answer]) -> list[Answer]:
         """A banned rule is known by its values, so every other spelling of it is banned too."""
         name = target.name
         if picked := [answer for answer in ranked if answer.id == self.chosen.get(name)]:
@@ -66,7 +66,7 @@ class Guidance:
         ]
         return weighed(steered)
 
-    def allows(self, offer: Offer) -> bool:
+    def allows(self, offer: RecordSet) -> bool:
         """A banned set of records is known by its members. One that missed records is not replaced by a smaller."""
         for ban in self._banned("records", offer.pages):
             rule: Records = TypeAdapter(Records).validate_json(ban.choice)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gleanwell.agents.candidates.candidate import Candidate, Offer
+from gleanwell.agents.candidates.candidate import Candidate, RecordSet
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning import questions
 from gleanwell.agents.drivers.builtin.planning.assembling import assemble
@@ -55,7 +55,7 @@ def fill(planned: Planned, access: Access) -> Proposal:
     return Proposal(planned.requirement, config, planned.plan, contenders)
 
 
-def likeliest(offer: Offer, fields: list[Wanted]) -> list[Candidate]:
+def likeliest(offer: RecordSet, fields: list[Wanted]) -> list[Candidate]:
     """The few candidates that the ranker puts first for each field."""
     return list(dict.fromkeys(answer.candidate for wanted in fields for answer in rank(Target(wanted), offer)[:3]))
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from gleanwell.agents.candidates.markup import sign
-from gleanwell.agents.candidates.offers import one_from_each
+from gleanwell.agents.candidates.record_sets import one_from_each
 from gleanwell.agents.drivers.builtin.planning import questions
-from gleanwell.agents.drivers.builtin.planning.behind import link_behind
+from gleanwell.agents.drivers.builtin.planning.api_calls import link_behind
 from gleanwell.agents.drivers.builtin.planning.entries import has_scripts, is_shell
 from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd, no_records
 from gleanwell.agents.drivers.builtin.planning.sections import is_file_url

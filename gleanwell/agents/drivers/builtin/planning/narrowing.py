@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from urllib.parse import urljoin
 
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.html_groups import title_above
 from gleanwell.agents.candidates.html_lists import RecordPicker
 from gleanwell.agents.candidates.markup import sign
@@ -24,10 +24,10 @@ from gleanwell.schemas.requirement import Remark
 from gleanwell.schemas.rules import FileName, ToDate
 
 
-def sets_within(entry: Entry) -> Callable[[list[Offer]], list[Offer]]:
+def sets_within(entry: Entry) -> Callable[[list[RecordSet]], list[RecordSet]]:
     """Leaves out the sets that stood on the page before a search, and those outside the named section."""
 
-    def keep(offers: list[Offer]) -> list[Offer]:
+    def keep(offers: list[RecordSet]) -> list[RecordSet]:
         if before := entry.before:
             offers = [
                 o

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from gleanwell.agents.candidates import paginators
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.totals import total_rule
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning.entries import Entry, has_scripts, in_browser
@@ -48,7 +48,7 @@ def gists(found: list[Record]) -> set[str]:
 
 
 class Pager:
-    def __init__(self, probe: Probe, entry: Entry, offer: Offer, guidance: Guidance) -> None:
+    def __init__(self, probe: Probe, entry: Entry, offer: RecordSet, guidance: Guidance) -> None:
         self.probe, self.entry, self.offer, self.guidance = probe, entry, offer, guidance
         paged = (page for page in entry.pages if next(paginators.stated_paginators(page), None))
         self.first = next(paged, entry.pages[0])

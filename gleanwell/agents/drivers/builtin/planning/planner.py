@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gleanwell.agents.candidates.offers import widened
+from gleanwell.agents.candidates.record_sets import widened
 from gleanwell.agents.candidates.totals import total_rule
 from gleanwell.agents.drivers.builtin import hints
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning import narrowing, questions
-from gleanwell.agents.drivers.builtin.planning.behind import calls_behind
+from gleanwell.agents.drivers.builtin.planning.api_calls import calls_behind
 from gleanwell.agents.drivers.builtin.planning.chain import Chain, collector_for, encoding_of
 from gleanwell.agents.drivers.builtin.planning.constraints import names_a_column
 from gleanwell.agents.drivers.builtin.planning.entries import Entry

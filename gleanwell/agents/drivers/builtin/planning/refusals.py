@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.markup import GENERATED
 from gleanwell.schemas.questions import Question, Unsettled
 
@@ -34,7 +34,7 @@ def brief(value: object) -> str:
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
 
 
-def on_offer(offer: Offer) -> list[str]:
+def on_offer(offer: RecordSet) -> list[str]:
     """The best-named values, as `name: value`."""
     order = {"label": 0, "key": 1, "markup": 2}
     listed: dict[str, str] = {}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin, urlsplit
 
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.layout import layout_of
 from gleanwell.agents.candidates.markup import sign
 from gleanwell.agents.candidates.paginators import browser_paging, stated_paginators
@@ -121,7 +121,7 @@ def sitemaps_of(probe: Probe, page: Page) -> list[str]:
     return probe.web.sitemaps(page.url) or [urljoin(page.url, "/sitemap.xml")]
 
 
-def whole_list(probe: Probe, pages: list[Page], offer: Offer) -> str | None:
+def whole_list(probe: Probe, pages: list[Page], offer: RecordSet) -> str | None:
     """Where a "see all" link beside the records leads to a page that has them and more."""
     page, anchor = pages[0], offer.records[-1].anchor
     if len(pages) > 1 or anchor is None or page.format != "html":

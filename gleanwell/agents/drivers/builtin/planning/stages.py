@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.drivers.builtin.planning.sections import is_file_url
 from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, then
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers, rank, scored
@@ -67,7 +67,7 @@ def file_link(selection: Selection) -> Answer | None:
     return best
 
 
-def is_one_of_several(link: Answer, offer: Offer) -> bool:
+def is_one_of_several(link: Answer, offer: RecordSet) -> bool:
     """Most records have further links like it, so they are groups, and following the first would lose the rest."""
     if link.kind != "url" or offer.rule is None or offer.pages[0].format != "html":
         return False

@@ -1,6 +1,6 @@
 """The fields of a page's main record, for a description that names none."""
 
-from gleanwell.agents.candidates.offers import many_from, one_from_each
+from gleanwell.agents.candidates.record_sets import many_from, one_from_each
 from gleanwell.agents.drivers.builtin.planning.refusals import no_records
 from gleanwell.agents.drivers.builtin.ranking.selection import Query, select
 from gleanwell.agents.drivers.builtin.ranking.target import Target

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Origin
+from gleanwell.agents.candidates.candidate import Candidate, Name, Origin, RecordSet
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words.lexicon import are_kin, is_plural
 from gleanwell.extraction.dates import is_range, mentions, possible_orders
@@ -91,12 +91,12 @@ def then(rule: Rule, *steps: Step) -> Rule:
     return Rule(source=rule.source, steps=[*rule.steps, *steps])
 
 
-def texts_of(rule: Rule, offer: Offer) -> list[str]:
+def texts_of(rule: Rule, offer: RecordSet) -> list[str]:
     values = [value for value in offer.values(rule) if value is not None]
     return [str(member) for value in values for member in (value if isinstance(value, list) else [value])]
 
 
-def conversions(target: Target, candidate: Candidate, offer: Offer) -> Iterator[Conversion]:
+def conversions(target: Target, candidate: Candidate, offer: RecordSet) -> Iterator[Conversion]:
     """A kind that the user gave is binding. One that the field's name suggests gives way to the values."""
     rule = cleaned(candidate, offer)
     if target.concept == "price" and "original" not in target.terms and offer.pages[0].format == "html":
@@ -120,7 +120,7 @@ def conversions(target: Target, candidate: Candidate, offer: Offer) -> Iterator[
         yield from found or (_as_it_is(target, rule, texts, offer) if is_named else ())
 
 
-def _by_kind(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Iterator[Conversion]:
+def _by_kind(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
     if target.kind == "list" or (target.kind is None and is_plural(target.words)):
         yield from _listed(target, rule, texts, offer)
     elif target.kind == "long_text":
@@ -150,7 +150,7 @@ def _share(pattern: re.Pattern[str], texts: list[str]) -> float:
     return sum(bool(pattern.fullmatch(text)) for text in texts) / len(texts)
 
 
-def cleaned(candidate: Candidate, offer: Offer) -> Rule:
+def cleaned(candidate: Candidate, offer: RecordSet) -> Rule:
     """Markup inside data is read as text."""
     rule = candidate.rule
     if not isinstance(rule.source, JsonPath | LinkedData | XPath) or "group" in candidate.traits:
@@ -174,7 +174,7 @@ def _url(rule: Rule) -> Rule:
     return Rule(source=source, steps=[*rule.steps, ToUrl()], otherwise=eager)
 
 
-def _of_members(target: Target, rule: Rule, offer: Offer) -> Iterator[Conversion]:
+def _of_members(target: Target, rule: Rule, offer: RecordSet) -> Iterator[Conversion]:
     """One value is wanted of an array: all its members, or the first."""
     lists, source = [value for value in offer.values(rule) if isinstance(value, list)], rule.source
     several = any(len(set(value)) > 1 for value in lists)
@@ -189,7 +189,7 @@ def _of_members(target: Target, rule: Rule, offer: Offer) -> Iterator[Conversion
             yield from (replace(each, is_cut=each.is_cut or several) for each in _by_kind(target, first, texts, offer))
 
 
-def _dated(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Iterator[Conversion]:
+def _dated(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
     page, words = offer.pages[0], target.wanted.words
     time = "time" in target.terms or bool(re.search(r"(?i)timestamp|datetime|[ _]at\s*$", words))
     steps = date_steps(texts, page.now, time, page.language) if max(map(len, texts)) < 2 * _LONGEST_LINE else []
@@ -207,7 +207,7 @@ def _dated(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Iterat
         yield Conversion(rules[0], "date", names, other_orders=tuple(rules[1:]))
 
 
-def _in_likely_order(target: Target, rules: list[Rule], offer: Offer) -> list[Rule]:
+def _in_likely_order(target: Target, rules: list[Rule], offer: RecordSet) -> list[Rule]:
     """Those that are left by a hint, by the page's other dates, by the run of its rows and by its language."""
     page = offer.pages[0]
 
@@ -239,7 +239,7 @@ def _orders_in(page: Page) -> list[str] | None:
     return None if found is None else list(found)
 
 
-def _number(rule: Rule, offer: Offer, target: Target) -> Iterator[Rule]:
+def _number(rule: Rule, offer: RecordSet, target: Target) -> Iterator[Rule]:
     """Where a column cannot tell 1.234 from 1,234, the other figures on the page may, and then its language."""
     page, texts, unit = offer.pages[0], texts_of(rule, offer), target.wanted.unit
     if not texts or max(map(len, texts)) > _LONGEST_LINE:
@@ -275,7 +275,7 @@ def _one_of_each(texts: list[str]) -> tuple[str, ...]:
 _number_steps = lru_cache(5000)(number_steps)
 
 
-def _numbered(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Iterator[Conversion]:
+def _numbered(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
     """The text's number, and where it has several, each by the word or the currency beside it."""
     text = max(texts[:10], key=lambda each: len(re.findall(_FIGURE, each)))
     if (
@@ -327,7 +327,7 @@ def _words_beside(texts: list[str]) -> tuple[Name, ...]:
     return tuple(name for name, count in found.items() if 2 * count >= len(sides))
 
 
-def _by_pattern(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Iterator[Conversion]:
+def _by_pattern(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
     pattern, names = PATTERNS[target.concept], tuple[Name, ...]()
     if target.concept == "time" and "start" in target.terms:
         pattern = _CLOCK
@@ -350,7 +350,7 @@ def _by_pattern(target: Target, rule: Rule, texts: list[str], offer: Offer) -> I
         yield from _as_it_is(target, rule, texts, offer)
 
 
-def _listed(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Iterator[Conversion]:
+def _listed(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
     """Several elements, several lines or one text with separators. A plural name alone does not make a list."""
     if any(isinstance(value, list) for value in offer.values(rule)):
         yield Conversion(rule, "list")
@@ -372,7 +372,7 @@ def _listed(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Itera
         yield Conversion(rule, "text")
 
 
-def _every(rule: Rule, offer: Offer) -> list[Source]:
+def _every(rule: Rule, offer: RecordSet) -> list[Source]:
     """Sources for all the elements like this one, and for the items inside it."""
     source = rule.source
     if rule.steps or not isinstance(source, Css | Cell | Labelled | XPath):
@@ -386,7 +386,7 @@ def _every(rule: Rule, offer: Offer) -> list[Source]:
     return found
 
 
-def _prose(rule: Rule, offer: Offer) -> Iterator[Conversion]:
+def _prose(rule: Rule, offer: RecordSet) -> Iterator[Conversion]:
     source = rule.source
     if any(not isinstance(value, str | None) for value in offer.values(rule)):
         yield Conversion(then(rule, Join()), "long_text")
@@ -398,7 +398,7 @@ def _prose(rule: Rule, offer: Offer) -> Iterator[Conversion]:
         yield Conversion(rule, "long_text")
 
 
-def _as_it_is(target: Target, rule: Rule, texts: list[str], offer: Offer) -> Iterator[Conversion]:
+def _as_it_is(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
     """Of the kind that the values show."""
     values, page = offer.values(rule), offer.pages[0]
     is_free = target.wanted.kind is None and target.role != "identifier"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gleanwell.agents.candidates.candidate import Offer
+from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, texts_of, then
 from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.steps import date_steps, number_steps
@@ -22,7 +22,7 @@ def outline(text: str) -> str:
     return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", text.strip()))
 
 
-def cuts(rule: Rule, shown: list[Value], holders: Offer) -> Iterator[Conversion]:
+def example_patterns(rule: Rule, shown: list[Value], holders: RecordSet) -> Iterator[Conversion]:
     """Conversions that may give the first of the values that the examples show, from the records that hold it."""
     value, page = shown[0], holders.pages[0]
     for text in dict.fromkeys(each for each in holders.values(rule)[:_TEXTS] if isinstance(each, str)):

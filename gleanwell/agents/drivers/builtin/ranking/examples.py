@@ -9,9 +9,9 @@ from itertools import islice, permutations
 from urllib.parse import unquote
 
 from gleanwell.agents.candidates.by_value import candidates_showing
-from gleanwell.agents.candidates.candidate import Candidate, Offer
+from gleanwell.agents.candidates.candidate import Candidate, RecordSet
 from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, cleaned, conversions
-from gleanwell.agents.drivers.builtin.ranking.cutting import cuts, outline
+from gleanwell.agents.drivers.builtin.ranking.cutting import example_patterns, outline
 from gleanwell.agents.drivers.builtin.ranking.features import naming
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers
 from gleanwell.agents.drivers.builtin.ranking.target import Target
@@ -89,7 +89,7 @@ def _single_mark(value: str | float | None) -> str:
     return fold(unquote(value).rstrip("/").rpartition("/")[2] if re.match("https?://", value) else value[:30])
 
 
-def _may_hold(text: str, value: Value, offer: Offer) -> bool:
+def _may_hold(text: str, value: Value, offer: RecordSet) -> bool:
     """A cheap test before any conversion."""
     if _ISO_DAY.fullmatch(str(value)):
         page = offer.pages[0]
@@ -109,13 +109,13 @@ def _may_hold(text: str, value: Value, offer: Offer) -> bool:
 class Examples:
     """What a few examples say about the candidates of one offer. An example may show only some of the fields."""
 
-    def __init__(self, rows: list[Row], targets: Sequence[Target], offer: Offer, in_full: bool = False) -> None:
+    def __init__(self, rows: list[Row], targets: Sequence[Target], offer: RecordSet, in_full: bool = False) -> None:
         """`in_full`: an example counts only where a record has all its fields, as nothing has identified it yet."""
         self.offer, self.targets = offer, {target.name: target for target in targets}
-        self._offers: dict[tuple[Record, ...], Offer] = {}
+        self._offers: dict[tuple[Record, ...], RecordSet] = {}
         self._giving: dict[str, dict[Candidate, None]] = {name: {} for name in self.targets}
         self._readings: dict[str, list[tuple[Candidate, Conversion]]] = {name: [] for name in self.targets}
-        self.found: list[tuple[Row, Offer]] = []
+        self.found: list[tuple[Row, RecordSet]] = []
         """Each example that was found, with the records that match it best."""
         for row in rows:
             asked: Row = {name: value for name, value in row.items() if name in self.targets and value is not None}
@@ -139,7 +139,7 @@ class Examples:
     def shows(self, target: Target) -> bool:
         return any(row.get(target.name) is not None for row, _ in self.found)
 
-    def answers(self, target: Target, offer: Offer) -> list[Answer]:
+    def answers(self, target: Target, offer: RecordSet) -> list[Answer]:
         """Those that give the field's value in every example that was found."""
         shown = [(row[target.name], holders) for row, holders in self.found if target.name in row]
         values: list[Value] = [value for value, _ in shown if value is not None]
@@ -172,13 +172,13 @@ class Examples:
         ]
 
     def _conversions(
-        self, target: Target, candidate: Candidate, offer: Offer, values: list[Value], holders: Offer
+        self, target: Target, candidate: Candidate, offer: RecordSet, values: list[Value], holders: RecordSet
     ) -> Iterator[Conversion]:
         yield from conversions(target, candidate, offer)
         if not candidate.traits & {"image", "article"}:
-            yield from cuts(cleaned(candidate, offer), values, holders)
+            yield from example_patterns(cleaned(candidate, offer), values, holders)
 
-    def _likeness(self, answer: Answer, shown: list[Value], offer: Offer) -> float:
+    def _likeness(self, answer: Answer, shown: list[Value], offer: RecordSet) -> float:
         """How much all the rows' values look like those of the examples."""
         outlines, longest = {outline(str(value)) for value in shown}, max(len(str(value)) for value in shown)
 
@@ -197,13 +197,13 @@ class Examples:
         labelled = [c.rule for c in self.offer.candidates if isinstance(c.rule.source, Labelled) and c.sturdiness == 1]
         return [rule for rule in labelled if all(None not in holders.values(rule) for _, holders in self.found)]
 
-    def strangers(self, offer: Offer) -> list[bool]:
+    def strangers(self, offer: RecordSet) -> list[bool]:
         """For each record, whether it is of another kind than the examples: it has none of their several labels."""
         if offer.rule is None or not self.found or len(self._labels) < 2:
             return [False] * len(offer.records)
         return [not any(row) for row in zip(*map(offer.values, self._labels), strict=True)]
 
-    def _holders(self, records: list[Record]) -> Offer:
+    def _holders(self, records: list[Record]) -> RecordSet:
         if (key := tuple(records)) not in self._offers:
             self._offers[key] = self.offer if records == self.offer.records else self.offer.over(records)
         return self._offers[key]
@@ -225,14 +225,14 @@ class Examples:
         is_identified = len(best) == len(row) or (not in_full and len(likely) <= 2)
         return [record for record, names in hits.items() if len(names) == len(best) > 0 and is_identified], best
 
-    def _holding(self, target: Target, value: Value, holders: Offer) -> set[Record]:
+    def _holding(self, target: Target, value: Value, holders: RecordSet) -> set[Record]:
         """Where none of the miners' candidates gives the value, its own place in the page is looked up."""
         found = self._tried(target, value, holders, self._plausible(target, value, holders))
         for record in () if found else holders.records[:3]:
             found |= self._tried(target, value, holders, list(candidates_showing(record, value)))
         return found
 
-    def _plausible(self, target: Target, value: Value, holders: Offer) -> list[Candidate]:
+    def _plausible(self, target: Target, value: Value, holders: RecordSet) -> list[Candidate]:
         """On whole pages, running every candidate is too dear, so the one value that it was seen with has to do."""
         found = []
         for candidate in self.offer.candidates:
@@ -256,7 +256,7 @@ class Examples:
         )
         return found[: _MOST_CANDIDATES * (1 if self.offer.rule is None else 3)]
 
-    def _tried(self, target: Target, value: Value, holders: Offer, candidates: list[Candidate]) -> set[Record]:
+    def _tried(self, target: Target, value: Value, holders: RecordSet, candidates: list[Candidate]) -> set[Record]:
         found = set()
         for candidate in candidates:
             for each in self._conversions(target, candidate, holders, [value], holders):

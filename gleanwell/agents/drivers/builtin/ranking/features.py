@@ -7,7 +7,7 @@ from functools import lru_cache
 from math import log1p
 from typing import get_args
 
-from gleanwell.agents.candidates.candidate import Candidate, Name, Offer, Origin
+from gleanwell.agents.candidates.candidate import Candidate, Name, Origin, RecordSet
 from gleanwell.agents.candidates.html_articles import second_opinion
 from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion
 from gleanwell.agents.drivers.builtin.ranking.target import Target, terms_of
@@ -64,7 +64,7 @@ def stated(features: Features) -> float:
     return _STATED * (features.get("own_label", 0) * features["whole"] * features["uncut"] - bool(is_out))
 
 
-def of_field(target: Target, offer: Offer) -> Features:
+def of_field(target: Target, offer: RecordSet) -> Features:
     """The same for all the field's candidates. They tell the ranker which of the others to heed."""
     return {
         f"wants_{target.role}": 1.0,
@@ -127,7 +127,7 @@ def of_candidate(target: Target, others: Sequence[Target], candidate: Candidate,
     return features | {absence: flaw not in candidate.traits for flaw, absence in _FLAWS.items()}
 
 
-def of_reading(target: Target, candidate: Candidate, conversion: Conversion, offer: Offer) -> Features:
+def of_reading(target: Target, candidate: Candidate, conversion: Conversion, offer: RecordSet) -> Features:
     """Of the texts that the values were read from."""
     values = offer.values(conversion.rule)
     raw = offer.values(Rule(source=conversion.rule.source, steps=candidate.rule.steps))
@@ -153,7 +153,7 @@ def _digits(value: Value) -> int:
     return sum(map(str.isdecimal, str(value)))
 
 
-def of_values(target: Target, kind: str, values: list[Value], offer: Offer) -> Features:
+def of_values(target: Target, kind: str, values: list[Value], offer: RecordSet) -> Features:
     filled = [(value, record.page) for value, record in zip(values, offer.records, strict=True) if value is not None]
     every = [text_of_value(value) for value, _ in filled]
     texts, page, looks = every[:_SAMPLE], filled[0][1], lexicon.looks(target.concept)

@@ -7,7 +7,7 @@ from functools import cached_property
 from math import log1p
 from typing import Literal
 
-from gleanwell.agents.candidates.candidate import Candidate, Offer
+from gleanwell.agents.candidates.candidate import Candidate, RecordSet
 from gleanwell.agents.drivers.builtin.ranking import features
 from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, conversions
 from gleanwell.agents.drivers.builtin.ranking.shortlist import shortlist
@@ -74,17 +74,17 @@ def _comparable(value: Value) -> str:
     return "" if value is None else fold(str(int(value) if isinstance(value, float) and value.is_integer() else value))
 
 
-def rank(target: Target, offer: Offer, others: Sequence[Target] = ()) -> list[Answer]:
+def rank(target: Target, offer: RecordSet, others: Sequence[Target] = ()) -> list[Answer]:
     """The likeliest first. `others` are the fields that are wanted beside this one."""
     return scored(answers(target, offer, converted(target, offer, shortlist(target, offer)), others))
 
 
-def converted(target: Target, offer: Offer, candidates: Iterable[Candidate]) -> list[tuple[Candidate, Conversion]]:
+def converted(target: Target, offer: RecordSet, candidates: Iterable[Candidate]) -> list[tuple[Candidate, Conversion]]:
     return [(candidate, each) for candidate in candidates for each in conversions(target, candidate, offer)]
 
 
 def answers(
-    target: Target, offer: Offer, readings: Iterable[tuple[Candidate, Conversion]], others: Sequence[Target] = ()
+    target: Target, offer: RecordSet, readings: Iterable[tuple[Candidate, Conversion]], others: Sequence[Target] = ()
 ) -> list[Answer]:
     """With their features, and not yet scored."""
     groups: dict[tuple[str, ...], list[Answer]] = {}
@@ -98,7 +98,7 @@ def answers(
     return [_as_one(target, offer, group) for group in groups.values()]
 
 
-def _as_one(target: Target, offer: Offer, group: list[Answer]) -> Answer:
+def _as_one(target: Target, offer: RecordSet, group: list[Answer]) -> Answer:
     def durability(answer: Answer) -> float:
         known = answer.features
         plain = known["uncut"] + known["single"] + known["own"] + known["not_site"] - len(answer.rule.steps) / 2

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import log, log1p
 
-from gleanwell.agents.candidates.candidate import Offer, spread
+from gleanwell.agents.candidates.candidate import RecordSet, spread
 from gleanwell.agents.candidates.html_lists import RecordPicker
 from gleanwell.agents.candidates.layout import layout_of
-from gleanwell.agents.candidates.offers import many_from, one_from_each
+from gleanwell.agents.candidates.record_sets import many_from, one_from_each
 from gleanwell.agents.drivers.builtin.ranking.examples import Examples, holders_of
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, certainty
 from gleanwell.agents.drivers.builtin.ranking.selection import Query, Selection, select
@@ -56,7 +56,7 @@ class Reading:
 def choose(
     query: Query,
     pages: list[Page],
-    keep: Callable[[list[Offer]], list[Offer]] = list,
+    keep: Callable[[list[RecordSet]], list[RecordSet]] = list,
     least: int = 2,
     within: RecordPicker | None = None,
 ) -> list[Selection]:
@@ -141,11 +141,11 @@ def _finest_first(selections: list[Selection]) -> list[Selection]:
 def offers_for(
     query: Query,
     pages: list[Page],
-    keep: Callable[[list[Offer]], list[Offer]] = list,
+    keep: Callable[[list[RecordSet]], list[RecordSet]] = list,
     least: int = 2,
     within: RecordPicker | None = None,
-    whole: Offer | None = None,
-) -> list[Offer]:
+    whole: RecordSet | None = None,
+) -> list[RecordSet]:
     pick = partial(holders_of, query.examples) if query.examples else within
     sets = [offer for offer in keep(many_from(pages, pick, least)) if offer.records and query.guidance.allows(offer)]
     is_list = query.many and pages[0].format != "file" and any(offer.prominence >= _DOMINANT for offer in sets)
@@ -162,7 +162,7 @@ def rows_on_first_page(selection: Selection) -> int:
     )
 
 
-def facts_of(query: Query, offer: Offer, examples: Examples | None) -> Features:
+def facts_of(query: Query, offer: RecordSet, examples: Examples | None) -> Features:
     page, rule, sample = offer.pages[0], offer.rule, spread(offer.records, 12)
     said = set(terms(query.about)) | {term for target in query.targets for term in target.subject}
     named = f"{getattr(rule, 'selector', '')} {getattr(rule, 'path', '')}"
@@ -206,8 +206,8 @@ def facts_of(query: Query, offer: Offer, examples: Examples | None) -> Features:
     return facts
 
 
-def overlaps(offer: Offer, offers: Sequence[Offer]) -> list[bool]:
-    def holds(outer: Offer, inner: Offer) -> bool:
+def overlaps(offer: RecordSet, offers: Sequence[RecordSet]) -> list[bool]:
+    def holds(outer: RecordSet, inner: RecordSet) -> bool:
         parts = {part for record in outer.records for part in record.extent}
         anchors = [record.anchor for record in spread(inner.records, 12) if record.anchor is not None]
         return 2 * sum(not parts.isdisjoint((each, *each.iterancestors())) for each in anchors) > len(anchors) > 0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from math import prod
 
-from gleanwell.agents.candidates.candidate import Offer, spread
+from gleanwell.agents.candidates.candidate import RecordSet, spread
 from gleanwell.agents.candidates.markup import BY_POSITION
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.ranking.examples import Examples
@@ -48,9 +48,9 @@ class Query:
 @dataclass(eq=False)
 class Selection:
     query: Query
-    offer: Offer
+    offer: RecordSet
     """With the records that the answers' values are of."""
-    whole: Offer
+    whole: RecordSet
     """With all its records."""
     ranked: dict[str, list[Answer]]
     chosen: dict[str, Answer]
@@ -78,7 +78,7 @@ class Selection:
         return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
-def select(query: Query, offer: Offer, most: int = THOROUGH) -> Selection:
+def select(query: Query, offer: RecordSet, most: int = THOROUGH) -> Selection:
     seen, examples, found = gathered(query, offer, most)
     ranked = {
         target.name: query.guidance.steer(
@@ -93,7 +93,7 @@ def select(query: Query, offer: Offer, most: int = THOROUGH) -> Selection:
     return Selection(query, seen, offer, ranked, chosen, examples)
 
 
-def looked_over(selection: Selection, offer: Offer | None = None) -> Selection:
+def looked_over(selection: Selection, offer: RecordSet | None = None) -> Selection:
     """A choice that was made at a glance, made again with every candidate and on more records."""
     if offer is None and selection.offer.rule is None:
         return selection
@@ -101,7 +101,7 @@ def looked_over(selection: Selection, offer: Offer | None = None) -> Selection:
     return replace(again, probability=selection.probability, rivals=selection.rivals)
 
 
-def gathered(query: Query, offer: Offer, most: int) -> tuple[Offer, Examples | None, dict[str, list[Answer]]]:
+def gathered(query: Query, offer: RecordSet, most: int) -> tuple[RecordSet, Examples | None, dict[str, list[Answer]]]:
     """The records that are looked at, the examples among them, and each field's answers before they are scored."""
     examples = Examples(query.examples, query.targets, offer, query.examples_in_full) if query.examples else None
     kept = {*spread(offer.records, most), *(examples.records[:most] if examples else [])}
@@ -122,7 +122,7 @@ def gathered(query: Query, offer: Offer, most: int) -> tuple[Offer, Examples | N
     return seen, examples, found
 
 
-def _is_on_every_page(answer: Answer, offer: Offer, other: Page | None) -> bool:
+def _is_on_every_page(answer: Answer, offer: RecordSet, other: Page | None) -> bool:
     if other is None or offer.rule is not None or len(offer.pages) < 2 or other.format != offer.pages[0].format:
         return False
     is_same = len(set(answer.texts)) == 1 and answer.features["name_label"] < 1
@@ -151,7 +151,7 @@ def _is_taken(answer: Answer, chosen: Answer) -> bool:
     return is_same and answer.by == "ranker"
 
 
-def _with_fallbacks(chosen: Answer, others: list[Answer], offer: Offer) -> Answer:
+def _with_fallbacks(chosen: Answer, others: list[Answer], offer: RecordSet) -> Answer:
     """Records in another layout are read by another rule, if that is as well named and never disagrees."""
     for other in others:
         pairs = list(zip(chosen.texts, other.texts, strict=True))

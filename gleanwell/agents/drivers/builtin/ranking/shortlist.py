@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from gleanwell.agents.candidates.candidate import Candidate, Offer, Trait
+from gleanwell.agents.candidates.candidate import Candidate, RecordSet, Trait
 from gleanwell.agents.drivers.builtin.ranking.conversions import LINKED
 from gleanwell.agents.drivers.builtin.ranking.features import naming
 from gleanwell.agents.drivers.builtin.ranking.target import Target
@@ -22,7 +22,7 @@ _COUNT = re.compile(r"(?:/Date\()?(?:\d{5}|\d{10}|\d{13})(?:\D.{0,7})?")
 _SHORT, _LONG = 120, 400
 
 
-def shortlist(target: Target, offer: Offer, at_a_glance: bool = False) -> list[Candidate]:
+def shortlist(target: Target, offer: RecordSet, at_a_glance: bool = False) -> list[Candidate]:
     """It only has to keep the right one. The order in which it does so decides nothing."""
     by_value: dict[str, list[Candidate]] = defaultdict(list)
     promise = {each: _promise(target, each, offer) for each in offer.candidates if could_be(target, each, offer)}
@@ -36,7 +36,7 @@ def shortlist(target: Target, offer: Offer, at_a_glance: bool = False) -> list[C
     return [candidate for twins in by_value.values() for candidate in twins]
 
 
-def could_be(target: Target, candidate: Candidate, offer: Offer) -> bool:
+def could_be(target: Target, candidate: Candidate, offer: RecordSet) -> bool:
     """A labelled candidate may be blank, or a word, in the record where it was seen."""
     seen, is_address = candidate.seen, bool(candidate.traits & {"link", "image"})
     if "file_name" in candidate.traits:
@@ -58,7 +58,7 @@ def could_be(target: Target, candidate: Candidate, offer: Offer) -> bool:
     return target.kind != "url" or "/" in seen or (" " not in seen and "." in seen)
 
 
-def _promise(target: Target, candidate: Candidate, offer: Offer) -> float:
+def _promise(target: Target, candidate: Candidate, offer: RecordSet) -> float:
     seen, traits = candidate.seen, candidate.traits
     looks = lexicon.looks(target.concept)
     spelling = max((target.spelling(name) for name in candidate.names if name.origin in ("label", "key")), default=0)

@@ -5,7 +5,7 @@ from collections import Counter
 from urllib.parse import urlsplit
 
 from gleanwell.agents.drivers.builtin.planning.stages import ATTACHMENT, LINK
-from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, behind, with_columns, with_key, words_in
+from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, preceded_by, with_columns, with_key, words_in
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
@@ -71,7 +71,7 @@ def by_attachment(job: Job, start: Page) -> Proposal | None:
     stages.append(
         last.model_copy(update={"fields": getattr(last, "fields", {}) | {ATTACHMENT: rule}, "follow": ATTACHMENT})
     )
-    whole = with_columns(behind(stages, "it leads to the attachment that is named", proposal), job, [], above)
+    whole = with_columns(preceded_by(stages, "it leads to the attachment that is named", proposal), job, [], above)
     key = [*above.config.key, *(name for name in proposal.config.key if name != "_url")]
     return accounted_for(with_key(whole, key), said[0], "attachment")
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from gleanwell.agents.candidates.candidate import Offer
-from gleanwell.agents.candidates.offers import many_from
+from gleanwell.agents.candidates.candidate import RecordSet
+from gleanwell.agents.candidates.record_sets import many_from
 from gleanwell.agents.drivers.builtin.planning import questions
 from gleanwell.agents.drivers.builtin.planning.queries import first_query
 from gleanwell.agents.drivers.builtin.planning.stages import LINK, PlannedStage, identifier, own_link
 from gleanwell.agents.drivers.builtin.proposing import contenders_of
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection, select
-from gleanwell.agents.drivers.builtin.sites.job import Job, behind, restarted, with_columns, with_key, words_in
+from gleanwell.agents.drivers.builtin.sites.job import Job, preceded_by, restarted, with_columns, with_key, words_in
 from gleanwell.agents.drivers.builtin.words.lexicon import is_changing, is_identifier
 from gleanwell.agents.instantiation.carrying_over import rules_of
 from gleanwell.agents.instantiation.pinning import pinned
@@ -59,13 +59,13 @@ def by_children(job: Job, start: Page) -> Proposal | None:
     return _on_linked_pages(job, start, noun) if start.format == "html" else None
 
 
-def _chosen(job: Job, offer: Offer, fields: list[Wanted]) -> Selection:
+def _chosen(job: Job, offer: RecordSet, fields: list[Wanted]) -> Selection:
     asked = job.requirement.model_copy(update={"fields": fields, "constraints": [], "subject_dates": None})
     return select(first_query(asked, [], offer.pages[0])[0], offer)
 
 
 def _split(
-    job: Job, children: Offer, noun: frozenset[str], parent: frozenset[str]
+    job: Job, children: RecordSet, noun: frozenset[str], parent: frozenset[str]
 ) -> tuple[list[Wanted], list[Wanted]]:
     """The children's fields and the parent's. A field that is named for neither is the children's if they have it."""
     fields = [wanted for wanted in job.requirement.fields if not wanted.implied]
@@ -133,7 +133,7 @@ def _on_linked_pages(job: Job, start: Page, noun: frozenset[str]) -> Proposal | 
     return None
 
 
-def _chain(job: Job, start: Page, children: Offer, pages: list[Page], noun: frozenset[str]) -> Proposal | None:
+def _chain(job: Job, start: Page, children: RecordSet, pages: list[Page], noun: frozenset[str]) -> Proposal | None:
     own, inherited = _split(job, children, noun, _parent_words(job, noun, ""))
     proposal = job.on(children.pages, own, many=True, opens=False, pages=None)
     stage = proposal.config.stages[0]
@@ -153,7 +153,7 @@ def _chain(job: Job, start: Page, children: Offer, pages: list[Page], noun: froz
     proposal = restarted(proposal, "each linked page lists its own", fields=fields, total=None)
     way = [*above.config.stages[:-1], parents.model_copy(update={"follow": LINK})]
     key = [LINK, *_steady(own, {column.name: column.kind for column in proposal.config.columns})]
-    return with_key(with_columns(behind(way, "it lists the parents", proposal), job, [], above, *on_page), key)
+    return with_key(with_columns(preceded_by(way, "it lists the parents", proposal), job, [], above, *on_page), key)
 
 
 def _on_own_page(job: Job, pages: list[Page], fields: list[Wanted], children: ListStage) -> list[Proposal]:
@@ -186,7 +186,7 @@ def _steady(fields: list[Wanted], kinds: Mapping[str, str]) -> list[str]:
     return [name for name in names if is_identifier(name)][:1] or names
 
 
-def _is_named(offer: Offer, noun: frozenset[str]) -> bool:
+def _is_named(offer: RecordSet, noun: frozenset[str]) -> bool:
     """The records' heading, their headers or their markup has the word."""
     first = offer.records[0]
     marks = (
@@ -197,7 +197,7 @@ def _is_named(offer: Offer, noun: frozenset[str]) -> bool:
     return bool(noun & words_in(" ".join([offer.title, *marks, *(first.cells or {})])))
 
 
-def _is_counted(offer: Offer, noun: frozenset[str]) -> bool:
+def _is_counted(offer: RecordSet, noun: frozenset[str]) -> bool:
     """A column such as "Lots", full of small numbers, only says how many children there are."""
     return any(
         noun & words_in(header) and "".join(map(str, cell.itertext())).strip().isdecimal()

@@ -82,7 +82,7 @@ def restarted(proposal: Proposal, reason: str, **changes: object) -> Proposal:
     return replace(proposal, config=config, plan=plan)
 
 
-def behind(stages: Sequence[Stage], reason: str, proposal: Proposal) -> Proposal:
+def preceded_by(stages: Sequence[Stage], reason: str, proposal: Proposal) -> Proposal:
     """The proposal's chain, reached through these stages in place of its own addresses."""
     own = [proposal.config.stages[0].model_copy(update={"urls": []}), *proposal.config.stages[1:]]
     reasons = [*(f"{stage.type}: {reason}" for stage in stages), *proposal.plan.reasons]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from gleanwell.agents.drivers.builtin.sites.branches import deeper_selectors
 from gleanwell.agents.drivers.builtin.sites.job import (
     Job,
-    behind,
     link_rule,
     pager_of,
+    preceded_by,
     restarted,
     with_columns,
     words_in,
@@ -113,7 +113,7 @@ def _through(job: Job, start: Page, levels: list[Level], nouns: frozenset[str]) 
     ]
     stages[0] = stages[0].model_copy(update={"urls": [start.url]})
     columns = [Column(name=name, kind="text") for name in named]
-    return with_columns(behind(stages, "its links lead on to the lists", proposal), job, columns)
+    return with_columns(preceded_by(stages, "its links lead on to the lists", proposal), job, columns)
 
 
 def _at_the_end(job: Job, pages: list[Page], fields: list[Wanted], *, may_be_items: bool) -> Proposal:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from gleanwell.agents.candidates.offers import many_from
+from gleanwell.agents.candidates.record_sets import many_from
 from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for
 from gleanwell.agents.drivers.builtin.words.lexicon import kind_of
 from gleanwell.agents.instantiation.pinning import pinned

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, behind, spread, with_key, words_in
+from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, preceded_by, spread, with_key, words_in
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.selecting import xpath
@@ -60,7 +60,7 @@ def by_sitemap(job: Job, start: Page) -> Proposal | None:
     # The word would send the planner from these pages back to the sitemap.
     for word in set(re.findall(r"(?i)site ?maps?|站点地图", job.text)):
         job = job.without(word)
-    proposal = with_key(behind([stage], "the sitemap lists the pages", job.on(pages, many=False)), ["page_link"])
+    proposal = with_key(preceded_by([stage], "the sitemap lists the pages", job.on(pages, many=False)), ["page_link"])
     return accounted_for(proposal, asked.subject, "scope") if is_narrowed or folder else proposal
 
 

@@ -1,0 +1,1 @@
+"""Published rows: how they get there, their history, and their way to the sinks."""

@@ -1,0 +1,1 @@
+"""Configs and tasks as files, out and in."""

@@ -1,0 +1,1 @@
+"""Looking after stored tasks: schedules, health, alerts, metrics and backups."""
