@@ -73,9 +73,8 @@ def mend(
 
 
 def _plan(version: Version) -> Plan:
-    chain, confidence = [stage.type for stage in version.config.stages], 0.5
-    if version.account:
-        confidence = version.account.plan.confidence
+    chain = [stage.type for stage in version.config.stages]
+    confidence = version.account.plan.confidence if version.account else None
     return Plan(chain=chain, confidence=confidence, reasons=["Only the slots at fault were chosen again."])
 
 
