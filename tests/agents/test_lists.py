@@ -341,7 +341,7 @@ def test_a_footers_date_makes_no_rows_of_its_links(collect, site):
     )
     site.routes |= {row["link"]: page(f"<p>Welcome</p>{foot}", row["title"]) for row in NOTICES}
     site.routes["/"] = page(f"<p>Our news pages are being rebuilt.</p>{foot}", "News")
-    assert "Found no" in collect("Headline and date of all the press releases at URL/", status=3)
+    assert "Which rows of" in collect("Headline and date of all the press releases at URL/", status=3)
 
 
 def test_a_search_by_one_of_a_forms_boxes(collect, site, chain):

@@ -55,13 +55,16 @@ def stated(features: Features) -> float:
     """What the page's own words add to a score, in log odds. The trials have too few such cases to learn it from.
 
     A label that is the field's very words settles it. One that names another thing rules a value out, as does a page's
-    silence on a closing date or an old price, and the empty basket's price of 0.
+    silence on a closing date or an old price, and the empty basket's price of 0. A record's heading is its title,
+    sooner than a link around the heading and all else.
     """
     is_named = features["name"] >= 0.75
     is_silent = features["wants_marked"] and not features["name"] and not features["name_spelling"] > 0.5
     is_nothing = features.get("wants_money") and features["whole_page"] and not features["magnitude"]
     is_out = (features.get("contradicted") and not is_named) or is_silent or is_nothing
-    return _STATED * (features.get("own_label", 0) * features["whole"] * features["uncut"] - bool(is_out))
+    is_padded = features.get("wants_title") and features["wraps_heading"] and not features["whole_page"]
+    is_settled = features.get("own_label", 0) * features["whole"] * features["uncut"]
+    return _STATED * (is_settled - bool(is_out) - bool(is_padded and not is_named) / 2)
 
 
 def of_field(target: Target, offer: RecordSet) -> Features:

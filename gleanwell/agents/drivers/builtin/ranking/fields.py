@@ -152,6 +152,7 @@ def compared(found: Sequence[Answer]) -> list[Features]:
             | {
                 "named_fill": own["name"] * own["fill"],
                 "named_whole": own["trusted_name"] * own["uncut"] * own["whole"],
+                "wraps_heading": not own["heading"] and any(other.features["heading"] for other in inner),
                 "holds_as_named": any(other.features["name"] >= own["name"] - 0.1 for other in inner),
                 "peers": log1p(len(peers)),
                 "nearer_peers": log1p(sum(other.features["nearness"] > own["nearness"] for other in peers)),

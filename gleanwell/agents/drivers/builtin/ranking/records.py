@@ -28,6 +28,8 @@ _ITEM_TYPES = re.compile(r"\w*(?:Article|Posting|Product\w*|Recipe|Book|Movie|Li
 _DOMINANT = 0.3
 # So many of the likeliest sets are compared record by record.
 _COMPARED = 4
+# A page read as one row, where the description asks for all of something, is never sure enough to go unasked.
+_ONE_FOR_MANY = 0.45
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ def choose(
     for n, selection in enumerate(selections):
         alike = sum(odds[m] for m in ordered if m == n or are_alike(readings[n], readings[m]))
         selection.probability = given_some(alike, sum(odds))
+        if query.many and selection.offer.rule is None and pages[0].format == "html" and not (most or counted):
+            selection.probability = min(selection.probability, _ONE_FOR_MANY)
         selection.rivals = [selections[m] for m in ordered if m != n and not are_alike(readings[n], readings[m])]
     return _finest_first(_without_padded([selections[n] for n in ordered]))
 

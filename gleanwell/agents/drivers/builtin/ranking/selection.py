@@ -13,6 +13,7 @@ from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record
+from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.base import Row
 
 THOROUGH = 300
@@ -126,6 +127,8 @@ def _is_on_every_page(answer: Answer, offer: RecordSet, other: Page | None) -> b
     if other is None or offer.rule is not None or len(offer.pages) < 2 or other.format != offer.pages[0].format:
         return False
     is_same = len(set(answer.texts)) == 1 and answer.features["name_label"] < 1
+    if is_same and not answer.features["name"] and other.format == "html":
+        return fold(answer.candidate.seen) in fold(text_of(other.html))
     return is_same and read(answer.rule, Record(other)).value == answer.values[0]
 
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
 from gleanwell.agents.drivers.builtin.sites.attachments import by_attachment
@@ -59,9 +60,12 @@ def _shaped(job: Job) -> Proposal:
 def _of_several(job: Job) -> Proposal:
     try:
         proposal = job.plan_list(job.requirement)
-    except Unsettled:
-        with suppress(Unsettled):
-            return by_sources(job, _shaped)
+    except Unsettled as unsettled:
+        # One site's pages that have the fields, and leave only a question, are not lists in different markup.
+        is_one_site = len({urlsplit(url).netloc for url in job.requirement.urls}) == 1
+        if not (is_one_site and isinstance(unsettled, DeadEnd) and unsettled.promise >= _HAS_THE_FIELDS):
+            with suppress(Unsettled):
+                return by_sources(job, _shaped)
         raise
     return proposal if suits_all(job, proposal) else by_sources(job, _shaped)
 
