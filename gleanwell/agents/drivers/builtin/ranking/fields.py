@@ -152,7 +152,7 @@ def compared(found: Sequence[Answer]) -> list[Features]:
             | {
                 "named_fill": own["name"] * own["fill"],
                 "named_whole": own["trusted_name"] * own["uncut"] * own["whole"],
-                "wraps_heading": not own["heading"] and any(other.features["heading"] for other in inner),
+                "wraps_heading": not own["single"] and any(map(_is_a_heading, inner)),
                 "holds_as_named": any(other.features["name"] >= own["name"] - 0.1 for other in inner),
                 "peers": log1p(len(peers)),
                 "nearer_peers": log1p(sum(other.features["nearness"] > own["nearness"] for other in peers)),
@@ -168,6 +168,10 @@ def compared(found: Sequence[Answer]) -> list[Features]:
             }
         )
     return result
+
+
+def _is_a_heading(answer: Answer) -> bool:
+    return all(answer.features[name] for name in ("heading", "single", "whole", "uncut", "untrimmed"))
 
 
 def _holds(whole: Answer, part: Answer, rows: list[int]) -> bool:
