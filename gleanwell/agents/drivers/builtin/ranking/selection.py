@@ -141,6 +141,8 @@ def assigned(ranked: dict[str, list[Answer]], shared: frozenset[str], spare: fro
         best = ranked[name][0]
         if (certainty(best, ranked[name]) if name in spare else sum(a.probability for a in ranked[name])) < FOUND:
             continue
+        if name in spare and any(_is_taken(best, other) for other in chosen.values()):
+            continue
         chosen[name] = best
         for other in () if name in shared else set(left) - shared:
             lowered = (replace(a, score=a.score - _TAKEN) if _is_taken(a, best) else a for a in ranked[other])
