@@ -18,6 +18,7 @@ from gleanwell.agents.drivers.builtin.planning.stages import (
     own_link,
 )
 from gleanwell.agents.drivers.builtin.ranking.confidence import bar
+from gleanwell.agents.drivers.builtin.ranking.features import NAMED
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.ranking.records import choose
 from gleanwell.agents.drivers.builtin.ranking.selection import Query, Selection, looked_over, select
@@ -68,9 +69,12 @@ class Chain:
             target for target in targets if target.name in selection.missing or (target.wanted.in_file and not is_file)
         ]
         doubtful = [target for target in targets if target not in missing and _is_doubtful(target, selection)]
+        guessed = [each for each in targets if each.name in selection.chosen and _is_a_guess(each.name, selection)]
+        if len(guessed) > 1 and selection.offer.rule and not is_file and self._lists_files(selection):
+            doubtful += [each for each in guessed if each not in (*missing, *doubtful)]
         stage.fields = {name: a for name, a in selection.chosen.items() if name not in _names(missing)} | stage.fields
         failure = questions.not_found(selection, _names(missing)) if missing else None
-        to_files = bool(missing) or any(selection.certainty(name) < bar(False) for name in _names(doubtful))
+        to_files = bool(missing) or any(_is_a_guess(name, selection) for name in _names(doubtful))
         can_go_on = depth < _MOST_STAGES and self.may_open is not False and not is_file
         for name, link in self._links(selection, to_files) if can_go_on and (missing or doubtful) else ():
             if not stage.fields.keys() & set(_names(targets)) and is_one_of_several(link, selection.offer):
@@ -89,6 +93,9 @@ class Chain:
         if failure:
             raise failure
         return [stage]
+
+    def _lists_files(self, selection: Selection) -> bool:
+        return [name for name, _ in self._links(selection, True)] == [ATTACHMENT]
 
     def _links(self, selection: Selection, to_files: bool) -> list[tuple[str, Answer]]:
         page, files = own_link(selection), file_link(selection) if to_files else None
@@ -180,6 +187,15 @@ class Chain:
         for name in selection.chosen:
             parent.fields.pop(name, None)
         return stages
+
+
+def _is_a_guess(name: str, selection: Selection) -> bool:
+    """Unsure, or neither a title nor named by the page, so that a linked file is worth opening for it."""
+    known = selection.chosen[name].features
+    is_unnamed = (
+        known["name"] < NAMED and "wants_title" not in known and selection.chosen[name].kind in ("text", "number")
+    )
+    return is_unnamed or selection.certainty(name) < bar(False)
 
 
 def _is_doubtful(target: Target, selection: Selection) -> bool:

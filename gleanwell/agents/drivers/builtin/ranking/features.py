@@ -35,6 +35,8 @@ _SAMPLE = 5
 # A name describes a whole text, and only this much a piece of it.
 _CUT = 0.75
 _STATED = 5.0
+NAMED = 0.75
+"""From this score, the page names a value as the user does."""
 
 
 def naming(target: Target, names: Sequence[Name]) -> float:
@@ -58,10 +60,10 @@ def stated(features: Features) -> float:
     silence on a closing date or an old price, and the empty basket's price of 0. A record's heading is its title,
     sooner than a link around the heading and all else.
     """
-    is_named = features["name"] >= 0.75
+    is_named = features["name"] >= NAMED
     is_silent = features["wants_marked"] and not features["name"] and not features["name_spelling"] > 0.5
     is_nothing = features.get("wants_money") and features["whole_page"] and not features["magnitude"]
-    is_out = (features.get("contradicted") and not is_named) or is_silent or is_nothing
+    is_out = ((features.get("contradicted") or features.get("is_hinted")) and not is_named) or is_silent or is_nothing
     is_padded = features.get("wants_title") and features["wraps_heading"] and not features["whole_page"]
     is_settled = features.get("own_label", 0) * features["whole"] * features["uncut"]
     return _STATED * (is_settled - bool(is_out) - bool(is_padded and not is_named) / 2)
@@ -76,6 +78,7 @@ def of_field(target: Target, offer: RecordSet) -> Features:
         "wants_known": lexicon.is_concept(target.concept),
         "wants_a_name": lexicon.is_name(target.concept),
         "wants_first": target.is_first and target.role == "text",
+        "is_hinted": bool(target.wanted.label),
         "wants_less": bool(target.wanted.without),
         "whole_page": offer.rule is None,
         "is_markup": offer.pages[0].format == "html",
@@ -95,6 +98,7 @@ def of_candidate(target: Target, others: Sequence[Target], candidate: Candidate,
     name_score = max(name_score, _CUT * naming(target, names))
     heads = [each[-1] for name in own if name.origin in ("label", "key", "markup") and (each := _telling(name))]
     fits = [any(lexicon.closeness(head, term) for wording in target.wordings for term in wording) for head in heads]
+    is_specific = len(target.terms) > 1 or bool(target.wanted.label)
     features |= {
         "name": name_score,
         "name_exact": max((TRUST[name.origin] for name in own if target.is_called(name)), default=0.0),
@@ -112,7 +116,7 @@ def of_candidate(target: Target, others: Sequence[Target], candidate: Candidate,
         ),
         "named_title": any(set(terms_of(name)) <= {"name", "title"} and bool(terms_of(name)) for name in own),
         "contradicted": any(_contradicts(target, name) for name in own if name.origin in ("label", "key", "before")),
-        "own_label": len(target.terms) > 1 and any(name.origin == "label" and target.is_called(name) for name in own),
+        "own_label": is_specific and any(name.origin == "label" and target.is_called(name) for name in own),
         "labelled": bool(firm),
         "cell": isinstance(conversion.rule.source, Cell),
         "uncut": not conversion.is_cut,

@@ -90,7 +90,9 @@ def answers(
     groups: dict[tuple[str, ...], list[Answer]] = {}
     for candidate, conversion in readings:
         values = offer.values(conversion.rule)
-        if values.count(None) < len(values):
+        # A group's heading stands above its first record. What the first record lacks belongs to the record before.
+        is_shifted = "group" in candidate.traits and values[:1] == [None]
+        if values.count(None) < len(values) and not is_shifted:
             own = features.of_candidate(target, others, candidate, conversion)
             own |= features.of_reading(target, candidate, conversion, offer)
             answer = Answer(candidate, conversion.rule, conversion.kind, values, own, conversion.other_orders)

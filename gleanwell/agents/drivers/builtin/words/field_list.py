@@ -199,10 +199,10 @@ def _lone(text: str, start: int, end: int) -> Span | None:
 
 
 def _is_of_every(text: str, item: Span) -> bool:
-    """In "the zork of every notice", zork is a field whatever it means."""
-    is_asked = re.search(r"\bthe $", text[: item[0]], re.IGNORECASE) and re.match(
-        r"\s*(?:of|for) (?:every|each)\b", text[item[1] :]
-    )
+    """In "the zork of every notice" and "for every notice, get the zork", zork is a field whatever it means."""
+    before, after = text[: item[0]], text[item[1] :]
+    is_last = re.search(r"(?i)\bfor (?:every|each)\b[^.]*$", before) and not after.strip(f"{_TRIM}{GAP}.")
+    is_asked = re.search(r"(?i)\bthe $", before) and (is_last or re.match(r"\s*(?:of|for) (?:every|each)\b", after))
     return (
         bool(is_asked)
         and not grammar("many").search(text[slice(*item)])
@@ -246,7 +246,7 @@ def _score(text: str, run: _Run) -> float:
         direct = re.search(r"(?:\b(?:the|its|their)|['’]s|的|要)\s*$", before, re.IGNORECASE)
         rest = text[run.items[0][1] : run.sentence[1]]
         owns = re.match(r"\s*(?:of|for) ", rest) or re.search(r"\b(?:its|their|with)\b|['’]s|的|要", before)
-        return 0.5 if (known or _is_of_every(text, run.items[0])) and asked and direct and owns else 0
+        return 0.5 if ((known and owns) or _is_of_every(text, run.items[0])) and asked and direct else 0
     return len(run.items) + known + asked + alone - 2 * (not (known or asked or alone))
 
 
