@@ -49,7 +49,7 @@ def test_a_clause_that_might_limit_the_rows_is_never_set_aside(collect, site, cl
 
 def test_conditions_that_no_row_meets_are_refused_at_first(collect, site):
     site.routes["/"] = page(items())
-    assert "No record meets" in collect(f"{ASK} published in 1999", status=3)
+    assert "None of 14 records meets" in collect(f"{ASK} published in 1999", status=3)
 
 
 def test_a_refusal_leaves_the_output_file_alone(gleanwell, site, tmp_path):

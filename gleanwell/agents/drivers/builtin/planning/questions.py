@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
-from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd, brief
+from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd, brief, on_offer
 from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage
 from gleanwell.agents.drivers.builtin.ranking.confidence import bar
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
@@ -75,6 +75,7 @@ def not_found(selection: Selection, names: Sequence[str]) -> DeadEnd:
         [*others, Doubt(selection, None, selection.probability if others else 1.0)], key=lambda d: d.certainty
     )
     cause = f"Found no {' and no '.join(f'“{each.words}”' for each in missing)} at {selection.offer.pages[0].url}."
+    cause += f" It offers: {'; '.join(offered)}." if (offered := on_offer(selection.offer)) else ""
     nearness = [sum(answer.probability for answer in ranked) for ranked in selection.ranked.values()]
     questions = _questions([*missing, *_below(others, bar(False))], bool(selection.query.shared))
     return DeadEnd(cause, _ADVICE, questions, 0.01 + 0.49 * sum(nearness) / max(len(nearness), 1))

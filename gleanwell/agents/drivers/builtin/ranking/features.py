@@ -35,6 +35,8 @@ _SAMPLE = 5
 # A name describes a whole text, and only this much a piece of it.
 _CUT = 0.75
 _STATED = 5.0
+# A number that nothing names, in a text longer than this, is just a number in a sentence.
+_PROSE = 120
 NAMED = 0.75
 """From this score, the page names a value as the user does."""
 
@@ -50,7 +52,8 @@ def _telling(name: Name) -> list[str]:
 
 def _contradicts(target: Target, name: Name) -> bool:
     said = terms_of(name)
-    return lexicon.conflicts(target.terms, said) or lexicon.name_other_things(target.terms, said, target.subject)
+    is_other = lexicon.name_other_things(target.terms, said, target.subject) or target.is_its_unit(name)
+    return is_other or lexicon.conflicts(target.terms, said)
 
 
 def stated(features: Features) -> float:
@@ -64,6 +67,8 @@ def stated(features: Features) -> float:
     is_silent = features["wants_marked"] and not features["name"] and not features["name_spelling"] > 0.5
     is_nothing = features.get("wants_money") and features["whole_page"] and not features["magnitude"]
     is_out = ((features.get("contradicted") or features.get("is_hinted")) and not is_named) or is_silent or is_nothing
+    is_bare_number = features.get("gives_number") and not features["name"] and not features.get("wants_money")
+    is_out = is_out or (is_bare_number and features["brevity"] < -log1p(_PROSE))
     is_padded = features.get("wants_title") and features["wraps_heading"] and not features["whole_page"]
     is_settled = features.get("own_label", 0) * features["whole"] * features["uncut"]
     return _STATED * (is_settled - bool(is_out) - bool(is_padded and not is_named) / 2)

@@ -91,8 +91,15 @@ class Target:
         own = [self.wanted.label] if self.wanted.label else [self.wanted.words, self.words, *self.wanted.also]
         return any(_letters(name.text) == _letters(words) != "" for words in own)
 
+    def is_its_unit(self, name: Name) -> bool:
+        """The servings are not the calories per serving."""
+        said = terms_of(name)
+        return bool(said) and " per " in self.wanted.words and said == terms(self.wanted.words.partition(" per ")[2])
+
     def likeness(self, name: Name) -> float:
         """From 0 to 1. A date, a link or a count says by its kind what it is, so its name only has to say which."""
+        if self.is_its_unit(name):
+            return 0.0
         if name not in self._likeness:
             concept, said = lexicon.head(self.words), terms_of(name)
             unit = lexicon.measured_in(name.text)
