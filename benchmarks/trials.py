@@ -18,6 +18,7 @@ TRIALS = Path(os.environ.get("TRIALS", Path(__file__).resolve().parents[2] / "sh
 # The latter guards against regressions, so raise it with every gain.
 GATES = {
     "sites": (["--quick", "real-*", "wide-*", "site-*", "quirk-*"], 0, 156),
+    "redesigns": (["site-hexo-articles", "site-pelican-first-pages", "site-tables-vacancies", "site-wp-posts"], 0, 4),
     "jobs": (["--quick", "job-*"], 0, 20),
 }
 # Far above the slowest trial, so that a busy machine fails none.

@@ -36,7 +36,7 @@ _SAMPLE = 5
 _CUT = 0.75
 _STATED = 5.0
 # A number that nothing names, in a text longer than this, is just a number in a sentence.
-_PROSE = 120
+_PROSE = 60
 NAMED = 0.75
 """From this score, the page names a value as the user does."""
 

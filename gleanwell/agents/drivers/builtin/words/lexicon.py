@@ -239,6 +239,8 @@ def head(name: str) -> str:
         return _concepts().get(f"{deed[1].lower()}_by") or (found[-1] if found else "")
     if re.match(r"how many ", name, re.IGNORECASE) and not any(term in _CONCEPTS for term in found[1:]):
         return "count"
+    if re.match(r"(?:(?:kilo|milli)?grams|(?:milli)?lit(?:re|er)s|ounces|ton(?:ne)?s) of ", name, re.IGNORECASE):
+        return "amount"
     if "year" in found and set(found) <= {"year", "published", "created", "birth", "start", "end", "built"}:
         return "year"
     if "date" in found and _SPAN_OF_DAYS.search(name):
