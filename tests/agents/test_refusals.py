@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agents.pages import NOTICES, each, items, page
+from tests.agents.pages import NOTICES, details, each, items, page
 from tests.sites import Reply, Site
 
 ASK = "Title and date of every notice at URL/"
@@ -37,6 +37,11 @@ def test_a_field_that_the_page_lacks_lists_what_it_has(collect, site):
     site.routes["/"] = page(items())
     said = collect("Title and salary of every notice at URL/", status=3)
     assert "“salary”" in said and "Road works planned" in said and "--example" in said
+
+
+def test_an_unknown_word_is_not_given_whatever_value_is_left(collect, site):
+    site.routes |= details() | {"/": page(items())}
+    assert "“zork”" in collect("Title and zork of every notice at URL/", status=3)
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,13 @@ class Guidance:
         kept = offer.values(self.kept[name]) if name in self.kept and ranked else None
         loss = _RUNNER_UP * any(answer.values in banned for answer in ranked[:1])
         steered = [
-            replace(answer, rule=self.kept[name], score=answer.score + _KEPT, other_orders=())
+            replace(
+                answer,
+                rule=self.kept[name],
+                score=answer.score + _KEPT,
+                other_orders=(),
+                features=answer.features | {"kept": 1},
+            )
             if answer.values == kept
             else replace(answer, score=answer.score - loss)
             for answer in ranked

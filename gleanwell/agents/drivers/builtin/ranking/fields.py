@@ -22,6 +22,8 @@ _SAME = 0.95
 _LONG_TEXT = 200
 # Answers are compared with each other on so many rows.
 _COMPARED = 5
+# However it compares with its rivals, a guess is never surer than this, which is below every bar.
+_GUESS = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,4 +206,12 @@ def weighed(found: Sequence[Answer]) -> list[Answer]:
 def certainty(chosen: Answer, ranked: Sequence[Answer]) -> float:
     """How sure it is that the field is this answer or one like it."""
     alike = (other.probability for other in ranked if other.probability > 1e-3 and chosen.is_like(other))
-    return given_some(max(sum(alike), chosen.probability), sum(other.probability for other in ranked))
+    sure = given_some(max(sum(alike), chosen.probability), sum(other.probability for other in ranked))
+    return min(sure, _GUESS) if chosen.by == "ranker" and _is_groundless(chosen.features) else sure
+
+
+def _is_groundless(known: Features) -> bool:
+    """We do not know the field's word, and nothing on the page is named like it."""
+    if not known.get("wants_text") or known["wants_known"] or known["wants_first"] or known.get("kept"):
+        return False
+    return not known["name"] and known["name_spelling"] <= 0.5
