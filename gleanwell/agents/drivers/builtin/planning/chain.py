@@ -1,5 +1,6 @@
 """Builds the chain: reads what a stage's pages have, and follows their links for the fields that they lack."""
 
+import re
 from dataclasses import replace
 
 from gleanwell.agents.candidates.markup import sign
@@ -225,9 +226,16 @@ def _is_better(name: str, selection: Selection, parent: PlannedStage) -> bool:
         return True
     if later.kind == "long_text" or earlier.features["cut_short"] == 1:
         return True
+    if "wants_title" in later.features and later.features["heading"] and _only_numbers_items(earlier):
+        return later.features["variety"] == 1
     gain = selection.certainty(name) * selection.probability - parent.selection.certainty(name)
     is_named = later.features["name_label"] > earlier.features["name"] + _MARGIN and later.features["name_exact"] == 1
     return gain > (-_MARGIN if is_named or (earlier.gaps and not later.gaps) else _MARGIN)
+
+
+def _only_numbers_items(answer: Answer) -> bool:
+    """Links such as "Item 1" and "Item 2", which nothing calls a title."""
+    return not answer.features["name"] and len({re.sub(r"\d+", "", text) for text in answer.texts}) == 1
 
 
 def _are_downloads(answer: Answer) -> bool:
