@@ -13,6 +13,7 @@ from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record
+from gleanwell.extraction.sources import element_of
 from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.base import Row
 
@@ -87,6 +88,7 @@ def select(query: Query, offer: RecordSet, most: int = THOROUGH) -> Selection:
         )
         for target in query.targets
     }
+    ranked = {name: _without_strays(found, seen) for name, found in ranked.items()}
     chosen = assigned(ranked, query.shared, query.spare)
     for name, answer in chosen.items():
         if answer.by != "person" and answer.gaps > (sum(examples.strangers(seen)) if examples else 0):
@@ -121,6 +123,31 @@ def gathered(query: Query, offer: RecordSet, most: int) -> tuple[RecordSet, Exam
             )
             found[target.name] = [answer for answer in every if not _is_on_every_page(answer, seen, query.came_from)]
     return seen, examples, found
+
+
+def _without_strays(ranked: list[Answer], offer: RecordSet) -> list[Answer]:
+    """Where a record lacks a field, a loose rule takes the next thing. A stricter one then takes its place."""
+    for other in ranked[1:]:
+        best = ranked[0]
+        if (
+            best.by == "ranker"
+            and other.gaps > best.gaps
+            and other.agreement(best) == 1
+            and _strays(best, other, offer)
+        ):
+            rest = [each for each in ranked[1:] if each is not other]
+            return [replace(other, score=best.score, probability=best.probability + other.probability), *rest]
+    return ranked
+
+
+def _strays(loose: Answer, strict: Answer, offer: RecordSet) -> bool:
+    """Its further values come from a class of element that the other records have too, beside the field."""
+    places = [element_of(loose.rule.source, record) for record in offer.records]
+    both = list(zip(places, strict.values, offer.records, strict=True))
+    extra = {place.get("class") for place, value, _ in both if place is not None and value is None}
+    usual = {place.get("class") for place, value, _ in both if place is not None and value is not None}
+    beside = ({each.get("class") for each in record.element.iter()} for _, value, record in both if value is not None)
+    return bool(extra) and None not in extra and extra.isdisjoint(usual) and all(extra <= each for each in beside)
 
 
 def _is_on_every_page(answer: Answer, offer: RecordSet, other: Page | None) -> bool:
