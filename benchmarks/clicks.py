@@ -125,7 +125,7 @@ class Person:
         for wanted in self.asked.outcome.sketch.requirement.fields:
             name = wanted.name
             change = drafts.ChangeColumn(label="", column=name, name=name, kind=fields.get(name, "text"))
-            if wanted.kind != fields.get(name):
+            if name not in fields or wanted.kind != fields[name]:
                 self.do(correcting.correct(change if name in fields else drafts.DropColumn(label="", column=name)))
         if self.case["name"].startswith("list") and len(self.asked.outcome.sketch.requirement.urls) == 1:
             self.do(correcting.correct(drafts.SetScope(label="", pages=1)))
