@@ -47,6 +47,8 @@ def _source(source: rules.Source) -> str:
             return "the page's address" if source.fact == "url" else f"the document's {source.fact}"
         case rules.Css():
             return _element(source.selector, source.attribute)
+        case rules.XPath() if caption := re.search(r'following-sibling.*= "(.*)"', source.path):
+            return f"the text above “{caption[1]}”"
         case rules.XPath():
             return "the heading above" if source.path.startswith("preceding") else f"the part “{_words(source.path)}”"
         case _:

@@ -15,7 +15,7 @@ from gleanwell.extraction.selecting import select
 from gleanwell.extraction.text import BLOCKS, fold, lines_of, text_of
 from gleanwell.schemas.base import Kind, Value
 from gleanwell.schemas.errors import UsageError
-from gleanwell.schemas.rules import Article, Cell, Css, CssRecords, Match, Records, Rule, Split
+from gleanwell.schemas.rules import Article, Cell, Css, CssRecords, Match, Records, Rule, Split, XPath
 
 # Rules are compared on so many records, and so many enclosing elements are offered.
 _COMPARED, _WIDER = 30, 4
@@ -69,6 +69,8 @@ def rules_at(
     text, own = fold(text_of(element)), list(_own_rules(element, record))
     readings = {each.rule.model_dump_json(): (each.rule, fold(_text(read(each.rule, record).value))) for each in mined}
     exact = _best_first([each for each, seen in readings.values() if seen == text] + own, others)
+    place = 0 if not exact or ":nth-" in exact[0].source.model_dump_json() else 1
+    exact[place:place] = _by_caption(element, others)
     parts = [each for each, seen in readings.values() if seen and seen in text and seen != text]
     wider = sorted((pair for pair in readings.values() if text in pair[1] != text), key=lambda pair: len(pair[1]))
     articles = [each for each, _ in reversed(wider) if each.source.op == "article"]
@@ -80,6 +82,16 @@ def rules_at(
     order = [*exact, *_best_first(parts, others), *cuts, *every, *articles, *boxes, *attributes]
     first = cuts[:1] if marked else every if kind == "list" else [*articles, *every] if kind == "long_text" else []
     return _distinct([*first, *order], others)
+
+
+def _by_caption(element: Element, others: RecordSet) -> list[Rule]:
+    """A figure often stands above its caption, and moves with it where another figure is left out."""
+    caption = next(element.itersiblings("*"), None)
+    words = " ".join("".join(map(str, caption.itertext())).split()) if caption is not None else ""
+    if not re.fullmatch(r'[^\d"]{2,40}', words):
+        return []
+    rule = Rule(source=XPath(path=f'.//*[following-sibling::*[1][normalize-space() = "{words}"]]'))
+    return [rule] if 2 * others.values(rule).count(None) < len(others.records) > 1 else []
 
 
 def _text(value: Value) -> str:
