@@ -2,6 +2,7 @@
 
 import pytest
 
+from gleanwell.cli.demo_site import demo_site
 from tests.agents.pages import NOTICES, details, each, items, page
 from tests.sites import Reply, Site
 
@@ -37,6 +38,16 @@ def test_a_field_that_the_page_lacks_lists_what_it_has(collect, site):
     site.routes["/"] = page(items())
     said = collect("Title and salary of every notice at URL/", status=3)
     assert "“salary”" in said and "Road works planned" in said and "--example" in said
+
+
+@pytest.mark.parametrize(
+    "field",
+    ["germination rate", "rating", "stock", "postage cost", "author", "latin name", "description", "sowing date"],
+)
+def test_a_field_that_a_site_lacks_is_not_given_another_fields_values(gleanwell, field):
+    with demo_site() as url:
+        said = gleanwell("collect", f"Name and {field} of every seed at {url}", "--rate", 500, status=3)
+    assert f"“{field}”" in said.err
 
 
 def test_an_unknown_word_is_not_given_whatever_value_is_left(collect, site):

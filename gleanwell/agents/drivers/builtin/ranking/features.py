@@ -50,6 +50,11 @@ def _telling(name: Name) -> list[str]:
     return [term for term in terms_of(name) if term not in ("name", "value", "title", "body") and not term.isdecimal()]
 
 
+def _is_covered(term: str, target: Target) -> bool:
+    own = (each for wording in target.wordings for each in wording)
+    return lexicon.is_slight(term, target.subject) or any(lexicon.closeness(term, each) for each in own)
+
+
 def _contradicts(target: Target, name: Name) -> bool:
     said = terms_of(name)
     is_other = lexicon.name_other_things(target.terms, said, target.subject) or target.is_its_unit(name)
@@ -123,6 +128,7 @@ def of_candidate(target: Target, others: Sequence[Target], candidate: Candidate,
         "contradicted": any(_contradicts(target, name) for name in own if name.origin in ("label", "key", "before")),
         "own_label": is_specific and any(name.origin == "label" and target.is_called(name) for name in own),
         "labelled": bool(firm),
+        "label_says_no_more": all(_is_covered(term, target) for each in firm for term in each),
         "cell": isinstance(conversion.rule.source, Cell),
         "uncut": not conversion.is_cut,
         "placement": candidate.placement,

@@ -24,6 +24,10 @@ _LONG_TEXT = 200
 _COMPARED = 5
 # However it compares with its rivals, a guess is never surer than this, which is below every bar.
 _GUESS = 0.45
+# Below the first of these scores a name has nothing of the field's, and below the second only its head.
+_UNNAMED, _HALF_NAMED = 0.3, 0.6
+# Dates, links, images and articles are known by their form. These roles are not.
+_BY_NAME = frozenset(f"wants_{role}" for role in ("text", "number", "person", "summary", "identifier", "list"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +121,9 @@ def _as_one(target: Target, offer: RecordSet, group: list[Answer]) -> Answer:
 
     best = max(group, key=durability)
     pooled = {name: max(answer.features[name] for answer in group) for name in best.features}
+    # A label speaks for all the rules that give its value, also for those that do not use it.
+    labelled = [answer.features["label_says_no_more"] for answer in group if answer.features["labelled"]]
+    pooled["label_says_no_more"] = max(labelled, default=True)
     families = {(a.rule.source.op, "unseen" in a.candidate.traits, "declared" in a.candidate.traits) for a in group}
     pooled |= {"sources": len(families), "named_sources": sum(answer.features["name"] > 0.5 for answer in group)}
     pooled |= features.of_field(target, offer) | features.of_values(target, best.kind, best.values, offer)
@@ -211,7 +218,22 @@ def certainty(chosen: Answer, ranked: Sequence[Answer]) -> float:
 
 
 def _is_groundless(known: Features) -> bool:
-    """We do not know the field's word, and nothing on the page is named like it."""
-    if not known.get("wants_text") or known["wants_known"] or known["wants_first"] or known.get("kept"):
+    """Nearly every job that the ranker learnt from has all its fields, so it takes what is left for one that is absent.
+
+    A value needs a name like the field's, or else a form or a place that speaks for it and nothing that speaks against.
+    """
+    if known.get("kept") or known["name"] >= _HALF_NAMED:
         return False
-    return not known["name"] and known["name_spelling"] <= 0.5
+    if known["name"] >= _UNNAMED or known["name_spelling"] > 0.5:
+        is_other_kind = known.get("wants_money") or not known["label_says_no_more"]
+        return bool(known["wants_narrowed"] and not known["name_narrows"] and is_other_kind)
+    if known.get("taken"):
+        return True
+    if known.get("wants_title") or known["wants_first"] or known["says_itself"] or not known.keys() & _BY_NAME:
+        return False
+    if known["heading"] or known["page_title"]:
+        return True
+    if known["text_looks_right"] == 1:
+        return False
+    is_open = known.get("wants_number") or (known.get("wants_text") and not known["wants_known"])
+    return bool(is_open or not known["name_ends_no_other"])

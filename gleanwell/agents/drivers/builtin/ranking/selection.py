@@ -163,6 +163,7 @@ def assigned(ranked: dict[str, list[Answer]], shared: frozenset[str], spare: fro
     """The surest field first. Two columns seldom read the same values, so `ranked` is weighed again for the rest."""
     chosen: dict[str, Answer] = {}
     left = [name for name, found in ranked.items() if found]
+    firsts = {name: ranked[name][0] for name in left if name not in shared}
     while left:
         left.remove(name := max(left, key=lambda name: (name not in spare, ranked[name][0].probability)))
         best = ranked[name][0]
@@ -174,7 +175,18 @@ def assigned(ranked: dict[str, list[Answer]], shared: frozenset[str], spare: fro
         for other in () if name in shared else set(left) - shared:
             lowered = (replace(a, score=a.score - _TAKEN) if _is_taken(a, best) else a for a in ranked[other])
             ranked[other] = weighed(list(lowered))
-    return {name: chosen[name] for name in ranked if name in chosen}
+    return {name: _marked(name, chosen[name], firsts) for name in ranked if name in chosen}
+
+
+def _marked(name: str, answer: Answer, firsts: dict[str, Answer]) -> Answer:
+    """As taken, where another field has a better claim to the same values."""
+
+    def claim(each: Answer) -> tuple[float, ...]:
+        return each.features["name"], "wants_title" in each.features, -each.features["wants_narrowed"]
+
+    rivals = (other for field, other in firsts.items() if field != name and other.texts == answer.texts)
+    is_taken = any(claim(other) > claim(answer) for other in rivals)
+    return replace(answer, features=answer.features | {"taken": 1}) if is_taken else answer
 
 
 def _is_taken(answer: Answer, chosen: Answer) -> bool:
