@@ -92,7 +92,7 @@ def test_a_password_is_not_sent_to_another_host(site, store):
 def test_the_workers_of_a_run_share_one_session(site, store):
     members = Members(site, lasts=1000)
     stage = listing(site, urls=[f"{site.base}/?page=4&copy={n}" for n in range(120)])
-    task = Task(store, site, stage, access=login(f"{site.base}/login") | {"rate": 25, "concurrency": 1})
+    task = Task(store, site, stage, access=login(f"{site.base}/login") | {"rate": 8, "concurrency": 1})
     assert task.run(workers=2).passed
     assert members.attempts == 1
     assert len({path.name.partition("-")[0] for path in store.settings.home.glob("archive/*/*")}) > 1
