@@ -16,12 +16,14 @@ test: .venv/.installed-dev
 quick: .venv/.installed-dev
 	$(BIN)/pytest -n 2 -m "not slow"
 
-# The quick tests, with each dependency of the package at the lowest version that it declares.
+# The quick tests, with each dependency of the package at the lowest version that it declares. Those of the gate, the
+# engine, the workflow and the store are left out to keep CI under 45 minutes.
 oldest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear -p $(PYTHON) build/oldest
 	$(BIN)/uv pip install --quiet -p build/oldest --resolution lowest-direct -e ".[kafka,pandas,parquet,postgres,s3]"
 	$(BIN)/uv pip install --quiet -p build/oldest -e ".[dev]" -e examples/plugin
-	PATH="$(CURDIR)/build/oldest/bin:$$PATH" build/oldest/bin/pytest -n 2 -m "not slow"
+	PATH="$(CURDIR)/build/oldest/bin:$$PATH" build/oldest/bin/pytest -n 2 -m "not slow" \
+		--ignore tests/quality --ignore tests/collectors --ignore tests/workflow --ignore tests/store
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
