@@ -222,18 +222,18 @@ def _is_groundless(known: Features) -> bool:
 
     A value needs a name like the field's, or else a form or a place that speaks for it and nothing that speaks against.
     """
-    if known.get("kept") or known["name"] >= _HALF_NAMED:
+    if known.get("kept") or known["name"] >= _HALF_NAMED or known["name_spelling"] > 0.5:
         return False
-    if known["name"] >= _UNNAMED or known["name_spelling"] > 0.5:
+    if known["name"] >= _UNNAMED:
         is_other_kind = known.get("wants_money") or not known["label_says_no_more"]
         return bool(known["wants_narrowed"] and not known["name_narrows"] and is_other_kind)
     if known.get("taken"):
         return True
     if known.get("wants_title") or known["wants_first"] or known["says_itself"] or not known.keys() & _BY_NAME:
         return False
-    if known["heading"] or known["page_title"]:
+    if (known["heading"] or known["page_title"]) and known["uncut"]:
         return True
-    if known["text_looks_right"] == 1:
+    if known["text_looks_right"] == 1 or (known["looks_right"] == 1 and not known.get("wants_number")):
         return False
     is_open = known.get("wants_number") or (known.get("wants_text") and not known["wants_known"])
     return bool(is_open or not known["name_ends_no_other"])
