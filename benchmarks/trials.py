@@ -19,7 +19,7 @@ TRIALS = Path(os.environ.get("TRIALS", Path(__file__).resolve().parents[2] / "sh
 GATES = {
     "sites": (["--quick", "real-*", "wide-*", "site-*", "quirk-*"], 0, 156),
     "redesigns": (["site-hexo-articles", "site-pelican-first-pages", "site-tables-vacancies", "site-wp-posts"], 0, 4),
-    "jobs": (["--quick", "job-*"], 0, 20),
+    "jobs": (["--quick", "job-*"], 0, 23),
 }
 # Far above the slowest trial, so that a busy machine fails none.
 SECONDS = 400

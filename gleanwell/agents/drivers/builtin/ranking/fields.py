@@ -231,9 +231,9 @@ def _is_groundless(known: Features) -> bool:
         return True
     if known.get("wants_title") or known["wants_first"] or known["says_itself"] or not known.keys() & _BY_NAME:
         return False
-    if (known["heading"] or known["page_title"]) and known["uncut"]:
-        return True
-    if known["text_looks_right"] == 1 or (known["looks_right"] == 1 and not known.get("wants_number")):
-        return False
+    # An address or a phone number is known by its form. A heading in capitals looks like a person's name too.
+    is_heading, has_the_form = known["heading"] or known["page_title"], known["text_looks_right"] == 1
+    if is_heading or has_the_form:
+        return bool(is_heading and (known.get("wants_person") or not has_the_form))
     is_open = known.get("wants_number") or (known.get("wants_text") and not known["wants_known"])
     return bool(is_open or not known["name_ends_no_other"])
