@@ -44,7 +44,7 @@ def test_a_secret_comes_from_a_connection_and_a_failed_gate_reaches_a_notifier_a
     airflow.migrate()
     environment = airflow.environment() | {
         "AIRFLOW__CORE__DAGS_FOLDER": str(tmp_path / "dags"),
-        "AIRFLOW_CONN_NOTICES_KEY": json.dumps({"conn_type": "generic", "password": "s3cret"}),
+        "AIRFLOW_CONN_NOTICES_KEY": json.dumps({"conn_type": "generic", "password": "s3cret-key"}),
         "HEARD": str(tmp_path / "heard"),
     }
     command = [*AIRFLOW, "dags", "test", "gleanwell_collect", "--conf", '{"task": "notices"}']
@@ -52,8 +52,8 @@ def test_a_secret_comes_from_a_connection_and_a_failed_gate_reaches_a_notifier_a
 
     (heard,) = (tmp_path / "heard").read_text().splitlines()
     assert heard.startswith("Heard: notices: Refused: The config has no column `{{ 7 * 7 }}`")
-    assert site.asked[-1].headers["Authorization"] == "s3cret"
-    assert (done.returncode, "s3cret" in done.stdout + done.stderr) == (1, False)
+    assert site.asked[-1].headers["Authorization"] == "s3cret-key"
+    assert (done.returncode, "s3cret-key" in done.stdout + done.stderr) == (1, False)
 
 
 def test_a_sink_that_is_down_raises_an_alert_and_does_not_hold_back_the_asset(council, site, tmp_path):
