@@ -1,5 +1,6 @@
 """Calls Airflow's public API within its own process, as the visitor, so that its rights and audit log apply."""
 
+import threading
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -25,6 +26,9 @@ _PAGE = 100
 _PAUSES = (0.3, 1, 2, 4)
 # A job whose DAG run does not exist this long after it was queued will not get one.
 _TO_START = timedelta(seconds=30)
+# Airflow writes its audit log on the event loop. On SQLite, that waits for another start's transaction, which in turn
+# needs the loop to end. So starts go one at a time.
+_STARTING = threading.Lock()
 
 
 class AirflowApi:
@@ -68,7 +72,8 @@ class AirflowApi:
                 state = "is paused" if dag.is_success else "is not there yet"
                 raise GleanwellError(f"The DAG {dag_id} {state} in Airflow.", "Look for it in Airflow's list of DAGs.")
             run = {"dag_run_id": run_id, "logical_date": None, "conf": conf}
-            reply = self._call("POST", f"dags/{quote(dag_id)}/dagRuns", run)
+            with _STARTING:
+                reply = self._call("POST", f"dags/{quote(dag_id)}/dagRuns", run)
             # A conflict means that an earlier try went through.
             if reply.is_success or reply.status_code == 409:
                 return
