@@ -31,7 +31,7 @@ class Settings(Model, allow_inf_nan=False):
     archive_key: str | None = None
     archive_secret: str | None = Field(default=None, repr=False)
     model: str | None = None
-    """The model that authors configs. Without it, the built-in words do."""
+    """The model that authors configs. Without it, the built-in driver does."""
     model_tokens: int = Field(default=8192, ge=64)
     """The longest answer. Far above what one needs, because reasoning models count their thinking against it."""
     model_context: int | None = Field(default=None, ge=2048)

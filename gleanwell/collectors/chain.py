@@ -17,6 +17,9 @@ from gleanwell.schemas.filters import DateRange
 from gleanwell.schemas.patterns import Dates
 from gleanwell.schemas.runs import VISIT, Run
 
+# Of a list or a file that is all in one document, a sample reads about this many records.
+SAMPLE_RECORDS = 2000
+
 
 class Link(NamedTuple):
     """A stage that reads documents, with the interactive stage that renders them, if there is one."""
@@ -48,12 +51,14 @@ class Chain:
     def __init__(self, config: Config, run: Run) -> None:
         self.config = config = pinned(config, run)
         self.today = _day(run.scheduled_at, config)
+        self.filtered = any(getattr(stage, "keep", None) for stage in config.stages)
+        # What meets a condition may be rare, so then a sample reads every record.
+        self._thins = run.kind == "sample" and not self.filtered
         self.sources = {name: list(self._link_up(name, indexes)) for name, indexes in config.chains.items()}
         self.links = {link.number: link for links in self.sources.values() for link in links}
         self.starts = [links[0] for links in self.sources.values()]
         self.after = {link.number: following for links in self.sources.values() for link, following in pairwise(links)}
         self.series_stages = [link.number for link in self.links.values() if link.many]
-        self.filtered = any(link.stage.keep for link in self.links.values())
 
     def digest(self, stage: int, request: Request) -> str:
         return request_digest(stage, request, self.config.volatile_params)
@@ -69,6 +74,8 @@ class Chain:
                 continue
             many = not isinstance(stage, DetailStage) and stage.records is not None
             setting = Setting(self.today, self.config.timezone, inherited, long_texts.intersection(stage.fields))
+            if self._thins and not (browser or any(getattr(stage, each, None) for each in ("paginator", "branches"))):
+                setting = setting._replace(most_records=SAMPLE_RECORDS)
             yield Link(number, stage, browser, setting, many, source, starts)
             browser, starts, inherited = None, False, inherited.union(stage.fields)
 

@@ -15,7 +15,7 @@ from gleanwell.schemas.config import Config, InteractiveStage, Pager, Reader, Se
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.patterns import Dates
 from gleanwell.schemas.runs import SOURCE
-from gleanwell.schemas.validation import InvalidConfig, as_json, check_schema
+from gleanwell.schemas.validation import as_json, check_schema, invalid_config
 from gleanwell.web.bounds import Bounds, parse
 from gleanwell.web.outcomes import FetchFailure
 
@@ -44,11 +44,11 @@ _PLUGIN_PLACES: dict[str, plugins.PluginKind] = {
 
 
 def check_config(config: Config) -> None:
-    """Raises InvalidConfig, which names the path."""
+    """Raises an error that names the path."""
     check_schema(as_json(config))
     for check in (_sources, _chains, _names, _addresses, _settings):
         for path, problem in check(config):
-            raise InvalidConfig(path, problem)
+            raise invalid_config(path, problem)
     _compile(config, "$")
 
 
@@ -169,7 +169,7 @@ def _compile(value: object, path: str, place: str = "", compiler: Callable[[str]
         elif isinstance(value, rules.PluginCall):
             plugins.load(_PLUGIN_PLACES[place], value)
     except UsageError as error:
-        raise InvalidConfig(path, error.cause) from None
+        raise invalid_config(path, error.cause) from None
     if isinstance(value, BaseModel) and not isinstance(value, rules.PluginCall):
         for name, member in value:
             _compile(member, f"{path}.{name}", name, _COMPILERS.get(type(value), {}).get(name))

@@ -16,6 +16,8 @@ from gleanwell.store.database import CHUNK
 from gleanwell.store.published.namesakes import match_namesakes
 from gleanwell.store.rows import Staging
 
+# Each commit rewrites much of the index of keys, so the short rows of a table go in large batches.
+SHORT_ROWS = 4000
 _STOPS: dict[Outcome | None, StopReason] = {"wall": "wall", "denied": "wall", "robots": "robots"}
 _SOUND_STOPS: list[StopReason] = ["sample", "known", "scope", "complete"]
 
@@ -79,7 +81,8 @@ def _close(store: Store, lease: Lease, run: Run, chain: Chain, interrupted: thre
 def _stage_rows(store: Store, run: Run, chain: Chain, staging: Staging, interrupted: threading.Event) -> bool:
     """Tells whether a page that could hold some of them was left unread."""
     most, unread = chain.config.rows, False
-    for batch in batched(joined(store.pages, run.id, chain), CHUNK):
+    are_short = all(column.kind != "long_text" for column in chain.config.columns) and not chain.after
+    for batch in batched(joined(store.pages, run.id, chain), SHORT_ROWS if are_short else CHUNK):
         rows = []
         for entry in batch:
             if not isinstance(entry, PageFacts):

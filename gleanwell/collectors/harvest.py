@@ -1,8 +1,9 @@
 """A stage and a document → rows and further requests. No I/O happens here."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 from gleanwell.collectors.paginators import Trail, branch_urls, counts_blindly, look_past, says_yes, stated_count, turn
@@ -13,22 +14,24 @@ from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.forms import hidden_fields
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.pagers import continuation
-from gleanwell.extraction.reading import Reading, read
-from gleanwell.extraction.records import Record, doubt_about, parents_of, records
+from gleanwell.extraction.reading import Reading, column_reader, read
+from gleanwell.extraction.records import Record, count_file_records, doubt_about, file_records, parents_of, records
 from gleanwell.extraction.selecting import json_at
 from gleanwell.extraction.walls import wall
 from gleanwell.schemas.base import Row
-from gleanwell.schemas.config import DetailStage, Pager, ReadingStage, SearchStage
+from gleanwell.schemas.config import DetailStage, FileStage, Pager, ReadingStage, SearchStage
 from gleanwell.schemas.documents import Document, Request
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.paging import PageNumber
-from gleanwell.schemas.rules import JsonRecords, Records, Rule
+from gleanwell.schemas.rules import FileRecords, JsonRecords, Records
 from gleanwell.schemas.runs import Ending
 from gleanwell.store.encoding import digest
 from gleanwell.web.replies import means_the_end, stated_error
 
 # The rows of one document are in memory together, at about 2 KB each.
 MOST_RECORDS = 600_000
+
+_Readers = dict[str, Callable[[Record], Reading]]
 
 
 class Setting(NamedTuple):
@@ -40,6 +43,8 @@ class Setting(NamedTuple):
     """Fields of earlier stages. A filter that needs their values waits until rows are joined."""
     long_texts: Collection[str] = ()
     """The stage's fields that may go on over several pages."""
+    most_records: int | None = None
+    """In a sample, about how many of one document's records are read."""
 
 
 class Gleaned(NamedTuple):
@@ -78,18 +83,29 @@ def harvest(
     stage: ReadingStage, request: Request, document: Document, setting: Setting, trail: Trail | None = None
 ) -> Harvest:
     """Raises Unreadable when the document is not what the stage reads."""
-    page = Page(document, stage.encoding, setting.timezone)
+    return harvest_page(stage, request, Page(document, stage.encoding, setting.timezone), setting, trail)
+
+
+def harvest_page(
+    stage: ReadingStage, request: Request, page: Page, setting: Setting, trail: Trail | None = None
+) -> Harvest:
     if isinstance(stage, SearchStage) and trail is None and stage.form_page and request == Request(stage.form_page):
         hidden = hidden_fields(page, stage.keyword_param)
         return Harvest(following=searches(stage, hidden, setting.today), trail=Trail())
+    return _of_records(stage, request, page, setting, trail)
+
+
+def _of_records(stage: ReadingStage, request: Request, page: Page, setting: Setting, trail: Trail | None) -> Harvest:
     rule = None if isinstance(stage, DetailStage) else stage.records
     found = _records(page, rule, setting, trail)
-    rows = _rows(stage, found)
-    # A page that gave all that was asked is not a wall, and looking for one would slow every page down.
-    if all(None in row.values.values() for row in rows) and (obstacle := wall(page)):
+    rows = _rows(stage, found, setting.most_records)
+    if obstacle := _obstacle(stage, page, rows):
         return Harvest(wall=obstacle)
     is_sequel = isinstance(stage, DetailStage) and trail is not None and trail.number > 1
     result = Harvest([row for row in rows if is_sequel or _kept(stage, row.values, setting)], found=len(rows))
+    if len(found) > (setting.most_records or len(found)):
+        total = stated_count(stage.total, page) if isinstance(stage, Pager) else None
+        return replace(result, found=len(found), ending="sample", total=total)
     result.adverts = len(found) - len(rows)
     if isinstance(stage, Pager):
         return _of_list(result, rows, stage, page, request, trail or Trail())
@@ -100,20 +116,54 @@ def harvest(
     return result
 
 
+def _obstacle(stage: ReadingStage, page: Page, rows: list[Gleaned]) -> str | None:
+    """A page that gave all that was asked is not a wall, and looking for one would slow every page down."""
+    if all(None in row.values.values() for row in rows) and (obstacle := wall(page)):
+        return obstacle
+    if isinstance(stage, FileStage) and page.format == "html" and not any(any(row.values.values()) for row in rows):
+        raise Unreadable(f"{page.url} is a web page, where a file was expected.", "Open it in a browser.")
+    return None
+
+
+def file_rows(stage: FileStage, rule: FileRecords, page: Page, setting: Setting) -> tuple[int, Iterator[Gleaned]]:
+    """How many records a file has, and the rows that `harvest` would give, one at a time: a file can be very long."""
+    count = count_file_records(page, rule)
+    _check(count, page, rule, setting)
+    found = _thinned(enumerate(file_records(page, rule)), count, setting.most_records)
+    readers = {name: column_reader(each) for name, each in stage.fields.items()}
+    if count:
+        readers |= _page_readers(stage, next(file_records(page, rule)))
+    rows = (_glean(stage, index, record, readers) for index, record in found)
+    return count, (row for row in rows if not stage.keep or _kept(stage, row.values, setting))
+
+
+def _thinned(found: Iterable[tuple[int, Record]], count: int, most: int | None) -> Iterable[tuple[int, Record]]:
+    """Of more than `most` records, the first ones, the last ones, and an even spread of those between."""
+    if most is None or count <= most:
+        return found
+    edge, stride = most // 4, -(-count // (most // 2))
+    return (each for each in found if not edge <= each[0] < count - edge or each[0] % stride == 0)
+
+
 def _records(page: Page, rule: Records | None, setting: Setting, trail: Trail | None) -> list[Record]:
     # An error page in the midst of an API's replies is judged later, as a page with no records.
     found = [] if trail and trail.members and page.format != "json" else records(page, rule)
-    if len(found) > MOST_RECORDS:
-        raise Unreadable(f"{page.url} has more than the limit of {MOST_RECORDS:,} records.", "Ask for it in parts.")
-    # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
-    if found and setting.inherited and (doubt := doubt_about(page, rule)):
-        raise Unreadable(f"A table in {page.url} cannot be trusted: {doubt}.", "Look at the file.")
+    _check(len(found), page, rule, setting)
     return found
 
 
-def _rows(stage: ReadingStage, found: list[Record]) -> list[Gleaned]:
-    of_page = {name: read(each, found[0]) for name, each in stage.fields.items() if found and _is_of_page(each)}
-    rows = [_glean(stage, index, record, of_page) for index, record in enumerate(found)]
+def _check(count: int, page: Page, rule: Records | None, setting: Setting) -> None:
+    if count > MOST_RECORDS:
+        raise Unreadable(f"{page.url} has more than the limit of {MOST_RECORDS:,} records.", "Ask for it in parts.")
+    # The gate reads only some of many attachments again, so each is checked here, and marks its own row.
+    if count and setting.inherited and (doubt := doubt_about(page, rule)):
+        raise Unreadable(f"A table in {page.url} cannot be trusted: {doubt}.", "Look at the file.")
+
+
+def _rows(stage: ReadingStage, found: list[Record], most: int | None) -> list[Gleaned]:
+    readers: _Readers = {name: partial(read, rule) for name, rule in stage.fields.items()}
+    readers |= _page_readers(stage, found[0]) if found else {}
+    rows = [_glean(stage, index, record, readers) for index, record in _thinned(enumerate(found), len(found), most)]
     return _without_adverts(rows, found, stage)
 
 
@@ -130,23 +180,28 @@ def _of_list(result: Harvest, rows: list[Gleaned], stage: Pager, page: Page, req
     return result
 
 
-def _is_of_page(rule: Rule) -> bool:
-    """It gives every record of a page the same value, so it is read once."""
-    return rule.scope == "page" and rule.otherwise is None
+def _page_readers(stage: ReadingStage, first: Record) -> _Readers:
+    """For the rules that give every record of a page the same value, and so are read once."""
+
+    def always(reading: Reading) -> Callable[[Record], Reading]:
+        return lambda _: reading
+
+    fields = stage.fields.items()
+    return {name: always(read(rule, first)) for name, rule in fields if rule.scope == "page" and not rule.otherwise}
 
 
-def _glean(stage: ReadingStage, index: int, record: Record, of_page: dict[str, Reading]) -> Gleaned:
+def _glean(stage: ReadingStage, index: int, record: Record, readers: _Readers) -> Gleaned:
     values: Row = {}
     problems = {}
-    for name, rule in stage.fields.items():
-        reading = of_page.get(name) or read(rule, record)
+    for name, reader in readers.items():
+        reading = reader(record)
         values[name] = reading.value
         if reading.problem:
             problems[name] = reading.problem
-    urls = []
-    if stage.follow and (value := values.get(stage.follow)):
-        hrefs = value if isinstance(value, list) else [str(value)]
-        urls = [href if href.startswith(("http://", "https://")) else record.page.absolute(href) for href in hrefs]
+    if not (stage.follow and (value := values.get(stage.follow))):
+        return Gleaned(index, values, problems, [])
+    hrefs = value if isinstance(value, list) else [str(value)]
+    urls = [href if href.startswith(("http://", "https://")) else record.page.absolute(href) for href in hrefs]
     return Gleaned(index, values, problems, [url for url in dict.fromkeys(urls) if url])
 
 
@@ -214,7 +269,15 @@ def _page_on(result: Harvest, stage: Pager, page: Page, request: Request, trail:
     if trail.first_url is None:
         trail = _first_trail(stage, page, result.total, prints, trail)
     trail = _advanced(trail, prints, fresh, promised=bool(more) or says_more(page))
-    outcome = "no_next" if more is False else turn(stage.paginator, page, request, trail, len(prints))
+    _turn_page(result, stage, page, request, trail, len(prints), more)
+
+
+def _turn_page(
+    result: Harvest, stage: Pager, page: Page, request: Request, trail: Trail, count: int, more: bool | None
+) -> None:
+    """`more` is what the page says of further records, where the stage has a rule for that."""
+    assert stage.paginator
+    outcome = "no_next" if more is False else turn(stage.paginator, page, request, trail, count)
     at_limit = stage.pages is not None and trail.number >= stage.pages
     if outcome == "empty" and not at_limit and (beyond := look_past(stage.paginator, request, trail)):
         outcome, trail = [beyond], replace(trail, gap="empty")

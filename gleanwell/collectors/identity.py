@@ -57,10 +57,10 @@ def without_session(value: Value, volatile: Collection[str]) -> Value:
 
 
 def _steady(value: Value, volatile: Collection[str]) -> object:
+    if isinstance(value, str):
+        return canonical_url(value, volatile) if value.startswith(("http://", "https://")) else value
     if isinstance(value, list):
         return [_steady(member, volatile) for member in value]
-    if isinstance(value, str) and value.startswith(("http://", "https://")):
-        return canonical_url(value, volatile)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -1,7 +1,6 @@
 """Joins what the stages gave into rows, in the site's order, without holding a run in memory."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain as concatenate
 from itertools import islice
@@ -88,30 +87,33 @@ class _Join:
             yield from self._unfilled(parent, page, f"{page.url} does not hold the table.")
         goes_on = page.state == "done" and page.ending is None and (self._link.many or self._link.browser)
         later = self._pages.harvested_after(self._run_id, page.series) if goes_on else ()
-        for facts, items in concatenate([first], later):
-            if facts.state != "done":
-                yield facts
-            for item in items:
-                if self._passes(row := self._add(parent, facts, item)):
-                    yield row
+        for each in concatenate([first], later):
+            if each.facts.state != "done":
+                yield each.facts
+            rows = (self._add(parent, each.facts, item) for item in each.items)
+            yield from filter(self._passes, rows) if self._link.stage.keep else rows
 
     def _continued(self, parent: _Partial, first: Harvested) -> Iterator[_Partial | PageFacts]:
         """One row of a text's pages. Where one of them failed, the row has no text, since a part is not the text."""
-        row, names = self._add(parent, first.facts, first.items[0]), self._link.setting.long_texts
-        for facts, items in self._pages.harvested_after(self._run_id, first.facts.series):
+        row, names = self._add(parent, first.facts, next(first.items)), self._link.setting.long_texts
+        for later in self._pages.harvested_after(self._run_id, first.facts.series):
+            facts = later.facts
             if facts.state != "done":
                 yield facts
             elif facts.failed:
                 row = row._replace(values=row.values | dict.fromkeys(names), mark=facts.error or str(facts.outcome))
-            for item in items:
+            for item in later.items:
                 longer = {name: _extended(row.values.get(name), item.values.get(name)) for name in names}
                 row = row._replace(values=row.values | longer)
         if self._passes(row):
             yield row
 
     def _add(self, parent: _Partial, page: PageFacts, item: Item) -> _Partial:
-        values = parent.values | {k: v for k, v in item.values.items() if v is not None or k not in parent.values}
-        problems = {name: why for name, why in (parent.problems | item.problems).items() if values[name] is None}
+        values, problems = item.values, parent.problems | item.problems
+        if parent.values:
+            values = parent.values | {k: v for k, v in values.items() if v is not None or k not in parent.values}
+        if problems:
+            problems = {name: why for name, why in problems.items() if values[name] is None}
         origins = (*parent.origins, Origin(page.stage, page.id, item.record))
         holder = (parent.origins, page.id) if self._link.many or not parent.holder else parent.holder
         teaser = digest(item.values) if self._teases else parent.teaser
@@ -149,33 +151,56 @@ def _names_the_item(config: Config, links: list[Link]) -> bool:
 
 
 def _finish(config: Config, links: list[Link], flow: Iterable[_Partial | PageFacts]) -> Iterator[NewRow | PageFacts]:
-    columns = dict.fromkeys(column.name for column in config.columns)
-    urls = [column.name for column in config.columns if column.kind in ("url", "list") and config.volatile_params]
-    source: Row = {SOURCE: links[0].source} if links[0].source else {}
-    names_the_item = _names_the_item(config, links)
-    holder: tuple[object, ...] = ()
-    met: Counter[str] = Counter()
-    for row in flow:
-        if isinstance(row, PageFacts):
-            yield row
-            continue
-        assert row.page is not None and row.page.fetched_at is not None
-        values: Row = {name: row.values.get(name) for name in columns} | source
-        values |= {name: without_session(values[name], config.volatile_params) for name in urls}
-        values["_url"] = row.page.url
-        values["_fetched_at"] = row.page.fetched_at.isoformat(timespec="seconds")
-        hidden = {name: value for name, value in row.values.items() if name not in columns}
-        key = row_key(config, values | hidden)
+    finisher = _Finisher(config, links)
+    return (row if isinstance(row, PageFacts) else finisher.finish(row) for row in flow)
+
+
+class _Finisher:
+    """Gives each joined row its columns, its provenance and its key."""
+
+    def __init__(self, config: Config, links: list[Link]) -> None:
+        self._config = config
+        self._columns = [column.name for column in config.columns]
+        self._urls = [each.name for each in config.columns if each.kind in ("url", "list") and config.volatile_params]
+        fields = dict.fromkeys(name for link in links for name in link.stage.fields)
+        self._hidden = [name for name in fields if name not in self._columns]
+        self._source: Row = {SOURCE: links[0].source} if links[0].source else {}
+        self._names_the_item = _names_the_item(config, links)
+        self._page: PageFacts | None = None
+        self._provenance: Row = {}
+        self._holder: tuple[object, ...] = ()
+        self._met: dict[int, int] = {}
+
+    def finish(self, row: _Partial) -> NewRow:
+        assert row.page is not None
+        values: Row = dict(zip(self._columns, map(row.values.get, self._columns), strict=True))
+        for name in self._urls:
+            values[name] = without_session(values[name], self._config.volatile_params)
+        values |= self._provenance_of(row.page)
+        hidden = {name: row.values[name] for name in self._hidden if name in row.values} if self._hidden else {}
+        key, content = row_key(self._config, values | hidden if hidden else values), content_digest(values)
         if row.mark:
             values[MARK] = row.mark
-            if any(name not in row.values and name != "_url" for name in config.key):
+            if any(name not in row.values and name != "_url" for name in self._config.key):
                 # Its key was on the page that failed, so it must not be taken for another such row.
                 key = digest([row.values, row.page.request.url])
-        if row.holder != holder:
-            holder, met = row.holder, Counter()
         # Records of one document stay distinct, even where they are identical.
-        sameness = key if names_the_item else key + content_digest(values)
-        before, met[sameness] = met[sameness], met[sameness] + 1
-        key = f"{key}-{before + 1}" if names_the_item and before else key
-        twin = None if names_the_item else before
-        yield NewRow(key, values, hidden, row.origins, row.problems, row.page.request.url, row.teaser, twin)
+        before = self._count(row.holder, key if self._names_the_item else key + content)
+        key, twin = (f"{key}-{before + 1}" if before else key, None) if self._names_the_item else (key, before)
+        return NewRow(key, content, values, hidden, row.origins, row.problems, row.page.request.url, row.teaser, twin)
+
+    def _provenance_of(self, page: PageFacts) -> Row:
+        if page is not self._page:
+            assert page.fetched_at is not None
+            fetched_at = page.fetched_at.isoformat(timespec="seconds")
+            self._page, self._provenance = page, self._source | {"_url": page.url, "_fetched_at": fetched_at}
+        return self._provenance
+
+    def _count(self, holder: tuple[object, ...], digests: str) -> int:
+        """How often the document has had these before."""
+        if holder != self._holder:
+            self._holder, self._met = holder, {}
+        number = int(digests, 16)  # It takes half the memory of the text.
+        before = self._met.get(number, 0)
+        self._met[number] = before + 1
+        return before

@@ -1,4 +1,4 @@
-"""Reads documents away from the event loop: in a thread, or in a long run in a process that runs this module."""
+"""Reads documents: small ones at once, others in a thread, and in a long run in a process that runs this module."""
 
 import asyncio
 import gc
@@ -26,6 +26,8 @@ from gleanwell.schemas.runs import Run
 APART_AFTER_SECONDS = 0.5
 # Waking the other process costs as much as half a page, so pages go in parcels: one being read, and one next in line.
 PARCELS_AWAY = 2
+# A page of this size holds up the event loop for a few milliseconds at most.
+QUICK_BYTES = 128 * 1024
 _LENGTH = struct.Struct("!Q")
 # Several times quicker than the way in which dataclasses with slots pickle themselves.
 _BY_ARGUMENTS: Any = {
@@ -46,9 +48,10 @@ class Reader:
     def __init__(self, chain: Chain, run: Run, results: Results, counters: Counter[str]) -> None:
         self._chain, self._run, self._results, self._counters = chain, run, results, counters
         self._thread = ThreadPoolExecutor(1, "gleanwell-reader")
-        self._thread_seconds = 0.0
+        self._seconds, self._in_thread = 0.0, 0
+        self._has_browser = any(link.browser for link in chain.links.values())
         # An incremental run asks the store about each page, and is short.
-        self._may_part = not run.incremental and (os.cpu_count() or 1) > 1
+        self._may_part = not run.incremental and _cores() > 1
         self._conversation: asyncio.Task[None] | None = None
         self._outgoing: asyncio.StreamWriter | None = None
         self._gathered: list[_Asked] = []
@@ -70,21 +73,34 @@ class Reader:
                 self._counters["pages_read_apart"] += 1
                 result.document = document
                 return result
-        elif self._may_part and self._thread_seconds > APART_AFTER_SECONDS:
+        elif self._may_part and self._seconds > APART_AFTER_SECONDS:
             self._may_part, self._conversation = False, asyncio.create_task(self._converse())
-        return await asyncio.wrap_future(self._thread.submit(self._read_here, claim, document))
+        if not self._in_thread and self._is_quick(claim, document):
+            return self._read_here(claim, document)
+        self._in_thread += 1
+        try:
+            return await asyncio.wrap_future(self._thread.submit(self._read_here, claim, document))
+        finally:
+            self._in_thread -= 1
+
+    def _is_quick(self, claim: Claim, document: Document) -> bool:
+        """Reading one small detail page takes hardly longer than handing it to the thread would."""
+        link = self._chain.links[claim.lead.stage]
+        is_plain = link.stage.type == "detail" and not (self._run.incremental or self._has_browser)
+        return is_plain and len(document.body) < QUICK_BYTES and "html" in document.headers.get("content-type", "")
 
     async def visit(self, claim: Claim, visit: Visit, *, cut_by_sample: bool) -> list[Result]:
         reading = self._thread.submit(self._results.of_visit, claim, visit, cut_by_sample=cut_by_sample)
         return await asyncio.wrap_future(reading)
 
     def _read_here(self, claim: Claim, document: Document) -> Result:
+        started = time.thread_time()
         result = self._results.of_document(claim, document)
-        self._thread_seconds = time.thread_time()
+        self._seconds += time.thread_time() - started
         return result
 
     def _send(self, outgoing: asyncio.StreamWriter) -> None:
-        if self._gathered and len(self._away) < PARCELS_AWAY:
+        if self._gathered and len(self._away) < PARCELS_AWAY and not outgoing.is_closing():
             parcel, self._gathered = self._gathered, []
             self._away.append(parcel)
             outgoing.write(_frame((self._results.reach, [(each.claim, each.document) for each in parcel])))
@@ -122,6 +138,11 @@ def start_module(name: str, *arguments: str, **streams: Any) -> subprocess.Popen
     """A process that imports what this one would, and that Ctrl-C does not reach, since this one ends it."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     return subprocess.Popen([sys.executable, "-P", "-m", name, *arguments], env=environment, process_group=0, **streams)
+
+
+def _cores() -> int:
+    """Those that this process may use, which in a container can be fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _settle(answer: asyncio.Future[Result | None], result: Result | None) -> None:

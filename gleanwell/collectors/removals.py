@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from gleanwell.collectors.chain import Chain
+from gleanwell.collectors.chain import Chain, Link
 from gleanwell.collectors.identity import canonical_url
 from gleanwell.collectors.patterns import has_days
 from gleanwell.extraction.filtering import holds
@@ -63,10 +63,15 @@ def confirm_removals(lease: Lease, chain: Chain, run: Run) -> Missing | None:
     if not missing.newly or reading == MOST_READINGS:
         return missing
     sound = [link for link in chain.links.values() if run.for_source(link.source).stop_reason == "complete"]
+    RunControl(lease).reread(*_stages_to_reread(chain, sound), missing.urls)
+    return None
+
+
+def _stages_to_reread(chain: Chain, sound: list[Link]) -> tuple[list[int], list[int]]:
+    """The lists, and the leaves."""
     # A page that gives rows and leads nowhere is read again only if it is one that a missing row came from.
     leaves = [link.number for link in sound if link.number not in chain.after and link.many]
     lists = [link.number for link in sound if link.number in chain.after and (link.many or link.starts)]
     lists += [link.number for link in sound if link.starts and link.many and not link.has_pattern]
     leaves += [link.number for link in sound if link.starts and not link.many]
-    RunControl(lease).reread(lists, leaves, missing.urls)
-    return None
+    return lists, leaves

@@ -1,19 +1,22 @@
 """Turns what came back for a claimed page into the result that is committed: its outcome, items and leads."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from gleanwell.collectors.boilerplate import DetailReader
 from gleanwell.collectors.chain import Chain, Link
-from gleanwell.collectors.harvest import Harvest, harvest
+from gleanwell.collectors.harvest import Gleaned, Harvest, file_rows, harvest
 from gleanwell.collectors.paginators import Trail, counts_blindly, look_past
+from gleanwell.extraction.page import Page
 from gleanwell.extraction.walls import NOT_FOUND
-from gleanwell.schemas.config import FileStage, SearchStage
+from gleanwell.schemas.config import DetailStage, FileStage, SearchStage
 from gleanwell.schemas.documents import Document, Outcome, Request, Visit
 from gleanwell.schemas.errors import Unreadable
-from gleanwell.schemas.frontier import Claim, Item, Lead, Result
+from gleanwell.schemas.frontier import Claim, Lead, Result
+from gleanwell.schemas.rules import FileRecords
 from gleanwell.schemas.runs import VISIT, Ending, Run
-from gleanwell.store.encoding import digest, dumps, loads
+from gleanwell.store.encoding import digest, dumps, loads, packed
 from gleanwell.web.outcomes import outcome_of
 from gleanwell.web.replies import answers, leads_home
 
@@ -21,6 +24,8 @@ from gleanwell.web.replies import answers, leads_home
 _PAST_END = frozenset({204, 400, 404, 410, 416, 422})
 # Failures that say nothing of whether a page exists.
 _PASSING: frozenset[Outcome] = frozenset({"throttled", "timeout", "unreachable"})
+# As text, items take a fifth of the memory, so those of a long file are encoded this many at a time.
+PARCEL_ITEMS = 1000
 
 Knows = Callable[[Collection[str]], bool]
 
@@ -30,6 +35,11 @@ class Results:
         """In an incremental run, `knows` tells whether first-stage records are all published already."""
         self._chain, self._knows, self._deepest = chain, knows, run.budget.depth
         self.reach = run.reach
+        self._details = {
+            number: DetailReader(link.stage, link.setting)
+            for number, link in chain.links.items()
+            if isinstance(link.stage, DetailStage)
+        }
 
     def first_leads(self) -> list[Lead]:
         leads = []
@@ -62,8 +72,15 @@ class Results:
             return self.failure(claim, outcome, answers(url, document), document)
         if self._may_be_gone(link, lead) and leads_home(url, document):
             return self.failure(claim, "missing", f"{url} is gone: it redirects to {document.url}.", document)
+        return self._of_content(claim, document, trail, blind)
+
+    def _of_content(self, claim: Claim, document: Document, trail: Trail | None, blind: Trail | None) -> Result:
+        """`blind` is the trail again, where the paginator counts on with no sign that there is a further page."""
+        lead, link, url = claim.lead, self._chain.links[claim.lead.stage], claim.lead.request.url
         try:
-            crop = harvest(link.stage, lead.request, document, link.setting, trail)
+            if isinstance(link.stage, FileStage) and isinstance(link.stage.records, FileRecords):
+                return self._of_file(claim, link.stage, link.stage.records, document)
+            crop = self._harvest(link, lead.request, document, trail)
         except Unreadable as error:
             return self.failure(claim, "unreadable", error.cause, document)
         if crop.wall:
@@ -74,6 +91,21 @@ class Results:
         if trail and trail.gap and crop.ending == trail.gap:
             return Result(claim.id, lead, "past_end", document, ending=trail.gap)
         return self._success(claim, link, document, crop)
+
+    def _of_file(self, claim: Claim, stage: FileStage, rule: FileRecords, document: Document) -> Result:
+        link = self._chain.links[claim.lead.stage]
+        count, rows = file_rows(stage, rule, Page(document, stage.encoding, link.setting.timezone), link.setting)
+        is_thinned = count > (link.setting.most_records or count)
+        result = Result(
+            claim.id, claim.lead, "ok", document, records=count, ending="sample" if is_thinned else "single"
+        )
+        self._add_rows(result, link, rows)
+        return result
+
+    def _harvest(self, link: Link, request: Request, document: Document, trail: Trail | None) -> Harvest:
+        if trail is None and link.number in self._details:
+            return self._details[link.number].harvest(request, document)
+        return harvest(link.stage, request, document, link.setting, trail)
 
     def _may_be_gone(self, link: Link, lead: Lead) -> bool:
         """A list that the user named may well redirect to the front page, and be there."""
@@ -130,20 +162,27 @@ class Results:
             result.ending = "known"
         else:
             result.leads += [self._next_page(link, lead, request, crop.trail) for request in crop.following]
-        following = self._chain.after.get(link.number)
-        for row in crop.rows:
-            leads = []
-            if following:
-                only_first = isinstance(following.stage, FileStage) and following.stage.attachments == "first"
-                urls = row.urls[:1] if only_first else row.urls
-                leads = [self._first_page(following, following.request(url), lead.depth + 1) for url in urls]
-                if link.stage.modified and (stamp := row.values.get(link.stage.modified)):
-                    leads = [replace(each, stamp=str(stamp)) for each in leads]
-                result.leads += leads
-            result.items.append(
-                Item(row.record, row.values, row.problems, list(dict.fromkeys(x.digest for x in leads)))
-            )
+        self._add_rows(result, link, iter(crop.rows))
         return result
+
+    def _add_rows(self, result: Result, link: Link, rows: Iterator[Gleaned]) -> None:
+        following = self._chain.after.get(link.number)
+        while parcel := list(islice(rows, PARCEL_ITEMS)):
+            items = []
+            for row in parcel:
+                leads = self._leads_of(row, link, following, result.lead.depth + 1) if following else []
+                result.leads += leads
+                links = list(dict.fromkeys(lead.digest for lead in leads)) if leads else []
+                items.append((row.record, row.values, row.problems, links))
+            result.parcels.append(packed(items))
+            result.kept += len(items)
+
+    def _leads_of(self, row: Gleaned, link: Link, following: Link, depth: int) -> list[Lead]:
+        only_first = isinstance(following.stage, FileStage) and following.stage.attachments == "first"
+        urls = row.urls[:1] if only_first else row.urls
+        leads = [self._first_page(following, following.request(url), depth) for url in urls]
+        stamp = link.stage.modified and row.values.get(link.stage.modified)
+        return [replace(lead, stamp=str(stamp)) for lead in leads] if stamp else leads
 
     def _first_page(self, link: Link, request: Request, depth: int) -> Lead:
         held = self.reach is not None or depth > self._deepest

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gleanwell.collectors.chain import Chain
+from gleanwell.collectors.chain import Chain, Link
 from gleanwell.collectors.joining import joined
 from gleanwell.schemas.runs import MARK, PageFacts, Run
 from gleanwell.store.pages import Pages
-from gleanwell.store.rows import content_digest
 
 # Past the first page break, and past the second, which is where a pager that repeats itself shows.
 SAMPLE_PAGES = 3
@@ -30,18 +29,22 @@ def sample_wave(pages: Pages, run: Run, chain: Chain) -> Wave | None:
     reach = run.reach or SAMPLE_PAGES
     while True:
         for link in chain.links.values():
-            found = list(pages.of_run(run.id, stage=link.number, state=None))
-            held = [page for page in found if page.state == "held" and page.depth <= run.budget.depth]
-            quota = (SAMPLE_SERIES if link.many or link.browser else SAMPLE_DETAILS) * reach // SAMPLE_PAGES
-            room = quota - sum(page.number == 1 and page.state == "done" for page in found)
-            chosen = spread([page.id for page in held if page.number == 1], room)
-            room = quota * reach - sum(page.state == "done" for page in found)
-            chosen += spread([page.id for page in held if 1 < page.number <= reach], room)
-            if chosen:
+            if chosen := _to_sample(pages, run, link, reach):
                 return Wave(chosen, reach)
         if not _may_miss_rows(chain) or reach >= SAMPLE_PAGES * MOST_GROWTH or _has_rows(pages, run, chain):
             return None
         reach *= 2
+
+
+def _to_sample(pages: Pages, run: Run, link: Link, reach: int) -> list[int]:
+    found = list(pages.of_run(run.id, stage=link.number, state=None))
+    held = [page for page in found if page.state == "held" and page.depth <= run.budget.depth]
+    quota = (SAMPLE_SERIES if link.many or link.browser else SAMPLE_DETAILS) * reach // SAMPLE_PAGES
+    room = quota - sum(page.number == 1 and page.state == "done" for page in found)
+    chosen = spread([page.id for page in held if page.number == 1], room)
+    room = quota * reach - sum(page.state == "done" for page in found)
+    chosen += spread([page.id for page in held if 1 < page.number <= reach], room)
+    return chosen
 
 
 def scope_wave(pages: Pages, run: Run, chain: Chain, wanted: int) -> Wave | None:
@@ -51,7 +54,7 @@ def scope_wave(pages: Pages, run: Run, chain: Chain, wanted: int) -> Wave | None
     spare = int(run.pages * WAVE_GROWTH) if chain.filtered else 0
     for entry in joined(pages, run.id, chain):
         if not isinstance(entry, PageFacts):
-            keys.add(entry.key if entry.twin is None else (entry.key, entry.twin, content_digest(entry.values)))
+            keys.add(entry.key if entry.twin is None else (entry.key, entry.twin, entry.content))
         elif entry.depth > run.budget.depth:
             break
         else:

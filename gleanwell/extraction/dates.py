@@ -66,6 +66,8 @@ _SHORT_RANGE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _MAY_HOLD_DATE = re.compile(rf"\d|年|ago|{_NAMED_DAY}", re.IGNORECASE)
+# The commonest form in data is read without the search for all the others.
+_ISO_DAY = re.compile(r"([0-9]{4})-([0-9]{2})-([0-9]{2})")
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 # A two-digit year is read as lying at most this far ahead of the day it was fetched.
 _YEARS_AHEAD = 30
@@ -167,6 +169,8 @@ def read_date(text: str, step: ToDate, now: datetime, language: str | None = Non
     text = plain(text)
     if step.order == "ym":
         return _first_of_month(text)
+    if not (step.time or step.zone) and (iso := _ISO_DAY.fullmatch(text)) and _day(*map(int, iso.groups())):
+        return text
     mention = mention_for(text, step, now, language)
     if mention.doubt:
         raise ValueError(f"“{mention.doubt}” is a different month in different languages, and the step names none")

@@ -21,6 +21,9 @@ _TROUBLE = re.compile(
 # A page that only reports trouble says little.
 _LONGEST_NOTICE = 1500
 MORE_KEY = re.compile(r"has_?(more|next\w*)|more|truncated|incomplete_?results|exceeded_?transfer_?limit", re.I)
+LIMIT_PARAM = re.compile(r"\W?_?(limit|per_?page|page_?size|size|rows|count|max_?results|top)", re.I)
+# Sizes at which servers commonly cut an answer off, and that a real count seldom is.
+ROUND_CAPS = (500, 1000, 2000, 5000, 10_000, 50_000)
 # An object with more members than this holds records by their ids, and is no envelope.
 _LARGEST_ENVELOPE = 30
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.labels import LONGEST_LABEL
@@ -18,14 +19,15 @@ GRID = 'div[role="grid"], div[role="table"], div[role="treegrid"]'
 _GRID_CELLS = ".//*[@role = 'cell' or @role = 'gridcell' or @role = 'rowheader' or @role = 'columnheader']"
 # The HTML standard's own limit.
 _WIDEST_SPAN = 1000
+_SPANS = frozenset(["rowspan", "colspan"])
+_LETTERS = re.compile(r"[^\W\d]{2}")
 _DIGIT = re.compile(r"\d")
 _SORT_MARKS = " ▲▼↑↓△▽⇅"
 
 Line = list[Element | None]
 
 
-@dataclass(frozen=True, slots=True)
-class HtmlRow:
+class HtmlRow(NamedTuple):
     element: Element
     cells: dict[str, Element]
     total: bool
@@ -40,22 +42,30 @@ class HtmlTable:
 def read_table(table: Element) -> HtmlTable:
     elements = [*_header_apart(table, own := _rows_of(table)), *own]
     lines = _spread(elements)
-    texts = {cell: text_of(cell) for line in lines for cell in line if cell is not None}
+    texts = {cell: text_of(cell) for cell in set().union(*lines) if cell is not None}
     words = [["" if cell is None else texts[cell] for cell in line] for line in lines]
     heading = _header_lines(elements, lines, words)
     headers = _headers([words[n] for n in heading], max(map(len, lines), default=0))
     start = heading[-1] + 1 if heading else 0
-    counted = sum(bool(line and _DIGIT.search(line[0])) for line in words[start:]) > len(words[start:]) / 2
+    repeats = [words[n] for n in heading]
+    return HtmlTable(headers, _body(elements[start:], lines[start:], words[start:], headers, repeats))
+
+
+def _body(
+    elements: list[Element], lines: list[Line], words: list[list[str]], headers: list[str], repeats: list[list[str]]
+) -> list[HtmlRow]:
+    """Without empty rows, the headings of groups, and `repeats` of the header."""
+    counted = sum(bool(line and _DIGIT.search(line[0])) for line in words) > len(words) / 2
     rows, group = [], None
-    for element, line, said in zip(elements[start:], lines[start:], words[start:], strict=True):
-        if any(said == words[n] for n in heading) or not (any(said) or xpath(element, ".//a | .//img")):
+    for element, line, said in zip(elements, lines, words, strict=True):
+        if said in repeats or not (any(said) or xpath(element, ".//a | .//img")):
             continue
         if _is_group(line, said, len(headers), counted):
             group = next(cell for cell, text in zip(line, said, strict=True) if text)
             continue
         cells = {header: cell for header, cell in zip(headers, line, strict=False) if cell is not None}
         rows.append(HtmlRow(element, cells if group is None else cells | {GROUP: group}, _is_total(element, said)))
-    return HtmlTable(headers, rows)
+    return rows
 
 
 def read_across(table: Element) -> HtmlTable:
@@ -88,10 +98,14 @@ def _spread(rows: list[Element]) -> list[Line]:
     lines: list[Line] = []
     hanging: dict[int, tuple[Element, int]] = {}
     for row in rows:
+        cells = list(row.iterchildren("td", "th")) if row.tag == "tr" else xpath(row, _GRID_CELLS)
+        if not hanging and all(_SPANS.isdisjoint(cell.keys()) for cell in cells):
+            lines.append(list(cells))
+            continue
         placed = {column: cell for column, (cell, _) in hanging.items()}
         hanging = {column: (cell, left - 1) for column, (cell, left) in hanging.items() if left > 1}
         column = 0
-        for cell in row.iterchildren("td", "th") if row.tag == "tr" else xpath(row, _GRID_CELLS):
+        for cell in cells:
             down = _span(cell, "rowspan")
             for _ in range(_span(cell, "colspan")):
                 while column in placed:
@@ -168,6 +182,8 @@ def _headers(lines: list[list[str]], width: int) -> list[str]:
 
 def _is_group(line: Line, said: list[str], width: int, counted: bool) -> bool:
     """A row with one text that heads the rows below it. `counted`: the first column otherwise holds digits."""
+    if len(set(said)) > 2:
+        return False
     filled = {cell for cell, text in zip(line, said, strict=True) if text and cell is not None}
     if len(filled) != 1 or width < 2:
         return False
@@ -179,7 +195,7 @@ def _is_group(line: Line, said: list[str], width: int, counted: bool) -> bool:
 
 def _is_total(row: Element, said: list[str]) -> bool:
     """Only figures may follow the word, so that a firm called Total Security is no total."""
-    labels = list(dict.fromkeys(text for text in said if re.search(r"[^\W\d]{2}", text)))
+    labels = list(dict.fromkeys(filter(_LETTERS.search, said)))
     parent = row.getparent()
     if parent is not None and parent.tag == "tfoot":
         return True

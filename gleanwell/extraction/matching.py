@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from urllib.parse import unquote
 
 from gleanwell.extraction.text import fold
@@ -9,7 +10,7 @@ from gleanwell.schemas.base import Value
 
 # People copy long texts roughly, so these only have to share most of their words.
 _LONG_TEXT, _SHARED_WORDS = 120, 0.9
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -24,13 +25,25 @@ def same_value(shown: Value, got: Value) -> bool:
     if _DAY.fullmatch(one):
         return other[:10] == one
     if one.startswith(("http://", "https://")):
-        return unquote(one).partition("#")[0] == unquote(other).partition("#")[0]
+        return _place(one) == _place(other)
     return fold(one) == fold(other) or (len(one) > _LONG_TEXT and shared_words(one, other) >= _SHARED_WORDS)
 
 
+def _place(url: str) -> str:
+    """A copied address may have been redirected to `https` or to another of the site's hosts, so its path has to do."""
+    host, _, path = unquote(url).partition("#")[0].partition("://")[2].partition("/")
+    return f"/{path}" if path else host.removeprefix("www.") or url
+
+
 def shared_words(one: str, other: str) -> float:
-    these, those = Counter(_WORD.findall(one.casefold())), Counter(_WORD.findall(other.casefold()))
+    """The share of their words that two texts have in common."""
+    these, those = _words(one), _words(other)
     return 2 * (these & those).total() / max(these.total() + those.total(), 1)
+
+
+@lru_cache(500)
+def _words(text: str) -> Counter[str]:
+    return Counter(WORD.findall(text.casefold()))
 
 
 def _members(value: Value) -> set[str]:

@@ -20,6 +20,8 @@ _WELL_FORMED = {
 }
 # Most values are this plain, and are read without the search for all that may stand around a number.
 _PLAIN = re.compile(r"([£€$]?)([0-9][0-9.,]*[0-9])")
+# With so few digits, a float is whole only where the number is.
+_BARE_DECIMAL = re.compile(r"[0-9]{1,9}\.[0-9]{1,6}")
 _SIGNS = {"£": "GBP", "€": "EUR", "$": "$"}
 _SPREADSHEET_ERROR = re.compile(r"#[^\W\d]+/\d!|#¡[^\W\d]+/\d!|Err:\d{3}|#[A-Z/]+[!?]|#N/A")
 # Durations that are written without words, or with too few, and the units of their groups.
@@ -77,8 +79,11 @@ def read_number(text: str, step: ToNumber, language: str | None = None) -> int |
     """Raises ValueError, with the reason, where the text holds no number that the step can read."""
     if text.isdecimal() and len(text) <= _MOST_DIGITS:
         return int(text)
+    if step.decimal == "." and not step.unit and _BARE_DECIMAL.fullmatch(text):
+        return int(number) if (number := float(text)).is_integer() else number
     amount = amount_in(text, step, language)
-    _check_pins(amount, step)
+    _check_currency(amount, step)
+    _check_unit(amount, step)
     value = _in_unit(amount, step.unit or "")
     if amount.side and not step.negative:
         raise ValueError(f"{amount.side} gives the sign, and the step does not say which of CR and DR is negative")
@@ -183,21 +188,29 @@ def _compounds(text: str, found: list[Quantity]) -> list[list[Quantity]]:
 
 def _wanted(text: str, groups: list[list[Quantity]], unit: Unit | None, is_money: bool) -> list[Quantity]:
     """The one amount among several that the others are only remarks on."""
-    if unit and len(named := [group for group in groups if group[-1].unit == unit]) == 1:
-        other_units = all(
-            group[-1].unit and group[-1].unit.system != unit.system for group in groups if group not in named
-        )
-        if other_units:
-            return named[0]
+    if unit and (named := _in_wanted_unit(groups, unit)):
+        return named
     rest = groups[:1] if not _is_remark(text, groups[0], None) else []
     for group in groups[1:]:
         if not _is_remark(text, group, rest[0][-1] if rest else None) and not (rest and _repeats(group, rest[0])):
             rest.append(group)
-    if is_money and len(money := [group for group in rest if group[0].currency or group[-1].currency]) == 1:
-        rest = [group for group in rest if group in money or not _counts_something(text, group[-1])]
+    rest = _without_counts(text, rest) if is_money else rest
     if len(rest) != 1:
         raise ValueError("more than one number" if rest else "only a remark, such as an earlier price")
     return rest[0]
+
+
+def _in_wanted_unit(groups: list[list[Quantity]], unit: Unit) -> list[Quantity] | None:
+    """The one amount in this unit, where the others only give it in another system, as in "5 km (3.1 mi)"."""
+    named = [group for group in groups if group[-1].unit == unit]
+    others = [group[-1].unit for group in groups if group not in named]
+    return named[0] if len(named) == 1 and all(other and other.system != unit.system for other in others) else None
+
+
+def _without_counts(text: str, groups: list[list[Quantity]]) -> list[list[Quantity]]:
+    """Beside one sum of money, the numbers that count something are left out."""
+    money = [group for group in groups if group[0].currency or group[-1].currency]
+    return [group for group in groups if len(money) != 1 or group in money or not _counts_something(text, group[-1])]
 
 
 def _repeats(group: list[Quantity], value: list[Quantity]) -> bool:
@@ -244,7 +257,7 @@ def _decimal(digits: str, mark: Mark) -> Decimal:
     return value
 
 
-def _check_pins(amount: Amount, step: ToNumber) -> None:
+def _check_currency(amount: Amount, step: ToNumber) -> None:
     unit = amount.unit
     is_hundredth = unit is not None and unit.measure == "money"
     seen = unit.system.split() if unit and is_hundredth else [amount.currency] if amount.currency else []
@@ -252,8 +265,13 @@ def _check_pins(amount: Amount, step: ToNumber) -> None:
         raise Contradiction(
             f"the currency is {amount.currency or (unit and unit.name)}, not {' or '.join(step.currencies)}"
         )
+
+
+def _check_unit(amount: Amount, step: ToNumber) -> None:
     if step.units is None:
         return
+    unit = amount.unit
+    is_hundredth = unit is not None and unit.measure == "money"
     for name in (amount.rate, None if unit is None or (is_hundredth and step.currencies) else unit.name):
         if name and name not in step.units and not (name != amount.rate and _converts(unit, step)):
             raise Contradiction(f"the unit is {name}, where it was {' or '.join(step.units) or 'not stated'}")

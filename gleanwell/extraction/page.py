@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from gleanwell.decoding import Decoded, decode
 from gleanwell.extraction.addresses import apply_xml_bases, resolve
+from gleanwell.extraction.html_tables import HtmlTable, read_across, read_table
 from gleanwell.extraction.linked_data import linked_items
 from gleanwell.extraction.parsing import Element, parse_html, parse_json, parse_xml
 from gleanwell.extraction.selecting import select
@@ -31,6 +32,13 @@ class Page:
         self.encoding = encoding
         self.timezone = timezone
         self._scripts: dict[str, Any] = {}
+        self._tables: dict[tuple[Element, bool], HtmlTable] = {}
+
+    def with_markup(self, text: str) -> "Page":
+        """The same HTML page, with this text in place of its own."""
+        page = Page(self.document, self.encoding, self.timezone)
+        page.__dict__.update(format="html", _decoded=Decoded(self.charset, text))
+        return page
 
     @cached_property
     def format(self) -> Format:
@@ -93,6 +101,12 @@ class Page:
     def linked_data(self) -> dict[str, dict[str, Any]]:
         """The page's first JSON-LD item of each type."""
         return linked_items(self.html)
+
+    def table(self, element: Element, *, across: bool = False) -> HtmlTable:
+        """One of the page's tables. `across` reads one that lies on its side."""
+        if (element, across) not in self._tables:
+            self._tables[element, across] = read_across(element) if across else read_table(element)
+        return self._tables[element, across]
 
     def script_data(self, selector: str) -> Any:
         """The JSON in the first script that matches, or None if there is none that can be read."""

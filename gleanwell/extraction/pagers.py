@@ -125,8 +125,7 @@ def continuation(page: Page, first_url: str, number: int) -> str | None:
     hrefs = (href for href in xpath(page.html, "descendant::a/@href") if _telling_words(href) <= allowed)
     likely = dict.fromkeys(href for href in hrefs if numbers[0] in href or numbers[1] in href)
     for link in (link for href in likely for link in xpath(page.html, "//a[@href = $href]", href=href)):
-        names = names_of(link)
-        if not (next_label(link) or (names and re.fullmatch(rf"(?i)(page |第)?{number}页?", names[0]))):
+        if not leads_to_page(link, number):
             continue
         url = target_of(link, page)
         words = Counter(_WORDS.findall(urldefrag(url or "").url))
@@ -134,6 +133,12 @@ def continuation(page: Page, first_url: str, number: int) -> str | None:
         if not own - words and len(added) == 1 and added[0] in numbers:
             return url
     return None
+
+
+def leads_to_page(link: Element, number: int) -> bool:
+    """It says "next", or the page's number."""
+    names = names_of(link)
+    return bool(next_label(link) or (names and re.fullmatch(rf"(?i)(page |第)?{number}页?", names[0])))
 
 
 @lru_cache(4096)

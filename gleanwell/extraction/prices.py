@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
 
+from lxml import etree
+
 from gleanwell.extraction.numbers import amount_in
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.quantities import NUMBER
@@ -15,6 +17,7 @@ from gleanwell.extraction.text import is_hidden, one_line, text_of
 from gleanwell.extraction.units import currencies_in, is_same_currency
 from gleanwell.schemas.rules import JsonPath, LinkedData, Source, ToNumber
 
+_DIGIT = re.compile(r"\d")
 _CURRENCY_KEYS = "priceCurrency || currency || currencyCode || currency_code"
 _SALE_WORDS = re.compile(
     r"(?:\W|now|only|just|sale|special|offer|deal|our|price|from|nur|jetzt|现价|特价|促销价)*", re.I
@@ -61,9 +64,9 @@ def prices_beside(element: Element, record: Record, step: ToNumber) -> Iterator[
         box = inner.getparent()
         if box is None or inner is record.node or inner.tag == "td":
             return
-        texts = [one_line(text or "") for text in (box.text, *(child.tail for child in box))]
+        texts = [one_line(text) for text in (box.text, *(child.tail for child in box)) if text]
         for text in (*texts, *(text for child in box if child is not inner for text in _with_one_number(child))):
-            if len(text) <= _LONGEST_PRICE and NUMBER.search(text) and currencies_in(text):
+            if 0 < len(text) <= _LONGEST_PRICE and NUMBER.search(text) and currencies_in(text):
                 try:
                     amount = amount_in(text, step)
                 except ValueError:
@@ -74,6 +77,8 @@ def prices_beside(element: Element, record: Record, step: ToNumber) -> Iterator[
 
 def _with_one_number(element: Element, depth: int = 3) -> Iterator[str]:
     if not isinstance(element.tag, str) or is_hidden(element) or strikes(element):
+        return
+    if not _DIGIT.search(etree.tostring(element, method="text", encoding="unicode", with_tail=False)):
         return
     text = text_of(element)
     count = len(NUMBER.findall(text)) if len(text) <= 2 * _LONGEST_PRICE else 0

@@ -1,6 +1,8 @@
 """A rule and a record → a value. Bad data is a problem in the reading, not an exception."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from gleanwell.extraction.cues import cue
@@ -36,10 +38,12 @@ from gleanwell.schemas.rules import (
 )
 
 _BULLETS = "•·▪●◦‣ "
+# Of one column. It holds every day of thirty years.
+_REMEMBERED_CELLS = 12_000
+_INLINE_SOURCES = frozenset([Css, XPath, Cell, Labelled])
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     value: Value = None
     raw: str | None = None
     """What the source gave."""
@@ -53,13 +57,41 @@ def read(rule: Rule, record: Record) -> Reading:
     own, record = record, in_scope(rule, record)
     reading = normalise(rule, look(rule.source, record), record.page)
     step = rule.steps[-1] if rule.steps else None
-    if isinstance(step, ToNumber) and (step.currencies or step.faults) and isinstance(reading.value, int | float):
+    if type(step) is ToNumber and (step.currencies or step.faults) and isinstance(reading.value, int | float):
         if problem := contradiction(rule.source, step, reading.raw or "", reading.value, record):
             return Reading(None, reading.raw, problem, contradicts=True)
     elif reading.value is None and rule.otherwise and not reading.contradicts:
         other = read(rule.otherwise, own)
         return other if other.value is not None or other.contradicts or reading.raw is None else reading
     return _signed(reading, rule.sign, record) if rule.sign else reading
+
+
+def column_reader(rule: Rule) -> Callable[[Record], Reading]:
+    """`read`, for all the records of one file. A cell's reading depends on nothing else, so each is worked out once."""
+    if not isinstance(rule.source, Cell) or rule.scope != "record" or rule.sign or rule.otherwise:
+        return partial(read, rule)
+    header = fold(rule.source.header)
+    known: dict[str, Reading] = {}
+
+    def read_cell(record: Record) -> Reading:
+        try:
+            cell = None if record.cells is None else record.cells[header]
+        except KeyError:
+            cell = None
+        if not isinstance(cell, str):
+            return read(rule, record)
+        if cell in known:
+            return known[cell]
+        reading = read(rule, record) if rule.steps or not cell.strip() else _as_text(cell)
+        if len(known) < _REMEMBERED_CELLS:
+            known[cell] = reading
+        return reading
+
+    return read_cell
+
+
+def _as_text(cell: str) -> Reading:
+    return Reading(one_line(cell) or None, cell.strip())
 
 
 def _signed(reading: Reading, sign: Sign, record: Record) -> Reading:
@@ -96,13 +128,16 @@ def normalise(rule: Rule, value: Value, page: Page) -> Reading:
         return Reading(None, raw, str(error), isinstance(error, Contradiction))
     if isinstance(value, list):
         return Reading([one_line(member).lstrip(_BULLETS) or member for member in value], raw)
-    inline = isinstance(rule.source, Css | XPath | Cell | Labelled)
-    if isinstance(value, str) and inline and not any(isinstance(step, Join | StripMarkup) for step in rule.steps):
-        value = one_line(value) or None
+    is_inline = isinstance(value, str) and type(rule.source) in _INLINE_SOURCES
+    if is_inline and not (rule.steps and any(type(step) in (Join, StripMarkup) for step in rule.steps)):
+        value = one_line(str(value)) or None
     return Reading(value, raw)
 
 
 def _apply(step: Step, value: Value, page: Page) -> Value:
+    # Asking a model's class about an instance of another is slow, so the usual case goes first.
+    if isinstance(value, str) and (type(step) is ToNumber or type(step) is ToDate):
+        return _converted(step, value, page)
     if isinstance(step, PluginCall):
         from gleanwell.schemas.plugins import load
 
@@ -111,15 +146,23 @@ def _apply(step: Step, value: Value, page: Page) -> Value:
     if isinstance(step, Join):
         return step.separator.join(value) if isinstance(value, list) else str(value)
     if isinstance(step, WithYear):
-        if not isinstance(value, list) or len(value) < 2:
-            return None
-        return value[-1] if next(mentions(value[-1], page.now), None) else with_year(value[0], value[-1])
+        return _dated(value, page)
     if isinstance(value, list):
-        results = [_apply(step, member, page) for member in value]
-        return [str(m) for result in results if result for m in (result if isinstance(result, list) else [result])]
+        return _flattened([_apply(step, member, page) for member in value])
     if isinstance(step, ToNumber) and isinstance(value, int | float) and not isinstance(value, bool):
         return value
     return _apply_to_text(step, str(int(value) if isinstance(value, float) and value.is_integer() else value), page)
+
+
+def _dated(value: Value, page: Page) -> Value:
+    """The last of the texts, with the year of the first if it has none of its own."""
+    if not isinstance(value, list) or len(value) < 2:
+        return None
+    return value[-1] if next(mentions(value[-1], page.now), None) else with_year(value[0], value[-1])
+
+
+def _flattened(results: list[Value]) -> list[str]:
+    return [str(m) for result in results if result for m in (result if isinstance(result, list) else [result])]
 
 
 def _apply_to_text(
@@ -136,10 +179,16 @@ def _apply_to_text(
             return unquote(text.partition("#")[0].partition("?")[0].rstrip("/").rpartition("/")[2])
         case ToUrl():
             return page.absolute(step.template.replace("{value}", quote(text, safe="")) if step.template else text)
-        case ToDate():
-            return None if cue("blank").fullmatch(text) else read_date(one_line(text), step, page.now, page.language)
-        case ToNumber():
-            return None if cue("blank").fullmatch(text) else read_number(one_line(text), step, page.language)
+        case ToDate() | ToNumber():
+            return _converted(step, text, page)
+
+
+def _converted(step: ToDate | ToNumber, text: str, page: Page) -> Value:
+    if cue("blank").fullmatch(text):
+        return None
+    if step.op == "date":
+        return read_date(one_line(text), step, page.now, page.language)
+    return read_number(one_line(text), step, page.language)
 
 
 def _by_pattern(step: Match | Split, text: str) -> Value:

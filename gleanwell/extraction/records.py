@@ -1,5 +1,6 @@
 """A page and a records rule → the records."""
 
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from typing import Any
 
 from lxml import etree
 
-from gleanwell.extraction.html_tables import read_across, read_table
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
 from gleanwell.extraction.selecting import json_at, select, xpath
@@ -18,8 +18,10 @@ from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.rules import CssRecords, FileRecords, JsonRecords, Records, Rule, TableRecords, XmlRecords
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Record:
+    """Not to be changed. It is not frozen only because that makes it several times slower to build."""
+
     page: Page
     node: Element | None = None
     """The element that holds the record. For one that spans siblings, a copy of them all."""
@@ -27,7 +29,7 @@ class Record:
     """Where the record starts in the page."""
     data: Any = None
     """A JSON record."""
-    cells: dict[str, Any] | None = None
+    cells: Mapping[str, Any] | None = None
     """A table row, by folded header: elements in HTML, values in a file."""
     parent: Any = None
     """The JSON object that has this record among its children."""
@@ -44,6 +46,28 @@ class Record:
         if self.anchor is None or self.node is None:
             return []
         return [self.anchor, *islice(self.anchor.itersiblings(), 0 if self.node is self.anchor else len(self.node) - 1)]
+
+
+class _FileCells(Mapping[str, Any]):
+    """A row of a file by its headers, in a fifth of the memory that a dictionary would take."""
+
+    __slots__ = ("_cells", "_columns")
+
+    def __init__(self, columns: dict[str, int], cells: list[Any]) -> None:
+        self._columns, self._cells = columns, cells
+
+    def __getitem__(self, header: str) -> Any:
+        column = self._columns[header]
+        return self._cells[column] if column < len(self._cells) else None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
 
 
 def in_scope(rule: Rule, record: Record) -> Record:
@@ -76,7 +100,7 @@ def records(page: Page, rule: Records | None) -> list[Record]:
         case XmlRecords():
             return [Record(page, found, found) for found in xpath(page.xml, rule.path) if isinstance(found, Element)]
         case FileRecords():
-            return _file_records(page, rule)
+            return list(file_records(page, rule))
 
 
 def records_of(pages: list[Page], rule: Records | None) -> list[Record]:
@@ -134,7 +158,8 @@ def _has(headers: list[str], needed: list[str]) -> bool:
 
 def _table_records(page: Page, rule: TableRecords) -> list[Record]:
     found = []
-    for table in map(read_across if rule.across else read_table, select(page.html, rule.selector)):
+    for element in select(page.html, rule.selector):
+        table = page.table(element, across=rule.across)
         if _has(table.headers, rule.headers):
             folded = {header: fold(header) for header in table.headers}
             found += [
@@ -178,10 +203,13 @@ def _file_tables(page: Page, rule: FileRecords) -> list[Table]:
     return [table for table in tables if _has(table.headers, rule.headers)]
 
 
-def _file_records(page: Page, rule: FileRecords) -> list[Record]:
-    found = []
+def count_file_records(page: Page, rule: FileRecords) -> int:
+    return sum(rule.totals or not row.total for table in _file_tables(page, rule) for row in table.rows)
+
+
+def file_records(page: Page, rule: FileRecords) -> Iterator[Record]:
     for table in _file_tables(page, rule):
-        headers = list(map(fold, table.headers))
-        rows = (row for row in table.rows if rule.totals or not row.total)
-        found += [Record(page, cells=dict(zip(headers, row.cells, strict=False))) for row in rows]
-    return found
+        columns = {fold(header): column for column, header in enumerate(table.headers)}
+        for row in table.rows:
+            if rule.totals or not row.total:
+                yield Record(page, None, None, None, _FileCells(columns, row.cells))

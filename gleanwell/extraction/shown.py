@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import takewhile
 
 from gleanwell.extraction.cues import cue
 from gleanwell.extraction.parsing import Element
-from gleanwell.extraction.text import is_hidden, is_unseen, lines_of
+from gleanwell.extraction.text import is_hidden, is_unseen, lines_of, text_of
 
 STRUCK = frozenset(["del", "s", "strike"])
 # In a longer text, a hidden block is a closed panel and a struck word is a correction, and both are content.
@@ -17,7 +18,7 @@ _DIGIT = re.compile(r"\d")
 def shown_text(element: Element, without: Collection[Element] = ()) -> str:
     """A value that is struck out stays if nothing has taken its place."""
     if not len(element):
-        return "".join(lines_of(element))
+        return text_of(element)
     text = "\n".join(lines_of(element, lambda e: e in without or is_unseen(e)))
     if len(text) > _LONGEST_VALUE or not any(map(_is_withdrawn, element.iterdescendants("*"))):
         return text
@@ -46,8 +47,13 @@ def strikes(element: Element) -> bool:
     if element.tag in STRUCK or "line-through" in element.get("style", ""):
         return True
     classes = element.get("class", "")
-    # A box that says "has-old-price" holds both prices.
-    return bool(classes and cue("former").search(re.sub(r"\S*\b(?:has|with|no)[_-]\S+", "", classes)))
+    return bool(classes) and _says_former(classes)
+
+
+@lru_cache(4096)
+def _says_former(classes: str) -> bool:
+    """A box that says "has-old-price" holds both prices."""
+    return cue("former").search(re.sub(r"\S*\b(?:has|with|no)[_-]\S+", "", classes)) is not None
 
 
 def _is_withdrawn(element: Element) -> bool:

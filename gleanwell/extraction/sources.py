@@ -1,6 +1,8 @@
 """A source and a record → what stands there, before any normalising."""
 
 import html
+import re
+import unicodedata
 from typing import Any
 
 from gleanwell.extraction.article import paragraphs
@@ -11,7 +13,7 @@ from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import json_at, select, xpath
 from gleanwell.extraction.shown import STRUCK as STRUCK
 from gleanwell.extraction.shown import first_shown, shown_text
-from gleanwell.extraction.text import fold, is_bold, is_unseen, one_line
+from gleanwell.extraction.text import fold, is_bold, is_unseen, one_line, text_of
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import (
     About,
@@ -45,21 +47,40 @@ def look(source: Source, record: Record) -> Value:
         case Labelled():
             return _labelled(source, record)
         case JsonPath():
-            if source.script:
-                return _plain(json_at(record.page.script_data(source.script), source.path))
-            return _plain(json_at(record.page.json if record.data is None else record.data, source.path))
+            return _plain(json_at(_json_of(source, record), source.path))
         case LinkedData():
             return _unescaped(_plain(json_at(record.page.linked_data.get(source.type), source.path)))
         case Article():
-            containers = select(record.element, source.selector)[: None if source.many else 1]
-            return "\n\n".join(text for container in containers for text in paragraphs(container))
+            return _article(source, record)
         case About():
             return _fact(source.fact, record.page)
         case Constant():
             return source.value
         case Exists():
-            shown = (element for element in select(record.element, source.selector) if not is_unseen(element))
-            return any(fold(source.text or "") in fold(shown_text(element)) for element in shown)
+            return _exists(source, record)
+
+
+def _json_of(source: JsonPath, record: Record) -> Any:
+    if source.script:
+        return record.page.script_data(source.script)
+    return record.page.json if record.data is None else record.data
+
+
+def _article(source: Article, record: Record) -> str:
+    containers = select(record.element, source.selector)[: None if source.many else 1]
+    return "\n\n".join(text for container in containers for text in paragraphs(container))
+
+
+def _exists(source: Exists, record: Record) -> bool:
+    shown = (element for element in select(record.element, source.selector) if not is_unseen(element))
+    return any(not source.text or _says(shown_text(element), source.text) for element in shown)
+
+
+def _says(text: str, words: str) -> bool:
+    """“Renewed” does not say “new”, and nor does “not new”."""
+    wanted = r"\s*".join(map(re.escape, fold(words)))
+    pattern = rf"(?<![a-zà-ɏ\d])(?<!\bnon[- ])(?<!\bnot )(?<!\bno )(?<![非不无]){wanted}(?![a-zà-ɏ\d])"
+    return re.search(pattern, unicodedata.normalize("NFKC", text).casefold()) is not None
 
 
 def element_of(source: Source, record: Record) -> Element | None:
@@ -116,6 +137,8 @@ def _cell(source: Cell, record: Record) -> Value:
     cell = (record.cells or {}).get(fold(source.header))
     if not isinstance(cell, Element):
         return _plain(cell)
+    if not (len(cell) or source.selector or source.attribute or source.many or source.without):
+        return text_of(cell) or None
     return _matches(select(cell, source.selector) if source.selector else [cell], source, record)
 
 

@@ -91,19 +91,21 @@ def pinned_number(step: ToNumber, texts: Sequence[str], language: str | None = N
             amounts.append(amount_in(text, trial, language))
     if not amounts:
         return step
+    needs_language = language and any(quantities(plain(text)) != found for text, found in zip(texts, seen, strict=True))
+    return step.model_copy(update=_pins(step, amounts) | {"language": language if needs_language else step.language})
+
+
+def _pins(step: ToNumber, amounts: list[Amount]) -> dict[str, object]:
     currencies = sorted({each.currency for each in amounts if each.currency})
     units = _units(amounts, bool(currencies))
     rates = {each.rate for each in amounts if each.rate}
     is_count = all(each.bracketed and not each.currency and each.value % 1 == 0 for each in amounts)
-    needs_language = language and any(quantities(plain(text)) != found for text, found in zip(texts, seen, strict=True))
-    pins = {
+    return {
         "currencies": step.currencies or currencies or None,
         "units": sorted({unit.name for unit in units} | rates) if step.units is None else step.units,
         "unit": step.unit or _usual_unit(units, amounts),
         "brackets": "plain" if is_count else step.brackets,
-        "language": language if needs_language else step.language,
     }
-    return step.model_copy(update=pins)
 
 
 def _units(amounts: list[Amount], is_money: bool) -> list[Unit]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class TableRow:
     cells: list[str | int | float | bool | None]
     """One for each header. Merged cells repeat their value, and a workbook's dates are ISO text."""

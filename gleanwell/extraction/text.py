@@ -31,6 +31,8 @@ def one_line(text: str) -> str:
 
 def fold(text: str) -> str:
     """The form in which two texts are compared: without case, width or white space."""
+    if text.isascii():
+        return "".join(text.lower().split())
     return "".join(one_line(unicodedata.normalize("NFKC", text)).casefold().split())
 
 
@@ -98,7 +100,7 @@ def lines_of(element: Element, skip: Callable[[Element], bool] = is_unseen) -> l
 
 
 def text_of(element: Element) -> str:
-    return " ".join(lines_of(element))
+    return " ".join(lines_of(element)) if len(element) else one_line(element.text or "")
 
 
 def is_bold(element: Element) -> bool:

@@ -24,13 +24,8 @@ def wall(page: Page) -> str | None:
         len(text.strip())
         for text in xpath(page.html, "//body//text()[not(ancestor::*[self::a or self::script or self::style])]")
     )
-    if xpath(page.html, "//input[translate(@type, 'PASWORD', 'pasword') = 'password']"):
-        named = any(cue("login").search(title) for title in titles)
-        is_bare = (
-            own < _LONGEST_LOGIN and len(xpath(page.html, "//a")) < 10 and len(xpath(page.html, "//th | //dt")) < 4
-        )
-        if (named and own < 3 * _LONGEST_WALL) or is_bare:
-            return "a login form"
+    if _is_login(page, titles, own):
+        return "a login form"
     if own > _LONGEST_WALL:
         return None
     if any(cue("challenge").match(title) for title in titles) or (
@@ -40,3 +35,12 @@ def wall(page: Page) -> str | None:
     if any(cue("error").fullmatch(title) for title in titles):
         return NOT_FOUND if any(_GONE.search(title) for title in titles) else "an error page"
     return None
+
+
+def _is_login(page: Page, titles: list[str], own: int) -> bool:
+    """`own` is the length of the page's text outside its links."""
+    if not xpath(page.html, "//input[translate(@type, 'PASWORD', 'pasword') = 'password']"):
+        return False
+    named = any(cue("login").search(title) for title in titles)
+    is_bare = own < _LONGEST_LOGIN and len(xpath(page.html, "//a")) < 10 and len(xpath(page.html, "//th | //dt")) < 4
+    return (named and own < 3 * _LONGEST_WALL) or is_bare

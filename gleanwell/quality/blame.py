@@ -9,7 +9,7 @@ from gleanwell.extraction.dates import possible_orders
 from gleanwell.extraction.numbers import possible_marks
 from gleanwell.extraction.text import fold
 from gleanwell.quality.evidence import Evidence
-from gleanwell.quality.forms import form_of, is_telling, text_of_value
+from gleanwell.quality.forms import form_of, is_distinctive, text_of_value
 from gleanwell.quality.inspection import Specimen
 from gleanwell.quality.profile import FieldProfile, digest
 from gleanwell.quality.record_texts import AFTER, RecordText
@@ -49,31 +49,38 @@ def study_blanks(evidence: Evidence, column: ColumnTally) -> Blanks:
     blanks = list(evidence.inspector.specimens_of(column.blank.items, column.stage))
     if not blanks or column.stage is None:
         return Blanks(0, [], False)
-    usual = _usual_places(evidence, name, column.stage)
-    before = evidence.baseline.fields.get(name) if evidence.baseline else None
+    specimens, usual = [specimen for _, specimen in blanks], _usual_places(evidence, name, column.stage)
+    before = evidence.field_before(name)
     profile = before if before and before.filled else evidence.profile.fields[name]
-    # A text that every blank record has, such as "Sold out", explains the blank.
-    repeated = Counter(text for _, specimen in blanks for text in {piece.text for piece in specimen.texts})
-    shared = _new_places([specimen for _, specimen in blanks], usual)
-    found = []
-    for row, specimen in blanks:
-        spare = _spare(specimen)
-        novel = [piece for piece in spare if piece.place not in usual] if usual else []
-        varied = [
-            piece for piece in novel if repeated[piece.text] <= len(blanks) / 2 + 0.5 or piece.text in profile.choices
-        ]
-        text = (
-            _known_value(evidence, row, name, novel if column.filled else spare)
-            or next((piece.text for piece in varied if _resembles(column, profile, specimen, piece, shared)), None)
+    # A text that most blank records have, such as "Sold out", explains the blank.
+    explaining = _common_texts(specimens) - set(profile.choices)
+    new_places = _new_places(specimens, usual)
+
+    def missed_in(row: StagedRow, specimen: Specimen) -> str | None:
+        unread = _unread_texts(specimen)
+        moved = [piece for piece in unread if usual and piece.place not in usual]
+        alike = (
+            piece.text
+            for piece in moved
+            if piece.text not in explaining and _resembles(column, profile, specimen, piece, new_places)
+        )
+        return (
+            _known_value(evidence, row, name, moved if column.filled else unread)
+            or next(alike, None)
             or _unmatched(specimen, name, column.column.kind)
         )
-        if text:
-            found.append(Missed(text, specimen.record.page.url))
-    return Blanks(len(blanks), found, bool(shared))
+
+    missed = [Missed(text, each.record.page.url) for row, each in blanks if (text := missed_in(row, each))]
+    return Blanks(len(blanks), missed, bool(new_places))
+
+
+def _common_texts(specimens: list[Specimen]) -> set[str]:
+    counts = Counter(text for specimen in specimens for text in {piece.text for piece in specimen.texts})
+    return {text for text, count in counts.items() if count > len(specimens) / 2 + 0.5}
 
 
 def _new_places(blanks: list[Specimen], usual: set[str]) -> set[str]:
-    """Those that most blank records have, and no filled one."""
+    """The places in which most blank records have a text, and no filled record has."""
     places = Counter(place for specimen in blanks for place in {piece.place for piece in specimen.texts} - usual)
     return {place for place, count in places.items() if usual and count > max(1, len(blanks) / 2)}
 
@@ -88,19 +95,16 @@ def spare_link(specimen: Specimen, linked: list[Specimen], name: str) -> str | N
 
 
 def _usual_places(evidence: Evidence, name: str, stage: int) -> set[str]:
-    """Where records that have the field say things. A value that moved stands somewhere else."""
-    filled = (each for each in evidence.inspector.specimens(stage) if each.reading(name).value is not None)
-    places = {piece.place for specimen in filled for piece in specimen.texts}
+    """The places in which records that have the field have texts. A value that has moved stands somewhere else."""
+    places = {piece.place for specimen in evidence.inspector.filled(stage, name) for piece in specimen.texts}
     baseline = evidence.baseline
-    if baseline and len(baseline.stages) == len(evidence.config.stages):
-        places |= set(
-            baseline.stages[stage].places if baseline.version == evidence.run.version_id or not places else ()
-        )
+    if baseline and len(baseline.stages) == len(evidence.config.stages) and (evidence.has_same_version or not places):
+        places.update(baseline.stages[stage].places)
     return places
 
 
-def _spare(specimen: Specimen) -> list[RecordText]:
-    """The pieces that no field of the config reads."""
+def _unread_texts(specimen: Specimen) -> list[RecordText]:
+    """The texts that no field of the config reads."""
     readings = [specimen.reading(name) for name in specimen.stage.fields]
     taken = "\n".join(
         fold(f"{each.raw or ''} {text_of_value(each.value)}") for each in readings if each.value is not None
@@ -123,17 +127,10 @@ def _known_value(evidence: Evidence, row: StagedRow, name: str, pieces: list[Rec
 
 
 def _resembles(
-    column: ColumnTally, profile: FieldProfile, specimen: Specimen, piece: RecordText, shared: set[str]
+    column: ColumnTally, profile: FieldProfile, specimen: Specimen, piece: RecordText, new_places: set[str]
 ) -> bool:
-    """A piece in an unusual place has the field's form, and one more sign: its name, or that others stand there."""
-    form = form_of(piece.text)
-    if form not in profile.written or (piece.is_attribute and not form.startswith("/")) or piece.text[-1] in ":：":
-        return False
-    if (
-        column.column.kind == "text"
-        and profile.span
-        and not profile.span[0] / 2 <= len(piece.text) <= profile.span[1] * 2
-    ):
+    """A text in an unusual place has the field's form, and its place has the field's name or is new to most records."""
+    if not _has_form_of(piece, profile, column.column.kind):
         return False
     names = {word for word in re.split(r"[\W_]", column.column.name) if len(word) > 2}
     if not names.isdisjoint(re.split(r"[\W_]+", piece.place.rpartition(" ")[2].lower())):
@@ -141,9 +138,16 @@ def _resembles(
     if column.column.optional:
         return False
     if specimen.record.anchor is None and piece.element is not None:
-        # A whole page has texts of every form, so the piece has to be a labelled value.
-        return piece.place in shared and AFTER in piece.place
-    return piece.place in shared or is_telling(form) or piece.element is None
+        # A whole page has texts of every form, so this one has to be a labelled value.
+        return piece.place in new_places and AFTER in piece.place
+    return piece.place in new_places or is_distinctive(form_of(piece.text)) or piece.element is None
+
+
+def _has_form_of(piece: RecordText, profile: FieldProfile, kind: Kind) -> bool:
+    form = form_of(piece.text)
+    if form not in profile.written or (piece.is_attribute and not form.startswith("/")) or piece.text[-1] in ":：":
+        return False
+    return kind != "text" or not profile.span or profile.span[0] / 2 <= len(piece.text) <= profile.span[1] * 2
 
 
 def _unmatched(specimen: Specimen, name: str, kind: Kind) -> str | None:

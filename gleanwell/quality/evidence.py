@@ -8,8 +8,8 @@ from functools import cached_property
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Inspector
 from gleanwell.quality.page_counts import StagePages
-from gleanwell.quality.profile import Profile, digest, remembered
-from gleanwell.quality.tally import Tally
+from gleanwell.quality.profile import FieldProfile, Profile, digest, remembered
+from gleanwell.quality.tally import ColumnTally, Tally
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Config, InteractiveStage, Pager, ReadingStage
 from gleanwell.schemas.filters import Filter
@@ -23,7 +23,7 @@ class Evidence:
     run: Run
     source: str | None
     first_stage: int
-    """In a task with several sources, all else here is of one alone, whose stages count from this one of the task's."""
+    """Where the source's stages start in the task's config. Everything else here counts them from 0."""
     config: Config
     requirement: Requirement
     today: date
@@ -65,12 +65,24 @@ class Evidence:
         """The run meant to read everything in scope, so its size can be compared with another's."""
         return self.run.kind == "full" and self.run.stop_reason in ("complete", "scope") and not self.run.incremental
 
+    @property
+    def has_same_version(self) -> bool:
+        """There is a baseline, and this run's version of the config made it."""
+        return self.baseline is not None and self.baseline.version == self.run.version_id
+
+    def field_before(self, name: str) -> FieldProfile | None:
+        return self.baseline.fields.get(name) if self.baseline else None
+
+    def columns_of(self, stage: int) -> list[ColumnTally]:
+        """The columns whose values come from this stage."""
+        return [column for column in self.tally.columns.values() if column.stage == stage]
+
     @cached_property
     def met_again(self) -> list[tuple[Row, StagedRow]]:
         """The rows that the baseline remembers, as they were and as they are."""
         known = self.baseline.known if self.baseline else {}
         found = [(known[key], row) for row in self.rows if (key := digest(row.key)) in known]
-        if self.baseline is None or self.baseline.version == self.run.version_id:
+        if self.baseline is None or self.has_same_version:
             return found
         # Another version may have another key, so a text that tells the old rows apart stands in for it.
         for name, column in self.tally.columns.items():

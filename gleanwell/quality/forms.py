@@ -50,7 +50,7 @@ def link_form(url: str) -> str:
     return f"/{folder}{'/*' * (len(steps) - 1)}{suffix[0] if suffix else ''}{'?' * bool(names)}{'&'.join(names)}"
 
 
-def is_telling(form: str) -> bool:
+def is_distinctive(form: str) -> bool:
     """Few texts on a page have this form by chance."""
     return form not in ("a", "9", "a 9", "9 a", "a9", "9a", "a 9 a", "a9a", "/*", "")
 

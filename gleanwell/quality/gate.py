@@ -76,8 +76,7 @@ def _waived(findings: list[Finding], evidence: Evidence) -> tuple[list[Finding],
 
     One that this run did not need has lapsed, and one whose finding has shrunk shrinks with it.
     """
-    baseline = evidence.baseline
-    waivers = baseline.waivers if baseline and baseline.version == evidence.run.version_id else []
+    waivers = evidence.baseline.waivers if evidence.baseline and evidence.has_same_version else []
     result, needed = [], []
     for finding in findings:
         now = _waiver(finding)

@@ -12,12 +12,12 @@ from gleanwell.extraction.filtering import holds
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.inspection import Inspector
 from gleanwell.quality.page_counts import count_pages
-from gleanwell.quality.profile import Profile, describe, digest, stored_profile
+from gleanwell.quality.profile import TESTED_KINDS, Profile, describe, digest, stored_profile
 from gleanwell.quality.sources import SourcePages
 from gleanwell.quality.tally import count_rows
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Config, InteractiveStage
-from gleanwell.schemas.filters import Compare, DateRange, Filter
+from gleanwell.schemas.filters import Filter
 from gleanwell.schemas.requirement import Requirement
 from gleanwell.schemas.runs import Run
 from gleanwell.schemas.tasks import Version
@@ -43,16 +43,13 @@ def gather_evidence(store: Store, run: Run) -> list[Evidence]:
 def _of_source(store: Store, run: Run, version: Version, name: str | None, published: list[Run]) -> Evidence:
     stages, requirement = version.config.chains[name], version.requirement
     config = zoned(version.config, run).model_copy(update={"stages": [version.config.stages[at] for at in stages]})
-    scope = [*requirement.keywords, *(str(count) for count in (requirement.pages, requirement.rows) if count)]
-    asked = digest(" ".join([requirement.description, *requirement.urls, *scope]))
+    asked = _digest_of(requirement)
     sound = [each.for_source(name) for each in published if not (each.report and name in each.report.failed_sources)]
     baseline = _baseline(sound, name, store.tasks.get(run.task_id).baseline_run_id, asked)
-    if baseline and baseline.version != run.version_id:
-        baseline = baseline.without({each.name for each in requirement.fields if each.corrected or each.label})
     proving = run.kind == "full" and all(each.version_id != run.version_id for each in published)
     zone = ZoneInfo(config.timezone)
     today = run.scheduled_at.astimezone(zone).date()
-    since = run.covers_since.astimezone(zone).date() if run.covers_since else today
+    since = (run.covers_since or run.scheduled_at).astimezone(zone).date()
     conditions = _conditions(config, requirement)
     tests = [partial(_meets, condition, since, today) for condition in conditions]
     source = SourcePages(store, run.id, name, stages)
@@ -77,11 +74,24 @@ def _of_source(store: Store, run: Run, version: Version, name: str | None, publi
         profile=Profile(
             description=asked, day=str(today), version=run.version_id, **describe(config, tally, fetched, inspector)
         ),
-        baseline=baseline,
+        baseline=_without_corrected(baseline, version),
         past_sizes=_past_sizes(sound, name, asked),
         proving=proving,
         all_rows=lambda: (row.values for row in source.rows()),
     )
+
+
+def _digest_of(requirement: Requirement) -> str:
+    """Runs are compared only where they were asked for the same rows."""
+    scope = [*requirement.keywords, *(str(count) for count in (requirement.pages, requirement.rows) if count)]
+    return digest(" ".join([requirement.description, *requirement.urls, *scope]))
+
+
+def _without_corrected(baseline: Profile | None, version: Version) -> Profile | None:
+    """A column that a person has just corrected is meant to differ from its earlier values."""
+    if baseline is None or baseline.version == version.id:
+        return baseline
+    return baseline.without({each.name for each in version.requirement.fields if each.corrected or each.label})
 
 
 def _baseline(published: list[Run], source: str | None, chosen: int | None, description: str) -> Profile | None:
@@ -104,17 +114,22 @@ def _past_sizes(published: list[Run], source: str | None, description: str) -> l
 
 
 def _conditions(config: Config, requirement: Requirement) -> list[Filter]:
-    """The config's filters, and each of the requirement's constraints for which the column is plain."""
+    """The config's filters, and each of the requirement's constraints where it is clear which column that tests."""
     found = [each for stage in config.stages if not isinstance(stage, InteractiveStage) for each in stage.keep]
     filtered = {each.op for each in found} | ({"date_range"} if has_days(config.stages[0]) else set())
+    columns = {column.name for column in config.columns}
     for constraint in requirement.constraints:
-        kind = "date" if isinstance(constraint, DateRange) else "number" if isinstance(constraint, Compare) else None
-        names = [column.name for column in config.columns if column.kind == kind]
-        if any(column.name == constraint.field for column in config.columns):
+        if constraint.field in columns:
             found.append(constraint)
-        elif len(names) == 1 and constraint.op not in filtered and not constraint.field:
-            found.append(constraint.model_copy(update={"field": names[0]}))
+        elif not constraint.field and constraint.op not in filtered:
+            found += _on_the_only_column(constraint, config)
     return [each for index, each in enumerate(found) if each not in found[:index]]
+
+
+def _on_the_only_column(constraint: Filter, config: Config) -> list[Filter]:
+    """A limit on dates or numbers that names no column is about the only column of that kind, if there is one."""
+    names = [column.name for column in config.columns if column.kind == TESTED_KINDS.get(constraint.op)]
+    return [constraint.model_copy(update={"field": names[0]})] if len(names) == 1 else []
 
 
 def _meets(condition: Filter, since: date, today: date, row: Row) -> bool:

@@ -5,15 +5,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from gleanwell.extraction.adverts import says_advert
+from gleanwell.extraction.endings import says_no_results
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.reading import Reading, read
 from gleanwell.extraction.records import Record, records
+from gleanwell.extraction.selecting import json_at
 from gleanwell.quality.page_counts import StagePages
 from gleanwell.quality.record_texts import RecordText, texts_of
 from gleanwell.quality.sampling import spread
 from gleanwell.quality.sources import SourcePages
 from gleanwell.schemas.config import Config, DetailStage, InteractiveStage, ReadingStage
 from gleanwell.schemas.errors import Unreadable
+from gleanwell.schemas.rules import JsonRecords, XmlRecords
 from gleanwell.schemas.runs import PageFacts, StagedRow
 from gleanwell.store.pages import Pages
 
@@ -56,6 +60,25 @@ class Inspected:
     def records(self) -> list[Record]:
         return records(self.page, None if isinstance(self.stage, DetailStage) else self.stage.records)
 
+    @cached_property
+    def inside_records(self) -> set[Element]:
+        """Every element that is a record or a part of one."""
+        return {each for record in self.records if record.anchor is not None for each in record.anchor.iter()}
+
+    @property
+    def says_empty(self) -> bool:
+        """The page itself says that it has no records, by its count, its empty list or its words."""
+        rule, page = getattr(self.stage, "records", None), self.page
+        if self.facts.total is not None:
+            return self.facts.total == 0
+        if isinstance(rule, JsonRecords) and rule.script is None:
+            return json_at(page.json, rule.path) in ([], {})
+        if isinstance(rule, XmlRecords):
+            return page.xml.tag in ("rss", "feed") and not any(True for _ in page.xml.iter("item", "entry"))
+        if page.format == "file":
+            return any(not table.rows for table in page.file.tables)
+        return says_no_results(page)
+
     def specimen(self, index: int) -> Specimen:
         if index not in self._specimens:
             self._specimens[index] = Specimen(self.records[index], self.stage)
@@ -94,6 +117,10 @@ class Inspector:
 
     def specimens(self, stage: int) -> Iterator[Specimen]:
         return (specimen for page in self.pages(stage) for specimen in page.specimens)
+
+    def filled(self, stage: int, name: str) -> list[Specimen]:
+        """Those of the stage's specimens that have a value for the field."""
+        return [each for each in self.specimens(stage) if each.reading(name).value is not None]
 
     def specimens_of(self, rows: Iterable[StagedRow], stage: int | None) -> Iterator[tuple[StagedRow, Specimen]]:
         """Each row with the record that a stage gave to it."""

@@ -12,7 +12,7 @@ _VARIETY_NOISE = 0.4
 
 
 def likeness(now: FieldProfile, before: FieldProfile) -> float:
-    """How much two distributions coincide. It serves to tell which of two pasts is the nearer."""
+    """How much two distributions coincide. It tells which of two earlier columns a column is more like."""
     parts = [common_share(now.forms, before.forms), common_share(now.sizes, before.sizes)]
     if now.words or before.words:
         parts += [common_share(now.words, before.words)] * 2
@@ -23,18 +23,29 @@ def resemblance(now: FieldProfile, before: FieldProfile) -> float:
     """Near 1 for further values of the same field, however few. Each kind of difference takes a share away."""
     if not now.sampled or not before.sampled:
         return 0.0
-    result = _OTHER_FORMS + (1 - _OTHER_FORMS) * _familiar(now.forms, before.forms)
-    if sum(share for form, share in before.forms.items() if "a" in form or form.startswith("/")) > 0.5:
-        result *= _OTHER_WORDS + (1 - _OTHER_WORDS) * _familiar(now.words, before.words) if before.words else 1
-    if now.span and before.span:
-        small, large = sorted(abs(sum(each.span)) / 2 + 1 for each in (now, before) if each.span)
-        overlap = max(now.span[0], before.span[0]) <= min(now.span[1], before.span[1])
-        result *= (small / large) ** (0.25 if overlap else 0.5)
+    forms = _OTHER_FORMS + (1 - _OTHER_FORMS) * _familiar(now.forms, before.forms)
+    return forms * _by_words(now, before) * _by_size(now, before) * _by_variety(now, before)
+
+
+def _by_words(now: FieldProfile, before: FieldProfile) -> float:
+    is_wordy = sum(share for form, share in before.forms.items() if "a" in form or form.startswith("/")) > 0.5
+    return _OTHER_WORDS + (1 - _OTHER_WORDS) * _familiar(now.words, before.words) if is_wordy and before.words else 1
+
+
+def _by_size(now: FieldProfile, before: FieldProfile) -> float:
+    if not now.span or not before.span:
+        return 1
+    small, large = sorted(abs(sum(span)) / 2 + 1 for span in (now.span, before.span))
+    overlap = max(now.span[0], before.span[0]) <= min(now.span[1], before.span[1])
+    return float((small / large) ** (0.25 if overlap else 0.5))
+
+
+def _by_variety(now: FieldProfile, before: FieldProfile) -> float:
     if now.distinct == 1 < before.distinct and now.sampled > 3:
-        return result / 3
-    varieties = [each.distinct / each.sampled for each in (now, before)]
+        return 1 / 3
+    difference = abs(now.distinct / now.sampled - before.distinct / before.sampled)
     is_comparable = max(now.sampled, before.sampled) <= 3 * min(now.sampled, before.sampled)
-    return result * (1 - is_comparable * max(abs(varieties[0] - varieties[1]) - _VARIETY_NOISE, 0))
+    return 1 - max(difference - _VARIETY_NOISE, 0) if is_comparable else 1
 
 
 def _familiar(now: Shares, before: Shares) -> float:

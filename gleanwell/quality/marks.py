@@ -1,6 +1,7 @@
 """The label and the class that stand with a value. A rule that counts positions cannot see them move."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from gleanwell.extraction.parsing import Element
@@ -28,18 +29,23 @@ def marks_of(source: Source, record: Record, pieces: list[RecordText]) -> Marks 
         return None
     inside = set(element.iter())
     texts = [piece for piece in pieces if not piece.is_attribute]
-    first = next((index for index, piece in enumerate(texts) if piece.element in inside), None)
     headers = _headers(element)
-    label = headers.pop(next(iter(xpath(element, "ancestor-or-self::td[1]")), element), None)
-    if first is not None and not label:
-        label = _label(texts[first]) or (_label(texts[first - 1], alone=True) if first else None)
+    cell = next(iter(xpath(element, "ancestor-or-self::td[1]")), element)
+    label = headers.pop(cell, None) or _label_beside(inside, texts)
     own = {f"label {label}"} if label else set()
     own |= {f"class {classes_of(element)}"} if element.get("class") else set()
-    others = [f"label {each}" for each in (*headers.values(), *map(_label, texts)) if each]
-    others += [
-        f"class {classes_of(each)}" for each in xpath(record.element, ".//*[@class]")[:500] if each not in inside
-    ]
-    return Marks(own, {mark for mark in set(others) if others.count(mark) == 1} - own)
+    others = Counter(f"label {each}" for each in (*headers.values(), *map(_label, texts)) if each)
+    classed = xpath(record.element, ".//*[@class]")[:500]
+    others.update(f"class {classes_of(each)}" for each in classed if each not in inside)
+    return Marks(own, {mark for mark, count in others.items() if count == 1} - own)
+
+
+def _label_beside(inside: set[Element], texts: list[RecordText]) -> str | None:
+    """The label at the start of the value's first text, or the one that stands alone before it."""
+    first = next((index for index, piece in enumerate(texts) if piece.element in inside), None)
+    if first is None:
+        return None
+    return _label(texts[first]) or (_label(texts[first - 1], alone=True) if first else None)
 
 
 def element_of(source: Source, record: Record) -> Element | None:

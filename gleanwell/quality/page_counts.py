@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gleanwell.quality.sampling import Spread
-from gleanwell.schemas.config import Config, DetailStage, Pager
+from gleanwell.schemas.config import Config, DetailStage, Pager, Stage
 from gleanwell.schemas.runs import VISIT, PageFacts
 
 # Pages of each stage that are read again although nothing seems wrong with them.
@@ -65,25 +65,31 @@ class StagePages:
 def count_pages(pages: Iterable[PageFacts], config: Config) -> list[StagePages]:
     fetched = [StagePages() for _ in config.stages]
     for page in pages:
-        counts = fetched[page.stage]
+        counts, stage = fetched[page.stage], config.stages[page.stage]
+        counts.starts += page.depth == 0 and page.number == 1
         if page.failed:
             counts.failed[str(page.outcome)].add(page)
-        counts.starts += page.depth == 0 and page.number == 1
-        if page.outcome == "past_end" and page.number == 1:
+        elif page.outcome == "past_end" and page.number == 1:
             counts.gaps += 1
-            continue
-        # The later pages of one text are no records of their own.
-        is_sequel = page.number > 1 and isinstance(config.stages[page.stage], DetailStage)
-        if page.state != "done" or page.failed or page.number == 0 or (is_sequel and page.request.method != VISIT):
-            continue
-        if page.outcome == "ok":
-            _count_read(counts, page)
-        if isinstance(config.stages[page.stage], Pager):
-            if page.series not in counts.series and len(counts.series) < _MOST_SERIES:
-                counts.series[page.series] = Series(page, page, page)
-            if series := counts.series.get(page.series):
-                series.add(page)
+        elif _may_have_records(page, stage):
+            if page.outcome == "ok":
+                _count_read(counts, page)
+            if isinstance(stage, Pager):
+                _add_to_series(counts, page)
     return fetched
+
+
+def _may_have_records(page: PageFacts, stage: Stage) -> bool:
+    """A search's form page has none, and nor have the later pages of one long text."""
+    continues_a_text = page.number > 1 and isinstance(stage, DetailStage) and page.request.method != VISIT
+    return page.state == "done" and page.number > 0 and not continues_a_text
+
+
+def _add_to_series(counts: StagePages, page: PageFacts) -> None:
+    if page.series not in counts.series and len(counts.series) < _MOST_SERIES:
+        counts.series[page.series] = Series(page, page, page)
+    if series := counts.series.get(page.series):
+        series.add(page)
 
 
 def _count_read(counts: StagePages, page: PageFacts) -> None:

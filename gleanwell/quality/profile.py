@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from hashlib import blake2b
-from itertools import combinations, pairwise
+from itertools import chain, combinations, pairwise
 from statistics import quantiles
 from typing import Any
 
+from gleanwell.extraction.selecting import select
+from gleanwell.extraction.text import text_of
 from gleanwell.quality.forms import Shares, form_of, shares, text_of_value, words_of
 from gleanwell.quality.inspection import Inspector, Specimen
 from gleanwell.quality.lookalikes import count_outside, written_form
@@ -27,8 +29,9 @@ _MOST_PLACES = 400
 # Records of a stage whose markup is studied.
 _SPECIMENS = 80
 # A mark belongs to a field when this share of its values have it.
-USUAL = 0.6
-_TESTED: dict[str, Kind] = {"compare": "number", "date_range": "date"}
+_USUAL = 0.6
+TESTED_KINDS: dict[str, Kind] = {"compare": "number", "date_range": "date"}
+"""The kind of value that a condition tests, where that is not text."""
 
 
 class FieldProfile(Model):
@@ -69,8 +72,10 @@ class StageProfile(Model):
     second_page: str | None = None
     children: int = 0
     """Where `records` counts parents, how many rows they gave."""
+    tags: dict[str, list[str]] = {}
+    """For each field whose yes is a tag's word, the words of all such tags."""
     flags: dict[str, float] = {}
-    """For each field whose yes or whose sign is the mere presence of something, the share of records that have it."""
+    """For each field that is yes or negative wherever some element is present, the share of records that have that."""
 
 
 class Waiver(Model):
@@ -155,26 +160,41 @@ def describe(config: Config, tally: Tally, fetched: list[StagePages], inspector:
 
 def profile_of(found: list[Value], kind: Kind) -> FieldProfile:
     values = [value for value in found if value is not None]
-    texts = [text_of_value(value) for value in spread(values, 500)]
+    texts = list(map(text_of_value, spread(values, 500)))
     counts = Counter(text[:_KNOWN_LENGTH] for text in texts)
     numbers = [float(value) for value in values if isinstance(value, int | float)]
     measures = numbers if kind == "number" else [float(len(text)) for text in texts]
-    deciles = quantiles(measures, n=10, method="inclusive") if len(measures) > 1 else None
-    # A value that was seen only once says that others are still to come.
-    is_closed = len(counts) <= 30 and sum(count == 1 for count in counts.values()) <= len(texts) / 10
+    days = list(map(text_of_value, values)) if kind == "date" else []
     return FieldProfile(
         seen=len(found),
         filled=len(values),
         distinct=len(counts),
         sampled=len(texts),
-        forms=shares(map(form_of, texts)) if not numbers else shares(str(each.is_integer()) for each in numbers),
-        sizes=shares(str(round(2 * math.log(abs(each) + 1))) for each in measures if math.isfinite(each)),
-        words=shares(word for text in texts for word in words_of(text)) if kind not in ("date", "number") else {},
-        choices=sorted(counts) if is_closed else [],
-        span=(deciles[0], deciles[-1]) if deciles else None,
-        ordered=orderliness([text_of_value(value) for value in values]) if kind == "date" else 0,
-        latest=max(texts, default="")[:10] if kind == "date" else "",
+        forms=shares(str(each.is_integer()) for each in numbers) or shares(map(form_of, texts)),
+        sizes=_sizes(measures),
+        words={} if kind in ("date", "number") else shares(chain.from_iterable(map(words_of, texts))),
+        choices=_choices(counts),
+        span=_span(measures),
+        ordered=orderliness(days),
+        latest=max(spread(days, 500), default="")[:10],
     )
+
+
+def _sizes(measures: list[float]) -> Shares:
+    return shares(str(round(2 * math.log(abs(each) + 1))) for each in measures if math.isfinite(each))
+
+
+def _span(measures: list[float]) -> tuple[float, float] | None:
+    if len(measures) < 2:
+        return None
+    deciles = quantiles(measures, n=10, method="inclusive")
+    return deciles[0], deciles[-1]
+
+
+def _choices(counts: Counter[str]) -> list[str]:
+    """A value that was seen only once says that others are still to come."""
+    is_closed = len(counts) <= 30 and sum(count == 1 for count in counts.values()) <= counts.total() / 10
+    return sorted(counts) if is_closed else []
 
 
 def orderliness(days: list[str]) -> float:
@@ -195,7 +215,7 @@ def _on_the_page(name: str, specimens: list[Specimen]) -> dict[str, object]:
     counts = Counter(mark for own in marks for mark in own)
     return {
         "written": shares(written_form(specimen, name) for specimen in filled),
-        "marks": sorted(mark for mark, count in counts.items() if count >= max(USUAL * len(marks), 2)),
+        "marks": sorted(mark for mark, count in counts.items() if count >= max(_USUAL * len(marks), 2)),
         "rule": digest(rule.model_dump_json()),
     }
 
@@ -208,20 +228,32 @@ def _stage(stage: ReadingStage, counts: StagePages, specimens: list[Specimen], o
         page_size=next(iter(counts.sizes.most_common(1)), (0, 0))[0],
         places=[place for place, _ in places.most_common(_MOST_PLACES)],
         outside=sum(outside) / len(outside) if outside else 0,
-        filtered={
-            each.field: profile_of([one.reading(each.field).value for one in specimens], _TESTED.get(each.op, "text"))
-            for each in stage.keep
-            if each.field in stage.fields
-        },
+        filtered=_filtered(stage, specimens),
         kept=counts.kept,
         second_page=counts.second_page,
         children=counts.kept if getattr(getattr(stage, "records", None), "children", None) else 0,
+        tags=_tags_by_field(stage, specimens),
         flags={
             name: sum(_is_flagged(each, name) for each in specimens) / len(specimens)
             for name, rule in stage.fields.items()
             if specimens and (rule.source.op == "exists" or (rule.sign and not rule.sign.positive))
         },
     )
+
+
+def _filtered(stage: ReadingStage, specimens: list[Specimen]) -> dict[str, FieldProfile]:
+    kinds = {each.field: TESTED_KINDS.get(each.op, "text") for each in stage.keep if each.field in stage.fields}
+    return {name: profile_of([each.reading(name).value for each in specimens], kind) for name, kind in kinds.items()}
+
+
+def _tags_by_field(stage: ReadingStage, specimens: list[Specimen]) -> dict[str, list[str]]:
+    sources = ((name, rule.source) for name, rule in stage.fields.items())
+    return {name: _tags(each.selector, specimens) for name, each in sources if each.op == "exists" and each.text}
+
+
+def _tags(selector: str, specimens: list[Specimen]) -> list[str]:
+    found = (tag for each in specimens for tag in select(each.record.element, selector))
+    return sorted({text_of(tag)[:_KNOWN_LENGTH] for tag in found})[:_MOST_PLACES]
 
 
 def _is_flagged(specimen: Specimen, name: str) -> bool:

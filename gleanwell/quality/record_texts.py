@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from gleanwell.extraction.labels import LONGEST_LABEL
@@ -41,11 +42,15 @@ def texts_of(record: Record) -> list[RecordText]:
         found = _json_texts(page.json if record.data is None else record.data, "")
     else:
         found = element_texts(record.element, page)
-    return [piece for piece, _ in zip(found, range(_MOST_TEXTS), strict=False)]
+    return list(islice(found, _MOST_TEXTS))
 
 
 def element_texts(root: Element, page: Page) -> Iterator[RecordText]:
     """The texts in the order of reading, and then the attributes that hold values."""
+    return chain(_shown_texts(root), _attribute_texts(root, page))
+
+
+def _shown_texts(root: Element) -> Iterator[RecordText]:
     label = ""
     for node in xpath(root, ".//text()[normalize-space()]"):
         holder = node.getparent().getparent() if node.is_tail else node.getparent()
@@ -53,6 +58,9 @@ def element_texts(root: Element, page: Page) -> Iterator[RecordText]:
             yield RecordText(place_of(holder, root) + label, text, holder)
             is_label = len(text) < LONGEST_LABEL and (holder.tag in LABEL_TAGS or text.endswith((":", "：")))
             label = f"{AFTER}{fold(_DIGITS.sub('', text))}" if is_label else ""
+
+
+def _attribute_texts(root: Element, page: Page) -> Iterator[RecordText]:
     for element in root.iter():
         for name in map(str, element.keys() if isinstance(element.tag, str) else ()):
             value = element.get(name, "")

@@ -89,25 +89,31 @@ def count_rows(
 ) -> Tally:
     columns = {column.name: ColumnTally(column, stage_of(config, column.name)) for column in config.columns}
     tally = Tally(columns, {index: _few() for index in range(len(tests))}, list(examples))
-    titles = [
-        name
-        for name, each in columns.items()
-        if each.column.kind == "text" and each.stage is not None and isinstance(config.stages[each.stage], DetailStage)
-    ]
+    titles = [name for name, column in columns.items() if _may_be_a_page_title(column, config)]
     for row in rows:
         tally.sample.add(row)
         for name, column in columns.items():
             _count_value(column, row.values.get(name), row)
-        for index, test in enumerate(tests):
-            if MARK not in row.values and not test(row.hidden | row.values):
-                tally.unmet[index].add(row)
-        if row.values.get(MARK) and _lacks_link(row, config):
+        if MARK not in row.values:
+            _count_unmet(tally, tests, row)
+        elif row.values[MARK] and _lacks_link(row, config):
             tally.unlinked.add(row)
         if tally.unmatched:
             tally.unmatched = [each for each in tally.unmatched if not _reproduces(row, each, columns)]
-        if any(_reads_like_wall(row.values.get(name)) for name in titles):
+        if any(map(_reads_like_wall, map(row.values.get, titles))):
             tally.wall_like.add(row)
     return tally
+
+
+def _may_be_a_page_title(tally: ColumnTally, config: Config) -> bool:
+    is_of_detail = tally.stage is not None and isinstance(config.stages[tally.stage], DetailStage)
+    return is_of_detail and tally.column.kind == "text"
+
+
+def _count_unmet(tally: Tally, tests: Sequence[Callable[[Row], bool]], row: StagedRow) -> None:
+    for index, test in enumerate(tests):
+        if not test(row.hidden | row.values):
+            tally.unmet[index].add(row)
 
 
 def _count_value(tally: ColumnTally, value: Value, row: StagedRow) -> None:

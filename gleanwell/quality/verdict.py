@@ -18,42 +18,48 @@ _NOTE_WEIGHT = 0.1
 def conclude(sources: Sequence[Evidence], name: str, rules: list[str], findings: list[Finding]) -> Report:
     findings = sorted(findings, key=lambda finding: not finding.blocks)
     cause = findings[0] if findings and findings[0].blocks else None
-    failed = [each for each in sources if any(f.blocks and f.source == each.source for f in findings)]
+    failed = _blocked(sources, findings)
     # A source that this version has read well before can keep those rows, while the others go on.
-    goes_on = len(failed) < len(sources) and all(e.baseline and e.baseline.version == e.run.version_id for e in failed)
-    sound = [each for each in sources if each not in failed] if goes_on else sources
-    if cause is None:
-        verdict = _passed(sources, len(findings))
-    elif goes_on:
-        names = ", ".join(f"`{each.source}`" for each in failed)
-        verdict = f"Passed in part: {counted(_rows(sound), 'row')}, and the last good rows of {names}. {cause.message}"
-    else:
-        verdict = f"Refused: {cause.message}"
+    passed = len(failed) < len(sources) and all(each.has_same_version for each in failed)
+    held_back = failed if passed else []
+    sound = [each for each in sources if each not in held_back]
     return Report(
         run=sources[0].run.id,
-        passed=goes_on,
-        verdict=verdict,
-        next_step=_next_step((failed or sources)[0], name, cause, refused=not goes_on),
+        passed=passed,
+        verdict=_not_passed(cause, sound, held_back) if cause else _passed(sources, len(findings)),
+        next_step=_next_step((failed or sources)[0], name, cause, refused=not passed),
         rows=_rows(sources),
-        scores={
-            dimension: _score([f for f in findings if f.dimension == dimension]) for dimension in get_args(Dimension)
-        },
+        scores=_scores(findings),
         findings=findings,
         fields=[_summary(sound, column) for column in sources[0].tally.columns],
         rules=rules,
-        failed_sources=[each.source for each in failed if each.source and goes_on],
+        failed_sources=[each.source for each in held_back if each.source],
     )
+
+
+def _blocked(sources: Sequence[Evidence], findings: list[Finding]) -> list[Evidence]:
+    names = {finding.source for finding in findings if finding.blocks}
+    return [each for each in sources if each.source in names]
+
+
+def _not_passed(cause: Finding, sound: list[Evidence], held_back: list[Evidence]) -> str:
+    if not held_back:
+        return f"Refused: {cause.message}"
+    names = ", ".join(f"`{each.source}`" for each in held_back)
+    return f"Passed in part: {counted(_rows(sound), 'row')}, and the last good rows of {names}. {cause.message}"
 
 
 def _rows(sources: Sequence[Evidence]) -> int:
     return sum(each.tally.rows for each in sources)
 
 
-def _score(findings: list[Finding]) -> float:
-    score = 1.0
-    for finding in findings:
-        score *= _BLOCKED_SCORE * (1 - finding.share / 2) if finding.blocks else 1 - _NOTE_WEIGHT * finding.share
-    return round(score, 3)
+def _scores(findings: list[Finding]) -> dict[Dimension, float]:
+    scores: dict[Dimension, float] = dict.fromkeys(get_args(Dimension), 1.0)
+    for each in findings:
+        scores[each.dimension] *= (
+            _BLOCKED_SCORE * (1 - each.share / 2) if each.blocks else 1 - _NOTE_WEIGHT * each.share
+        )
+    return {dimension: round(score, 3) for dimension, score in scores.items()}
 
 
 def _passed(sources: Sequence[Evidence], notes: int) -> str:

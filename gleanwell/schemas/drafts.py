@@ -146,8 +146,8 @@ class Outcome(Model):
     """Why the last change was not taken."""
 
 
-class Asked(Model):
-    """A job's arguments."""
+class Asked(Model, extra="ignore"):
+    """A job's arguments. Those that an earlier release stored may have keys that are no longer used."""
 
     description: str = ""
     edit: bool = False
@@ -157,8 +157,6 @@ class Asked(Model):
     hints: list[str] = []
     example: str = ""
     """One row, as JSON. It and the hints come from the DAG's own form."""
-    chosen: dict[str, str] = {}
-    """For a field, the id of the candidate that a person chose."""
     answers: list[Option] = []
     corrections: list[Correction] = []
     zone: str | None = None

@@ -66,7 +66,10 @@ class Result:
     document: Document | None = None
     error: str | None = None
     tries: list[str] = field(default_factory=list)
-    items: list[Item] = field(default_factory=list)
+    parcels: list[str] = field(default_factory=list)
+    """Its items, as `packed` lists of several each."""
+    kept: int = 0
+    """How many items there are."""
     leads: list[Lead] = field(default_factory=list)
     records: int = 0
     repeats: int = 0

@@ -113,6 +113,16 @@ class Run(Model):
     source_stops: dict[str, Stop] | None = None
     """In a task with several sources, why each stopped."""
 
+    @property
+    def shows_health(self) -> bool:
+        """It says how its task is doing. A sample that passed is only the first step of a run."""
+        return self.state != "abandoned" and (self.kind == "full" or self.state == "failed")
+
+    @property
+    def is_refused(self) -> bool:
+        """In whole, or for some of its sources."""
+        return self.state == "failed" or bool(self.report and self.report.failed_sources and not self.accepted_by)
+
     def for_source(self, name: str | None) -> "Run":
         """The run as one source had it."""
         if name is None or name not in (stops := self.source_stops or {}):
@@ -178,7 +188,7 @@ class Origin(NamedTuple):
     """Its index among all the records of the page."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class StagedRow:
     position: int
     key: str

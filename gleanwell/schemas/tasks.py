@@ -112,3 +112,8 @@ class Job(Model):
     run_id: int | None = None
     created_at: datetime
     updated_at: datetime
+
+    @property
+    def is_new_task(self) -> bool:
+        """Otherwise it edits or repairs the task that has its name."""
+        return self.kind == "author" and not self.arguments.get("edit")

@@ -20,9 +20,8 @@ SHIPPED = Path(__file__).with_name("config.schema.json")
 TAGS = ("op", "type")
 
 
-class InvalidConfig(UsageError):
-    def __init__(self, path: str, problem: str) -> None:
-        super().__init__(f"The config is wrong at {path}: {problem.rstrip('.')}.", "Correct it there.")
+def invalid_config(path: str, problem: str) -> UsageError:
+    return UsageError(f"The config is wrong at {path}: {problem.rstrip('.')}.", "Correct it there.")
 
 
 def config_schema(*, with_plugins: bool = False) -> dict[str, Any]:
@@ -51,7 +50,7 @@ def parse_config(data: object) -> Config:
         return Config.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InvalidConfig(".".join(map(str, ("$", *first["loc"]))), first["msg"]) from None
+        raise invalid_config(".".join(map(str, ("$", *first["loc"]))), first["msg"]) from None
 
 
 def check_schema(data: object) -> None:
@@ -71,7 +70,7 @@ def _check_text(text: str) -> None:
     if '"plugin"' not in text and Draft202012Validator(json.loads(SHIPPED.read_text("utf-8"))).is_valid(data):
         return
     if error := next(Draft202012Validator(config_schema(with_plugins=True)).iter_errors(data), None):
-        raise InvalidConfig(*_explain(error))
+        raise invalid_config(*_explain(error))
 
 
 def _explain(error: "jsonschema.ValidationError") -> tuple[str, str]:

@@ -1,10 +1,14 @@
 """Rows as JSON text, and the digests that stand for keys and values."""
 
 import json
+from base64 import b64decode, b64encode
 from hashlib import blake2b
 from typing import Any
 
+import zstandard
 from pydantic_core import PydanticSerializationError, from_json, to_json
+
+_PACKED_FROM = 500
 
 
 def dumps(value: object) -> str:
@@ -13,6 +17,16 @@ def dumps(value: object) -> str:
 
 def loads(text: str) -> Any:
     return from_json(text)
+
+
+def packed(values: list[Any]) -> str:
+    """A list on one line. A long one is compressed, since the database's driver holds several copies of a text."""
+    data = _encode(values)
+    return (b64encode(zstandard.compress(data, 1)) if len(values) >= _PACKED_FROM else data).decode()
+
+
+def unpacked(line: str) -> Any:
+    return from_json(line if line.startswith("[") else zstandard.decompress(b64decode(line)))
 
 
 def digest(value: object) -> str:

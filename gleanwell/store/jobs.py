@@ -14,7 +14,12 @@ from gleanwell.store.encoding import storable
 from gleanwell.store.tables import jobs
 
 # A form that is sent twice comes again within so many jobs.
-_TWINS_WITHIN = 100
+_RESENT_WITHIN = 100
+
+
+def draft_pages_id(job_id: int) -> int:
+    """A draft's pages lie in the archive as a run's do, under a number that no run has."""
+    return -job_id
 
 
 class Jobs:
@@ -30,7 +35,7 @@ class Jobs:
         with self._database.write() as connection:
             if connection.dialect.name == "postgresql":
                 connection.execute(text(f"LOCK TABLE {jobs.fullname} IN SHARE ROW EXCLUSIVE MODE"))
-            latest = select(jobs).where(jobs.c.author == author).order_by(jobs.c.id.desc()).limit(_TWINS_WITHIN)
+            latest = select(jobs).where(jobs.c.author == author).order_by(jobs.c.id.desc()).limit(_RESENT_WITHIN)
             for row in connection.execute(latest).all() if once else ():
                 if (row.kind, row.arguments.get("once")) == (kind, once):
                     return Job(**row._mapping), False
@@ -38,7 +43,7 @@ class Jobs:
             return Job(**connection.execute(insert.returning(jobs)).one()._mapping), True
 
     def get(self, job_id: int) -> Job:
-        if found := self._where(jobs.c.id == job_id):
+        if abs(job_id) < 2**31 and (found := self._where(jobs.c.id == job_id)):
             return found[0]
         raise UsageError(f"There is no draft {job_id}.", "Submit the description again.")
 

@@ -1,5 +1,6 @@
 """Reads the pages of runs: their facts, their archived documents and the items that they gave."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from heapq import merge
 from typing import Any, NamedTuple, get_args
@@ -11,7 +12,7 @@ from gleanwell.schemas.frontier import Item
 from gleanwell.schemas.runs import Location, PageFacts, PageState
 from gleanwell.store.archive import Archive
 from gleanwell.store.database import AnyRow, Database, chunks
-from gleanwell.store.encoding import loads
+from gleanwell.store.encoding import unpacked
 from gleanwell.store.tables import harvests, pages, runs
 
 _FACTS = select(
@@ -33,7 +34,12 @@ SERIES_CHUNK = 20
 
 class Harvested(NamedTuple):
     facts: PageFacts
-    items: list[Item]
+    parcels: str
+    """A `packed` list of items on each line."""
+
+    @property
+    def items(self) -> Iterator[Item]:
+        return (Item(*item) for line in re.finditer(".+", self.parcels) for item in unpacked(line[0]))
 
 
 class Pages:
@@ -133,4 +139,4 @@ def _facts(row: AnyRow) -> PageFacts:
 
 
 def _harvested(row: AnyRow) -> Harvested:
-    return Harvested(_facts(row), [Item(*item) for item in loads(row[26] or "[]")])
+    return Harvested(_facts(row), row[26] or "")

@@ -9,11 +9,12 @@ from sqlalchemy import Connection, Select, and_, bindparam, select
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.runs import MARK, SOURCE, Origin, StagedRow
 from gleanwell.store.crawl.leases import Lease
-from gleanwell.store.database import AnyRow, Database
+from gleanwell.store.database import AnyRow, Database, chunks
 from gleanwell.store.encoding import digest, dumps, loads, storable
 from gleanwell.store.tables import known, revisions, staged
 
 _ROWS = select(staged.c.position, staged.c.key, staged.c.data, staged.c.notes)
+_STAGED_COLUMNS = "run_id position key digest source source_name teaser marked notes data".split()
 _MET = select(staged.c.key, staged.c.digest).where(
     staged.c.run_id == bindparam("run"), staged.c.key.in_(bindparam("keys", expanding=True))
 )
@@ -21,6 +22,8 @@ _MET = select(staged.c.key, staged.c.digest).where(
 
 class NewRow(NamedTuple):
     key: str
+    content: str
+    """The `content_digest` of its values."""
     values: Row
     hidden: Row
     origins: Sequence[Origin]
@@ -65,46 +68,42 @@ class Staging:
             connection.execute(staged.delete().where(staged.c.run_id == lease.run_id))
 
     def add(self, rows: Sequence[NewRow], most: int | None) -> None:
-        contents = [content_digest(row.values) for row in rows]
         with self._lease.commit() as (connection, _):
             met = self._staged(connection, [row.key for row in rows])
             if met:
-                others = [_namesake_key(row, each) for row, each in zip(rows, contents, strict=True) if row.key in met]
-                met |= self._staged(connection, others)
+                met |= self._staged(connection, [_namesake_key(row) for row in rows if row.key in met])
             fresh = []
-            for row, content in zip(rows, contents, strict=True):
+            for row in rows:
                 if self.rows == most:
                     break
-                if row.twin is not None and row.key in met and (row.twin or met[row.key] != content):
-                    row = row._replace(key=_namesake_key(row, content))
+                if row.twin is not None and row.key in met and (row.twin or met[row.key] != row.content):
+                    row = row._replace(key=_namesake_key(row))
                 if row.key in met:
-                    self.counts.update(duplicates=1, key_conflicts=int(met[row.key] != content))
+                    self.counts.update(duplicates=1, key_conflicts=int(met[row.key] != row.content))
                     continue
-                met[row.key] = content
-                fresh.append(self._entry(row, content))
+                met[row.key] = row.content
+                fresh.append(self._entry(row))
                 self.rows += 1
-                self.counts["marked"] += MARK in row.values
-            if fresh:
-                connection.execute(staged.insert(), fresh)
+            self._insert(connection, fresh)
 
     def _staged(self, connection: Connection, keys: list[str]) -> dict[str, str]:
-        return {
-            entry.key: entry.digest for entry in connection.execute(_MET, {"run": self._lease.run_id, "keys": keys})
-        }
+        found = (connection.execute(_MET, {"run": self._lease.run_id, "keys": some}) for some in chunks(keys))
+        return {entry.key: entry.digest for entries in found for entry in entries}
 
-    def _entry(self, row: NewRow, content: str) -> dict[str, Any]:
-        return {
-            "run_id": self._lease.run_id,
-            "position": self.rows,
-            "key": row.key,
-            "digest": content,
-            "source": storable(row.source),
-            "source_name": row.values.get(SOURCE),
-            "teaser": row.teaser,
-            "marked": MARK in row.values,
-            "notes": dumps([row.hidden, [tuple(origin) for origin in row.origins], row.problems]),
-            "data": dumps(row.values),
-        }
+    def _entry(self, row: NewRow) -> tuple[Any, ...]:
+        """In the order of `_STAGED_COLUMNS`."""
+        if is_marked := MARK in row.values:
+            self.counts["marked"] += 1
+        place = self._lease.run_id, self.rows, row.key, row.content, storable(row.source)
+        notes = dumps([row.hidden, list(map(tuple, row.origins)), row.problems])
+        return (*place, row.values.get(SOURCE), row.teaser, is_marked, notes, dumps(row.values))
+
+    def _insert(self, connection: Connection, entries: list[tuple[Any, ...]]) -> None:
+        """Straight to the driver, since SQLAlchemy takes longer to bind plain values than SQLite to store them."""
+        marks = ", ".join("?" if self._lease.database.sqlite else "%s" for _ in _STAGED_COLUMNS)
+        names = ", ".join(f'"{name}"' for name in _STAGED_COLUMNS)
+        if entries:
+            connection.exec_driver_sql(f"INSERT INTO {staged.name} ({names}) VALUES ({marks})", entries)
 
 
 def current_rows(task_id: int) -> Select[Any]:
@@ -116,16 +115,16 @@ def current_rows(task_id: int) -> Select[Any]:
     return query.where(known.c.task_id == task_id, known.c.gone_run.is_(None))
 
 
-def _namesake_key(row: NewRow, content: str) -> str:
-    return f"{row.key}-{content[:16]}{row.twin}"
+def _namesake_key(row: NewRow) -> str:
+    return f"{row.key}-{row.content[:16]}{row.twin}"
 
 
 def content_digest(values: Row) -> str:
     """Stands for a row's own values. Where and when it was read is no change, and nor is a new, empty column."""
-    return digest(sorted(pair for pair in values.items() if pair[0][0] != "_" and pair[1] is not None))
+    return digest(sorted([pair for pair in values.items() if pair[0][0] != "_" and pair[1] is not None]))
 
 
 def _staged(row: AnyRow) -> StagedRow:
     position, key, data, notes = row
     hidden, origins, problems = loads(notes)
-    return StagedRow(position, key, loads(data), hidden, [Origin(*origin) for origin in origins], problems)
+    return StagedRow(position, key, loads(data), hidden, list(map(Origin._make, origins)), problems)

@@ -181,7 +181,7 @@ class TestReadingInASecondProcess:
     def endless_list(self, site, shop, store, monkeypatch):
         """The list grows until the second process has read some pages, however long that takes to start."""
         monkeypatch.setattr(reader, "APART_AFTER_SECONDS", 0)
-        monkeypatch.setattr("os.cpu_count", lambda: 2)
+        monkeypatch.setattr("gleanwell.collectors.reader._cores", lambda: 2)
         self.then, numbers = lambda: None, itertools.count(1)
 
         def listing(asked):

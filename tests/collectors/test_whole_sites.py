@@ -255,6 +255,11 @@ class TestTidyColumns:
         site.routes["/"] = site.routes["/"].replace("class=tag", "class=chip")
         assert "flag_vanished" in task.blockers()
 
+    def test_nor_is_a_tag_with_another_word(self, site, task):
+        task.rows()
+        site.routes["/"] = site.routes["/"].replace("New in", "Just in")
+        assert "flag_vanished" in task.blockers() and "Just in" in task.report.verdict
+
 
 @pytest.mark.parametrize("collector", _STAGES)
 def test_the_slots_can_fill_every_key_of_every_stage(collector):

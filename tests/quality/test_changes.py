@@ -5,17 +5,10 @@ import random
 import pytest
 
 from tests.notices import NAMES, SITES, api, card, css, fields, listing, notices, page, sheet, table
+from tests.quality.changes import boxed, month_first, renamed, restyled, swapped, with_field
 
 OLD = notices()
 ROWS = {"same rows": OLD, "new rows": notices(seed=1, first=100)}
-
-
-def swapped(first, second):
-    return lambda items: [item | {first: item[second], second: item[first]} for item in items]
-
-
-def month_first(items):
-    return [item | {"date": "{1}/{0}/{2}".format(*item["date"].split("/"))} for item in items]
 
 
 HARMFUL = {
@@ -58,22 +51,6 @@ def test_harmless_changes_are_published(council, kind):
 
 def every_other(new):
     return lambda item: new(item) if item["id"] % 2 else card(item)
-
-
-def restyled(item):
-    return card(item).replace('<li class="notice">', '<li class="tile">').replace("span", "p").replace("h2", "h3")
-
-
-def boxed(items):
-    routes = listing(items, lambda item: "" if item["id"] % 2 else card(item))
-    for number, path in enumerate(path for path in routes if path.startswith("/list")):
-        rest = "".join(restyled(item) for item in items[10 * number : 10 * number + 10] if item["id"] % 2)
-        routes[path] = routes[path].replace("</ul>", f"</ul><section><ol>{rest}</ol></section>")
-    return routes
-
-
-def renamed(items, every=1):
-    return api([{("by" if k == "author" and i["id"] % every == 0 else k): v for k, v in i.items()} for i in items])
 
 
 WALL = page('<form><input type="password"></form>', "Sign in")
@@ -173,47 +150,6 @@ def test_a_pager_that_breaks_within_the_users_scope_is_no_true_end(council):
     assert (report.findings[0].rule, report.findings[0].examples) == ("pager_ended_early", ["Onwards"])
 
 
-def test_a_wall_in_words_that_we_do_not_know_is_seen_by_being_the_same_page(council):
-    paywall = page("<h1>You have read your free pages</h1>")
-    assert council.describe("detail").run(listing(OLD)).passed
-    report = council.run(listing(OLD) | {f"/notice/{number}": paywall for number in range(12)})
-    assert (report.findings[0].rule, report.findings[0].blame) == ("stand_in_page", "access")
-
-
-def test_a_new_version_has_to_give_the_known_rows_their_known_values(council):
-    routes = api([item | {"posted": other["date"]} for item, other in zip(OLD, OLD[::-1], strict=True)])
-    assert council.describe("api").run(routes).passed
-    posted = fields(lambda name: {"op": "json", "path": name.replace("date", "posted")})
-    assert blockers(council.describe("api", first={"fields": posted}).run(routes)) == {("other_values", "date")}
-
-
-def test_a_new_version_may_not_take_in_a_heading_as_a_row(council):
-    heading = '<li><h2>Earlier</h2><span class="author">Officer</span><span class="ward">Ward</span></li>'
-    routes = listing(OLD, lambda item: card(item) + heading * (item["id"] == 9))
-    assert council.describe("list").run(routes).passed
-    assert blockers(council.describe("list", first={"records": css("main li")}).run(routes)) == {("stray_rows", None)}
-
-
-def test_a_text_that_stands_in_for_most_titles_is_refused(council):
-    assert council.describe("api").run(api(OLD)).passed
-    items = [
-        item | {"title": "Subscribe to see this notice and others"} if item["id"] % 5 else item
-        for item in ROWS["new rows"]
-    ]
-    assert blockers(council.run(api(items))) == {("form_drift", "title")}
-
-
-def test_a_changed_date_order_is_seen_in_dates_that_read_either_way(council):
-    def dated(month):
-        return [
-            item | {"date": f"{12 - n % 12:02}/{month - n // 12:02}/2025"} for n, item in enumerate(notices(24, month))
-        ]
-
-    assert council.describe("api").run(api(dated(4))).passed
-    assert blockers(council.run(api(month_first(dated(7))))) == {("date_order", "date")}
-    assert council.run(api(dated(7))).passed
-
-
 def test_a_blank_is_blamed_on_the_source_and_a_moved_value_on_the_config(council):
     assert council.describe("list").run(listing(OLD)).passed
     emptied = council.run(listing([item | {"author": None} for item in OLD]))
@@ -233,3 +169,24 @@ def test_a_renamed_label_is_blamed_on_the_config(council, rows):
         {path: text.replace("<dt>Author", "<dt>Officer") for path, text in listing(ROWS[rows]).items()}
     )
     assert [(each.rule, each.field, each.blame) for each in report.findings] == [("blank_values", "author", "config")]
+
+
+def test_another_currency_is_blamed_on_the_source_so_that_no_repair_is_tried(council):
+    pinned = {"source": css(".fee"), "steps": [{"op": "number", "currencies": ["GBP"]}]}
+    report = council.describe("list", first=with_field("fee", pinned)).run(listing([OLD[0] | {"fee": "$1"}, *OLD[1:]]))
+    assert [(each.rule, each.blame) for each in report.findings] == [("meaning_changed", "source")]
+
+
+def test_words_in_place_of_many_dates_that_were_always_there_block(council):
+    council.describe("api").run(api(OLD))
+    report = council.run(api([item | {"date": "Log in"} for item in OLD[:9]] + OLD[9:]))
+    assert blockers(report) == {("unreadable_value", "date")}
+
+
+def test_a_persons_correction_is_not_refused_as_drift_even_in_the_key(council):
+    routes = api([item | {"ref": f"N/{item['id']}"} for item in OLD])
+    council.describe("api").run(routes)
+    corrected = {"fields": fields(lambda name: {"op": "json", "path": name.replace("title", "ref")})}
+    assert not council.describe("api", first=corrected).run(routes).passed
+    wanted = {"fields": [{"name": "title", "words": "title", "corrected": True}]}
+    assert council.describe("api", wanted, first=corrected).run(routes).passed

@@ -11,7 +11,7 @@ from gleanwell.workflow.runs import browsing
 from tests.shop import item, published
 from tests.sites import Reply, Site, in_turn
 
-COLUMNS = {"price": "number", "old_price": "number", "name": "text"}
+COLUMNS = {"price": "number", "old_price": "number", "name": "text", "sold": "boolean", "added": "date"}
 
 
 def test_a_change_has_its_earlier_values_and_a_row_its_history(shop, any_store, gleanwell):
@@ -90,10 +90,14 @@ def test_a_page_of_rows_is_searched_in_values_and_sorted(shop, any_store):
         ('name contains "oak AND" and price is below 20', "crossed new"),
         ("removed and price is 19", "removed"),
         ("new rows", "new"),
+        ("name is “oak and brass”", "renamed new"),
+        ("name contains 'brass'", "renamed new"),
+        ("price is 19", "crossed lower new"),
+        ("sold is no and added is 2025-03-01", "new"),
     ],
 )
 def test_a_condition_holds_for_the_changes_that_it_speaks_of(condition, holds):
-    row = {"name": "Oak and brass", "price": 19, "old_price": None}
+    row = {"name": "Oak and brass", "price": 19, "old_price": None, "sold": False, "added": "2025-03-01T09:30"}
     changes = {
         "crossed": {"_change": "changed", "_previous": {"price": 25}},
         "lower": {"_change": "changed", "_previous": {"price": 19.5}},
@@ -105,7 +109,14 @@ def test_a_condition_holds_for_the_changes_that_it_speaks_of(condition, holds):
     assert [name for name, change in changes.items() if test(row | change)] == holds.split()
 
 
-@pytest.mark.parametrize("condition", ["cost fell", "price fell above 3", "name fell", "price below 1,5", "price is"])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        *("cost fell", "price fell above 3", "name fell", "price below 1,5", "price is", "price is low"),
+        *("name is not oak", 'name is not "oak"', 'name is "oak" or "elm"', "name contains oak or elm"),
+        *("added is after 2025-03-01", "sold is maybe"),
+    ],
+)
 def test_a_condition_that_cannot_be_read_is_turned_away(condition):
     with pytest.raises(UsageError):
         parse_condition(condition, COLUMNS)

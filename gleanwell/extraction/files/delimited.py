@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -14,6 +15,8 @@ from gleanwell.schemas.errors import Unreadable
 
 # Enough records to outvote title rows.
 _SAMPLE_RECORDS = 200
+_REMEMBERED_CELLS = 32_000
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.I)
 # Excel's way of keeping leading zeros: ="007".
 _TEXT_FORMULA = re.compile(r'="(.*)"')
@@ -26,10 +29,12 @@ def read_delimited(text: str) -> Grid:
     separator = declared[1] if declared else max(SEPARATORS, key=lambda each: _fit(text, each))
     records = _records(text, separator)
     _check_widths(records, separator)
-    width = max((len(cells) for _, cells in records), default=0)
+    width = max(map(len, records), default=0)
     if width * len(records) > SHEET_CELLS:
         raise Unreadable(f"The CSV file has more than {SHEET_CELLS:,} cells.", "Collect a smaller export of it.")
-    return Grid([GridRow(cells + [None] * (width - len(cells)), f"row {line}") for line, cells in records])
+    for cells in records:
+        cells += [None] * (width - len(cells))
+    return Grid([GridRow(cells, f"row {line}") for line, cells in enumerate(records, 1)])
 
 
 def _fit(text: str, separator: str) -> tuple[float, bool, int]:
@@ -41,12 +46,14 @@ def _fit(text: str, separator: str) -> tuple[float, bool, int]:
     return count / max(len(widths), 1), separator != ",", width
 
 
-def _records(text: str, separator: str) -> list[tuple[int, list[Content]]]:
+def _records(text: str, separator: str) -> list[list[Content]]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text) + 3))
     escape = "\\" if re.search(r'\\"[^,;\t|\r\n"]', text) and '""' not in text.replace('\\""', "") else None
     dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True, "escapechar": escape}
-    lines = list(io.StringIO(text, newline=""))
-    records: list[list[str]] = []
+    lines = _LINE.findall(text)
+    # A text that stands in many cells is cleaned once, and held once.
+    content = lru_cache(_REMEMBERED_CELLS)(_content)
+    records: list[list[Content]] = []
     usual: list[str] | None = None
     at = 0
     while at < len(lines):
@@ -56,11 +63,11 @@ def _records(text: str, separator: str) -> list[tuple[int, list[Content]]]:
             if at - first > 1 or at == len(lines):
                 usual = usual or _usual_record(lines, dialect)
                 if _has_stray_quote(lines[first:at], usual, dialect, len(records) + 1):
-                    records.append(_alone(lines[first], dialect))
+                    records.append(list(map(content, _alone(lines[first], dialect))))
                     at = first + 1
                     break
-            records.append(record)
-    return [(line, [_content(cell) for cell in record]) for line, record in enumerate(records, 1)]
+            records.append(list(map(content, record))[:])  # A copy has no room to spare.
+    return records
 
 
 def _alone(line: str, dialect: dict[str, Any]) -> list[str]:
@@ -84,9 +91,8 @@ def _has_stray_quote(lines: list[str], usual: list[str], dialect: dict[str, Any]
     apart = [_alone(line, dialect) for line in lines if line.strip()]
     fitting = [record for record in apart if len(record) == len(usual) > 1]
     figures = [column for column, cell in enumerate(usual) if is_figure(cell)]
-    alike = [record for record in fitting if any(is_figure(record[column]) for column in figures)]
     is_broken = is_open or not _is_well_quoted(lines, dialect)
-    if len(apart) > 1 and len(fitting) == len(apart) and (is_broken or len(alike) == len(apart)):
+    if 1 < len(apart) == len(fitting) and (is_broken or _have_figures(fitting, figures)):
         return True
     if is_open:
         raise Unreadable(f"Row {row} of the CSV file opens a quote and never closes it.", "The file may be cut short.")
@@ -96,6 +102,10 @@ def _has_stray_quote(lines: list[str], usual: list[str], dialect: dict[str, Any]
             "Ask the publisher to double the quotes inside values, or collect another format of it.",
         )
     return False
+
+
+def _have_figures(records: list[list[str]], columns: list[int]) -> bool:
+    return all(any(is_figure(record[column]) for column in columns) for record in records)
 
 
 def _is_well_quoted(lines: list[str], dialect: dict[str, Any]) -> bool:
@@ -113,9 +123,11 @@ def _content(cell: str) -> Content:
     return text or None
 
 
-def _check_widths(records: list[tuple[int, list[Content]]], separator: str) -> None:
+def _check_widths(records: list[list[Content]], separator: str) -> None:
     """A record that is longer than the header has a separator inside a value, and its cells are shifted."""
-    full = [(line, cells) for line, cells in records if sum(cell is not None for cell in cells) > 1]
+    if len(set(map(len, records)) - {0}) == 1:
+        return
+    full = [(line, cells) for line, cells in enumerate(records, 1) if len(cells) - cells.count(None) > 1]
     if not full:
         return
     usual = Counter(len(cells) for _, cells in full).most_common(1)[0][0]

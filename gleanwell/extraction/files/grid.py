@@ -37,6 +37,10 @@ class GridRow:
             if cell is not None and column not in self.from_left and column not in self.from_above
         ]
 
+    def count(self) -> int:
+        """How many values begin in this row."""
+        return len(self.own()) if self.from_left or self.from_above else len(self.cells) - self.cells.count(None)
+
     def text(self) -> str:
         return " ".join(str(cell) for _, cell in self.own())
 

@@ -133,6 +133,12 @@ def _continues(above: GridRow, row: GridRow, figures: set[int]) -> bool:
         or (len(own) == 1 and (own[0][0] == 0 or len(row.from_left) > len(row.cells) / 2))
     ):
         return False
+    return _refines(above, row, figures)
+
+
+def _refines(above: GridRow, row: GridRow, figures: set[int]) -> bool:
+    """The row divides the header's spans, or gives names or units to its columns of figures."""
+    own = row.own()
     under_span = any(column in above.from_left and above.cells[column] is not None for column, _ in own)
     named = [cell for column, cell in own if column in figures]
     if row.cells[0] is not None and above.cells[0] is not None and all(cell is not None for cell in above.cells):

@@ -31,7 +31,7 @@ def shape(grid: Grid) -> list[Table]:
 def _stacked(rows: list[GridRow]) -> Iterator[list[GridRow]]:
     """Cuts at blank rows after which another header comes."""
     start = 0
-    gaps = [index for index in range(1, len(rows)) if any(rows[index].cells) and not rows[index - 1].own()]
+    gaps = [index for index in range(1, len(rows)) if not rows[index - 1].count() and any(rows[index].cells)]
     for gap in gaps if len(gaps) < 200 else ():
         if _starts_table(rows[start:gap], rows[gap : gap + 50]):
             yield rows[start:gap]
@@ -47,6 +47,11 @@ def _starts_table(above: list[GridRow], below: list[GridRow]) -> bool:
         return False
     if ours and wide[0].cells == above[ours.start].cells:
         return False
+    return _is_other_header(wide, body)
+
+
+def _is_other_header(wide: list[GridRow], body: list[GridRow]) -> bool:
+    """Whether the first of the `wide` rows names their columns, and is not one more row of the `body` above."""
     theirs = figure_columns(wide[1:6])
     names_figures = not is_record(wide[0], theirs) and any(is_words(wide[0].cells[column]) for column in theirs)
     widths = [max(column for row in rows[:20] for column, _ in row.own()) for rows in (body, wide)]
@@ -67,13 +72,25 @@ def _table(grid: Grid) -> Table | None:
     header = grid.rows[span.start : span.stop]
     above = [text for row in grid.rows[: span.start] if (text := row.text())]
     names = column_names(header, len(grid.rows[0].cells), grid.spans_known)
-    repeats = [row.cells for row in header if len(row.own()) > 1]
-    body = [row for row in grid.rows[span.stop :] if row.own() and row.cells not in repeats]
-    if header and body and numbers_columns(body[0]):
-        body = body[1:]
-    names, body = _unfolded(names, _without_footnotes(body))
+    names, body = _unfolded(names, _without_footnotes(_body(header, grid.rows[span.stop :])))
     if not body and (not header or len(names) == 1):
         return None
+    names, rows = _rows(names, body)
+    name = above[0] if grid.spans_known and above else grid.name
+    return Table(name, names, rows, "\n".join([*grid.title, *above]), grid.doubt)
+
+
+def _body(header: list[GridRow], below: list[GridRow]) -> list[GridRow]:
+    """Without blank rows, the header where it is repeated, and a row that only numbers the columns."""
+    repeats = [row.cells for row in header if len(row.own()) > 1]
+    body = [row for row in below if row.count() and row.cells not in repeats]
+    if header and body and numbers_columns(body[0]):
+        body = body[1:]
+    return body
+
+
+def _rows(names: list[str], body: list[GridRow]) -> tuple[list[str], list[TableRow]]:
+    """The headers come back too, since the headings of groups become a column."""
     records, groups = _grouped(body)
     figures = figure_columns(records)
     totals = total_rows(records, figures)
@@ -82,15 +99,14 @@ def _table(grid: Grid) -> Table | None:
     if any(groups):
         names = [*names, GROUP_HEADER if GROUP_HEADER not in names else f"{GROUP_HEADER} #2"]
         rows = [replace(row, cells=[*row.cells, group]) for row, group in zip(rows, groups, strict=True)]
-    name = above[0] if grid.spans_known and above else grid.name
-    return Table(name, names, rows, "\n".join([*grid.title, *above]), grid.doubt)
+    return names, rows
 
 
 def _is_lone(row: GridRow, usual: float) -> bool:
     """The row is a single text in a table whose records have several values."""
-    own = row.own()
-    if len(own) != 1 or row.from_above or len(row.cells) == 1:
+    if row.count() != 1 or row.from_above or len(row.cells) == 1:
         return False
+    own = row.own()
     return len(row.from_left) >= len(row.cells) / 2 or (usual > 2 and own[0][0] < 2 and is_words(own[0][1]))
 
 

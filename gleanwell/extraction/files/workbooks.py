@@ -54,6 +54,9 @@ def _inspect(body: bytes) -> bool:
     """Refuses a workbook that is past a limit, and tells whether it has formulas without results."""
     uncalculated = False
     with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        if "xl/workbook.bin" in archive.namelist():
+            # Without its cells' formats, 12.5% would be 0.125 and a postcode would lose its leading zero.
+            raise Unreadable("The workbook is a binary .xlsb file, which is not read.", "Collect an .xlsx copy of it.")
         if sum(member.file_size for member in archive.infolist()) > WORKBOOK_BYTES:
             raise _too_large(f"unpacks to more than {WORKBOOK_BYTES // 2**20} MB")
         for member in archive.infolist():

@@ -5,7 +5,6 @@ run nor load anything.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -17,12 +16,13 @@ from gleanwell.extraction.text import BLOCKS, HEADINGS, SILENT
 from gleanwell.quality.inspection import Inspected, Inspector
 from gleanwell.quality.marks import element_of
 from gleanwell.quality.record_texts import texts_of
+from gleanwell.quality.reporting.rewriting import Tag, rewritten
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.runs import StagedRow
 from gleanwell.store import Store
 
 _KEPT = frozenset(
-    "p ul ol li dl dt dd table thead tbody tfoot tr td th caption pre blockquote b strong i em code".split()
+    "p ul ol li dl dt dd table thead tbody tfoot tr td th caption pre blockquote b strong i em code br".split()
 )
 # Characters of a page's text that are shown. Past that, only the linked records are.
 _LONGEST_COPY = 60_000
@@ -69,7 +69,7 @@ def _html_copy(page: Inspected, ids: dict[int, str]) -> str:
     root = page.page.html
     marked = {_start(page, index, root): anchor for index, anchor in ids.items()}
     if sum(map(len, xpath(root, "//body//text()[not(parent::script or parent::style)]"))) < _LONGEST_COPY:
-        return "".join(_copy(root, marked))
+        return rewritten(root, lambda element: _plain_tag(element, marked))
     return "".join(_listing(page, index, anchor) for index, anchor in ids.items())
 
 
@@ -85,26 +85,12 @@ def _start(page: Inspected, index: int, root: Element) -> Element:
     return next(visible, root)
 
 
-def _copy(root: Element, marked: dict[Element, str]) -> Iterator[str]:
-    pending: list[Element | str] = [root]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, str):
-            yield node
-            continue
-        pending.append(str(escape(node.tail or "")))
-        if not isinstance(node.tag, str) or node.tag in SILENT:
-            continue
-        if node.tag == "br":
-            yield "<br>"
-            continue
-        tag = "div" if node is root else _stand_in(node.tag)
-        spans = "".join(
-            f' {name}="{value}"' for name in ("colspan", "rowspan") if (value := node.get(name, "")).isdecimal()
-        )
-        anchor = f' id="{marked[node]}"' if node in marked else ""
-        yield f"<{tag}{anchor}{spans}>{escape(node.text or '')}"
-        pending += [f"</{tag}>", *reversed(node)]
+def _plain_tag(element: Element, marked: dict[Element, str]) -> Tag | None:
+    if element.tag in SILENT:
+        return None
+    kept = {name: value for name in ("colspan", "rowspan") if (value := element.get(name, "")).isdecimal()}
+    kept |= {"id": marked[element]} if element in marked else {}
+    return Tag("div" if element.getparent() is None else _stand_in(str(element.tag)), kept, element.text or "")
 
 
 def _stand_in(tag: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gleanwell.collectors.identity import without_session
 from gleanwell.decoding import decode
@@ -12,7 +12,7 @@ from gleanwell.extraction.text import fold
 from gleanwell.quality.blame import misread
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
-from gleanwell.quality.inspection import Specimen
+from gleanwell.quality.inspection import Inspected, Specimen
 from gleanwell.quality.marks import marks_of
 from gleanwell.quality.rules.blanks import fall_in_fill
 from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
@@ -20,7 +20,7 @@ from gleanwell.quality.sampling import spread
 from gleanwell.quality.tally import GARBLED, ColumnTally
 from gleanwell.schemas.base import Row, Value
 from gleanwell.schemas.config import FileStage
-from gleanwell.schemas.rules import Cell, JsonPath, XPath
+from gleanwell.schemas.rules import Cell, JsonPath, Rule, XPath
 from gleanwell.schemas.runs import MARK
 
 # Rows that are read again from the archive, and cut values that are looked into.
@@ -44,7 +44,7 @@ def wrong_type(evidence: Evidence) -> Iterator[Seen]:
 def meaning_changed(evidence: Evidence) -> Iterator[Seen]:
     """A value has a currency, a unit or a word that the config does not list, or a sale price stands beside it."""
     for name, column in evidence.tally.columns.items():
-        found = [specimen for _, specimen in evidence.inspector.specimens_of(column.unread.items, column.stage)]
+        found = _unread(evidence, column)
         if changed := [specimen for specimen in found if specimen.reading(name).contradicts]:
             problem = changed[0].reading(name).problem or ""
             yield Seen(
@@ -62,26 +62,39 @@ def meaning_changed(evidence: Evidence) -> Iterator[Seen]:
 def unreadable_value(evidence: Evidence) -> Iterator[Seen]:
     """A text that could not be read as the date or number that its field holds."""
     for name, column in evidence.tally.columns.items():
-        found = [specimen for _, specimen in evidence.inspector.specimens_of(column.unread.items, column.stage)]
+        found = _unread(evidence, column)
         if not found or any(specimen.reading(name).contradicts for specimen in found):
             continue
-        share, limits = column.unread.count / column.seen, evidence.limits
+        share = column.unread.count / column.seen
         ours = [specimen for specimen in found if misread(specimen, name, column.column.kind)]
-        texts = [specimen.reading(name).raw or "" for specimen in ours or found]
-        digits = share * sum(any(map(str.isdigit, text)) for text in texts) / len(texts)
-        is_lone = column.unread.count == 1 and limits.unreadable_values > 0 and column.seen >= _ROWS_FOR_A_TYPO
-        too_many = (digits > limits.unreadable_values and not is_lone) or bool(fall_in_fill(evidence, column))
-        too_many = too_many or (share > limits.blank_values and not column.column.optional)
+        shown = ours or found
+        texts = [specimen.reading(name).raw or "" for specimen in shown]
+        too_many = _are_too_many(evidence, column, texts)
         yield Seen(
-            f"{counted(column.unread.count, 'value')} of `{name}` could not be read: "
-            f"{(ours or found)[0].reading(name).problem}.",
+            f"{counted(column.unread.count, 'value')} of `{name}` could not be read: {shown[0].reading(name).problem}.",
             blame="config" if ours or too_many else "source",
-            blocks=too_many or share * len(ours) / len(found) > limits.missed_values,
+            blocks=too_many or share * len(ours) / len(found) > evidence.limits.missed_values,
             share=share,
             column=column,
-            page=(ours or found)[0].record.page.url,
+            page=shown[0].record.page.url,
             examples=texts,
         )
+
+
+def _unread(evidence: Evidence, column: ColumnTally) -> list[Specimen]:
+    return [specimen for _, specimen in evidence.inspector.specimens_of(column.unread.items, column.stage)]
+
+
+def _are_too_many(evidence: Evidence, column: ColumnTally, texts: list[str]) -> bool:
+    """Unreadable texts with digits count as typing errors, and those without, such as "On request", as blanks."""
+    share, limits = column.unread.count / column.seen, evidence.limits
+    with_digits = share * sum(any(map(str.isdigit, text)) for text in texts) / len(texts)
+    is_one_slip = column.unread.count == 1 and limits.unreadable_values > 0 and column.seen >= _ROWS_FOR_A_TYPO
+    return (
+        (with_digits > limits.unreadable_values and not is_one_slip)
+        or bool(fall_in_fill(evidence, column))
+        or (share > limits.blank_values and not column.column.optional)
+    )
 
 
 @rule("accuracy")
@@ -221,23 +234,20 @@ def _has_whole_text(specimen: Specimen, value: str) -> bool:
 @rule("accuracy")
 def label_moved(evidence: Evidence) -> Iterator[Seen]:
     """The label or class that used to stand with a field's values stands elsewhere, or another field's has come."""
+    every_mark = {mark for field in evidence.profile.fields.values() for mark in field.marks}
     for name, column in evidence.tally.columns.items():
-        now = evidence.profile.fields[name]
-        before = evidence.baseline.fields.get(name) if evidence.baseline else None
+        now, before = evidence.profile.fields[name], evidence.field_before(name)
         usual = set(before.marks if before and before.rule == now.rule else now.marks)
         if not usual or column.stage is None:
             continue
-        specimens = [
-            each for each in evidence.inspector.specimens(column.stage) if each.reading(name).value is not None
-        ]
-        theirs = {mark for other in evidence.profile.fields.values() if other is not now for mark in other.marks}
-        moved = [
-            each for each in spread(specimens, 200) if _has_moved(each, name, usual, theirs - usual - set(now.marks))
-        ]
-        if moved:
+        specimens, theirs = (
+            spread(evidence.inspector.filled(column.stage, name), 200),
+            every_mark - {*usual, *now.marks},
+        )
+        if moved := [each for each in specimens if _has_moved(each, name, usual, theirs)]:
             yield Seen(
                 f"`{name}` is read from the wrong place: its usual {' and '.join(sorted(usual))} is not with it.",
-                share=len(moved) / min(len(specimens), 200),
+                share=len(moved) / len(specimens),
                 column=column,
                 page=moved[0].record.page.url,
                 examples=[each.reading(name).value for each in moved],
@@ -258,22 +268,29 @@ def _has_moved(specimen: Specimen, name: str, usual: set[str], theirs: set[str])
 def label_missing(evidence: Evidence) -> Iterator[Seen]:
     """A table no longer has the header that a field is read by."""
     for index, stage in evidence.stages:
-        for name, column in evidence.tally.columns.items():
-            field = stage.fields[name] if column.stage == index and column.blank.count else None
-            if field is None or not isinstance(field.source, Cell) or field.source.header[0] == "#" or field.otherwise:
-                continue
-            header = fold(field.source.header)
-            for page in evidence.inspector.pages(index):
-                if page.records and not any(header in (record.cells or {}) for record in page.records):
-                    yield Seen(
-                        f"The table has no column “{field.source.header}”, which `{name}` is read from.",
-                        blocks=not column.column.optional or not column.filled,
-                        share=column.blank.count / column.seen,
-                        column=column,
-                        page=page.page.url,
-                        examples=[", ".join(page.records[0].cells or {})],
-                    )
-                    break
+        for column in evidence.columns_of(index):
+            name = column.column.name
+            header = _header_of(stage.fields[name]) if column.blank.count else None
+            if header and (page := _page_without(header, evidence.inspector.pages(index))):
+                yield Seen(
+                    f"The table has no column “{header}”, which `{name}` is read from.",
+                    blocks=not column.column.optional or not column.filled,
+                    share=column.blank.count / column.seen,
+                    column=column,
+                    page=page.page.url,
+                    examples=[", ".join(page.records[0].cells or {})],
+                )
+
+
+def _header_of(field: Rule) -> str | None:
+    """The header that a field depends on. `#1` is a position, and a field with a second rule depends on none."""
+    source = field.source
+    return source.header if isinstance(source, Cell) and source.header[0] != "#" and not field.otherwise else None
+
+
+def _page_without(header: str, pages: Iterable[Inspected]) -> Inspected | None:
+    folded = fold(header)
+    return next((p for p in pages if p.records and not any(folded in (r.cells or {}) for r in p.records)), None)
 
 
 @rule("accuracy")

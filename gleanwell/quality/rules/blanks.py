@@ -7,6 +7,8 @@ from gleanwell.quality.blame import spare_link, study_blanks
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.rules.rule import Seen, counted, page_of, rule
 from gleanwell.quality.tally import ColumnTally
+from gleanwell.schemas.base import Row
+from gleanwell.schemas.config import Column
 from gleanwell.schemas.runs import MARK
 
 # In standard errors: a fall in the fill rate this large is chance about once in a thousand runs.
@@ -29,8 +31,8 @@ def blank_values(evidence: Evidence) -> Iterator[Seen]:
             yield Seen(message, blocks=blocks, share=share, column=column, page=missed[0].page, examples=examples)
             continue
         fallen = fall_in_fill(evidence, column)
-        usual = evidence.baseline is not None and name in evidence.baseline.fields
-        too_many = not usual and not column.column.optional and share > evidence.limits.blank_values
+        is_new = evidence.field_before(name) is None
+        too_many = is_new and not column.column.optional and share > evidence.limits.blank_values
         yield Seen(
             f"{counts}{fallen}, and no value for it was found in the page.",
             blame="config" if too_many or (fallen and reshaped) else "source",
@@ -43,7 +45,7 @@ def blank_values(evidence: Evidence) -> Iterator[Seen]:
 
 def fall_in_fill(evidence: Evidence, column: ColumnTally) -> str:
     """Words on how much fuller the column was in the last good run, if that is beyond chance."""
-    before = evidence.baseline.fields.get(column.column.name) if evidence.baseline else None
+    before = evidence.field_before(column.column.name)
     if before is None or not before.seen:
         return ""
     was, pooled = before.filled / before.seen, (before.filled + column.filled) / (before.seen + column.seen)
@@ -68,14 +70,12 @@ def link_missing(evidence: Evidence) -> Iterator[Seen]:
     missed = [
         text for _, each in evidence.inspector.specimens_of(rows, index) if (text := spare_link(each, linked, follow))
     ]
-    optional = all(each.column.optional for each in evidence.tally.columns.values() if (each.stage or 0) > index)
-    usual = evidence.baseline.unlinked if evidence.baseline else None
-    limit = usual + evidence.limits.fill_drop if usual is not None else 1 if optional else evidence.limits.blank_values
+    blocks = bool(missed) or share > _most_unlinked(evidence, index)
     yield Seen(
         f"There is no `{follow}` to follow in {counted(evidence.tally.unlinked.count, 'row')}"
         + (", although the page has such a link." if missed else "."),
-        blame="config" if missed or share > limit else "source",
-        blocks=bool(missed) or share > limit,
+        blame="config" if blocks else "source",
+        blocks=blocks,
         share=share,
         stage=index,
         field=follow,
@@ -84,22 +84,24 @@ def link_missing(evidence: Evidence) -> Iterator[Seen]:
     )
 
 
+def _most_unlinked(evidence: Evidence, index: int) -> float:
+    """The share of a stage's rows that may lack their link."""
+    if evidence.baseline:
+        return evidence.baseline.unlinked + evidence.limits.fill_drop
+    later = [each.column for each in evidence.tally.columns.values() if (each.stage or 0) > index]
+    return 1 if all(column.optional for column in later) else evidence.limits.blank_values
+
+
 @rule("completeness")
 def hollow_rows(evidence: Evidence) -> Iterator[Seen]:
     """A record that lacks most of its fields is something else, or is in a layout that the config does not know."""
-    every = [column.name for column in evidence.config.columns]
     for index, _ in evidence.stages:
-        columns = [each for each in evidence.tally.columns.values() if each.stage == index]
-        needed = [each.column.name for each in columns if not each.column.optional]
+        columns = evidence.columns_of(index)
         suspects = {row.position: row for each in columns for row in each.blank.items if MARK not in row.values}
         hollow = [
-            (row, specimen)
+            specimen
             for row, specimen in evidence.inspector.specimens_of(suspects.values(), index)
-            if specimen.record.cells is None
-            and (
-                sum(row.values.get(name) is None for name in needed) > max(len(needed) / 2, 1)
-                or (len(every) > 1 and all(row.values.get(name) is None for name in every))
-            )
+            if specimen.record.cells is None and _is_hollow(row.values, columns, evidence.config.columns)
         ]
         if hollow:
             share = len(hollow) / len(evidence.rows)
@@ -108,6 +110,12 @@ def hollow_rows(evidence: Evidence) -> Iterator[Seen]:
                 blocks=share > evidence.limits.missed_values,
                 share=share,
                 stage=index,
-                page=hollow[0][1].record.page.url,
-                examples=[specimen.gist for _, specimen in hollow],
+                page=hollow[0].record.page.url,
+                examples=[specimen.gist for specimen in hollow],
             )
+
+
+def _is_hollow(row: Row, of_stage: list[ColumnTally], every: list[Column]) -> bool:
+    needed = [each.column.name for each in of_stage if not each.column.optional]
+    lacks_most = sum(row.get(name) is None for name in needed) > max(len(needed) / 2, 1)
+    return lacks_most or (len(every) > 1 and all(row.get(column.name) is None for column in every))

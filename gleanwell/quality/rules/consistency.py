@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from gleanwell.quality.evidence import Evidence
-from gleanwell.quality.forms import form_of, is_telling, text_of_value
+from gleanwell.quality.forms import form_of, is_distinctive, text_of_value
 from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
 from gleanwell.quality.tally import ColumnTally
-from gleanwell.schemas.config import DetailStage
+from gleanwell.schemas.config import DetailStage, ReadingStage
 from gleanwell.schemas.rules import Rule
+from gleanwell.schemas.runs import StagedRow
 
 # Fewer rows than this agree or differ by chance.
 _ENOUGH_ROWS = 5
@@ -20,34 +21,42 @@ _ONE_FORM = 0.7
 @rule("consistency")
 def mixed_forms(evidence: Evidence) -> Iterator[Seen]:
     """A value of another form is only odd. One that has changed places with its neighbour is a shifted row."""
-    usual = {
+    usual = _usual_forms(evidence)
+    for name, form in usual.items():
+        odd = _of_another_form(evidence.rows, name, form) if is_distinctive(form) else []
+        if not odd:
+            continue
+        others = [other for other in usual if usual[other] != form]
+        shifted = [row for row in odd if any(_form_in(row, other) == form for other in others)]
+        rows = shifted or odd
+        what = "has changed places with another column" if shifted else "is not in its usual form"
+        yield Seen(
+            f"In {counted(len(rows), 'row')}, `{name}` {what}.",
+            blame="config" if shifted else "source",
+            blocks=len(shifted) > max(1, len(evidence.rows) / 50),
+            share=len(rows) / len(evidence.rows),
+            column=evidence.tally.columns[name],
+            page=page_of(rows),
+            examples=values_of(rows, name),
+        )
+
+
+def _usual_forms(evidence: Evidence) -> dict[str, str]:
+    """The form of each column of text that has one."""
+    return {
         name: form
         for name, field in evidence.profile.fields.items()
         for form, share in list(field.forms.items())[:1]
         if share >= _ONE_FORM and field.sampled >= _ENOUGH_ROWS and evidence.tally.columns[name].column.kind == "text"
     }
-    for name, form in usual.items():
-        odd = [
-            row for row in evidence.rows if (value := row.values.get(name)) and form_of(text_of_value(value)) != form
-        ]
-        if not odd or not is_telling(form):
-            continue
-        shifted = [
-            row
-            for row in odd
-            for other in usual
-            if usual[other] != form and form_of(text_of_value(row.values.get(other))) == form
-        ]
-        what = "has changed places with another column" if shifted else "is not in its usual form"
-        yield Seen(
-            f"In {counted(len(shifted or odd), 'row')}, `{name}` {what}.",
-            blame="config" if shifted else "source",
-            blocks=len(shifted) > max(1, len(evidence.rows) / 50),
-            share=len(shifted or odd) / len(evidence.rows),
-            column=evidence.tally.columns[name],
-            page=page_of(shifted or odd),
-            examples=values_of(shifted or odd, name),
-        )
+
+
+def _of_another_form(rows: list[StagedRow], name: str, form: str) -> list[StagedRow]:
+    return [row for row in rows if row.values.get(name) and _form_in(row, name) != form]
+
+
+def _form_in(row: StagedRow, name: str) -> str:
+    return form_of(text_of_value(row.values.get(name)))
 
 
 @rule("consistency")
@@ -61,9 +70,7 @@ def duplicate_rows(evidence: Evidence) -> Iterator[Seen]:
         return
     index, stage = evidence.stages[-1]
     share = repeats / len(rows)
-    doubled = len(counts) > 2 and all(count % 2 == 0 for count in counts.values())
-    from_pages = isinstance(stage, DetailStage) and len(counts) <= max(1, len(rows) / 10) and len(names) > 1
-    ours = len(rows) >= 4 and (from_pages or (doubled and stage.type in ("list", "search")))
+    ours = len(rows) >= 4 and _are_misread(counts, stage, len(names))
     commonest = counts.most_common(1)[0][0]
     yield Seen(
         f"{counted(repeats, 'row')} repeated another in every column.",
@@ -74,6 +81,13 @@ def duplicate_rows(evidence: Evidence) -> Iterator[Seen]:
         page=page_of([row for values, row in rows if values == commonest]),
         examples=[" | ".join(commonest)],
     )
+
+
+def _are_misread(counts: Counter[tuple[str, ...]], stage: ReadingStage, columns: int) -> bool:
+    """Detail pages give only a few different rows, or a list gives every row twice."""
+    if isinstance(stage, DetailStage):
+        return columns > 1 and len(counts) <= max(1, counts.total() / 10)
+    return stage.type in ("list", "search") and len(counts) > 2 and all(count % 2 == 0 for count in counts.values())
 
 
 @rule("consistency")

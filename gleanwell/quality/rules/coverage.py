@@ -4,20 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gleanwell.collectors.paginators import branch_urls
-from gleanwell.extraction.endings import says_no_results
 from gleanwell.extraction.filtering import holds, is_relative
-from gleanwell.extraction.selecting import json_at
 from gleanwell.extraction.text import fold, text_of
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
 from gleanwell.quality.inspection import Inspected, Specimen
-from gleanwell.quality.lookalikes import passed_over
-from gleanwell.quality.profile import digest
+from gleanwell.quality.lookalikes import MOST_COMPARED, passed_over
+from gleanwell.quality.profile import StageProfile, digest
 from gleanwell.quality.record_texts import place_of
 from gleanwell.quality.rules.rule import Seen, counted, rule
-from gleanwell.schemas.config import DetailStage, FileStage, Pager, SearchStage
+from gleanwell.schemas.base import Row, Value
+from gleanwell.schemas.config import FileStage, Pager, SearchStage
 from gleanwell.schemas.filters import DateRange
-from gleanwell.schemas.rules import JsonRecords, XmlRecords, XPath
+from gleanwell.schemas.rules import XPath
 
 # Sites list about this share of their items twice, in slightly different words.
 _LISTED_TWICE = 0.03
@@ -25,6 +24,10 @@ _LISTED_TWICE = 0.03
 _MOSTLY_ADVERTS = 0.5
 # A page that repeats an element this often, which no page with records has, holds a list in other markup.
 _ANOTHER_LIST = 3
+# Pages, and the whole list, that have shrunk to this share of their size have lost records.
+_SMALLER = 2 / 3
+# What stands around the records of a new design cannot be compared, so a new version is held closer to the count.
+_SMALLER_IN_NEW_DESIGN = 0.85
 
 
 @rule("completeness")
@@ -40,7 +43,7 @@ def no_rows(evidence: Evidence) -> Iterator[Seen]:
             return
         if not counts.records:
             pages = list(evidence.inspector.pages(index))
-            if not pages or not all(map(_says_empty, pages)):
+            if not pages or not all(page.says_empty for page in pages):
                 page = pages[0].page.url if pages else None
                 yield Seen("No records were found, and the page does not say that it has none.", stage=index, page=page)
             return
@@ -49,21 +52,18 @@ def no_rows(evidence: Evidence) -> Iterator[Seen]:
 @rule("completeness", "full runs")
 def nothing_kept(evidence: Evidence) -> Iterator[Seen]:
     """Until a task has had rows, conditions that drop every record may be wrong. Only a moving window may be empty."""
-    conditions = [(index, each) for index, stage in evidence.stages for each in stage.keep]
-    found = max((counts.records for counts in evidence.fetched), default=0)
-    if evidence.tally.rows or not conditions or not found or evidence.run.stop_reason not in ("complete", "scope"):
+    if evidence.tally.rows or evidence.has_same_version or evidence.run.stop_reason not in ("complete", "scope"):
         return
-    has_worked = evidence.baseline is not None and evidence.baseline.version == evidence.run.version_id
-    if not has_worked and not any(isinstance(each, DateRange) and is_relative(each) for _, each in conditions):
-        index, names = conditions[0][0], ", ".join(dict.fromkeys(f"`{each.field}`" for _, each in conditions))
-        seen = [
-            each.reading(conditions[0][1].field).value
-            for each in evidence.inspector.specimens(index)
-            if conditions[0][1].field in each.stage.fields
-        ]
-        yield Seen(
-            f"None of {counted(found, 'record')} meets the conditions on {names}.", "source", stage=index, examples=seen
-        )
+    conditions = [(index, each) for index, stage in evidence.stages for each in stage.keep]
+    found = max(counts.records for counts in evidence.fetched)
+    if conditions and found and not any(isinstance(each, DateRange) and is_relative(each) for _, each in conditions):
+        (index, first), names = conditions[0], ", ".join(dict.fromkeys(f"`{each.field}`" for _, each in conditions))
+        message = f"None of {counted(found, 'record')} meets the conditions on {names}."
+        yield Seen(message, "source", stage=index, examples=_values_on_pages(evidence, index, first.field))
+
+
+def _values_on_pages(evidence: Evidence, index: int, name: str) -> list[Value]:
+    return [each.reading(name).value for each in evidence.inspector.specimens(index) if name in each.stage.fields]
 
 
 @rule("completeness", "full runs")
@@ -76,19 +76,6 @@ def addresses_missing(evidence: Evidence) -> Iterator[Seen]:
         yield Seen(message, "source", blocks=share > evidence.limits.missing_addresses, share=share, stage=index)
 
 
-def _says_empty(page: Inspected) -> bool:
-    records = None if isinstance(page.stage, DetailStage) else page.stage.records
-    if page.facts.total is not None:
-        return page.facts.total == 0
-    if isinstance(records, JsonRecords) and records.script is None:
-        return json_at(page.page.json, records.path) in ([], {})
-    if isinstance(records, XmlRecords):
-        return page.page.xml.tag in ("rss", "feed") and not any(True for _ in page.page.xml.iter("item", "entry"))
-    if page.page.format == "file":
-        return any(not table.rows for table in page.page.file.tables)
-    return says_no_results(page.page)
-
-
 @rule("completeness")
 def empty_page(evidence: Evidence) -> Iterator[Seen]:
     """A page or file gave no records although others did, and it does not look empty."""
@@ -97,9 +84,7 @@ def empty_page(evidence: Evidence) -> Iterator[Seen]:
         if not counts.records:
             continue
         pages = [evidence.inspector.open(facts) for facts in counts.empty.items if facts.location]
-        lost = [
-            page for page in pages if not (_says_empty(page) or _is_an_index(page)) and _looks_filled(evidence, page)
-        ]
+        lost = [page for page in pages if not (page.says_empty or _is_an_index(page)) and _looks_filled(evidence, page)]
         if lost:
             share = counts.empty.count * len(lost) / len(pages) / counts.read.count
             is_attachment = isinstance(stage, FileStage) and index > 0 and not any(map(_has_tables, lost))
@@ -154,20 +139,8 @@ def _has_another_list(page: Inspected, others: list[Inspected]) -> bool:
 def records_passed_over(evidence: Evidence) -> Iterator[Seen]:
     for index, _ in evidence.pagers:
         pages = list(evidence.inspector.pages(index))
-        # A pinned item stands again among the records of its own page.
-        taken = {page.specimen(at).gist for page in pages for at in range(min(len(page.records), 300))}
-        longest = {
-            max((piece.text for piece in each.texts), key=len, default="") for page in pages for each in page.specimens
-        }
-        missed = [
-            each
-            for page in pages
-            for each in passed_over(page)
-            if each.gist not in taken
-            and longest.isdisjoint(p.text for p in each.texts if len(p.text) > 20 and not p.is_attribute)
-            and _is_wanted(evidence, each)
-        ]
-        if missed:
+        others = [each for page in pages for each in passed_over(page)]
+        if missed := [each for each in _without_repeats(others, pages) if _is_wanted(evidence, each)]:
             share = len(missed) / (len(missed) + sum(len(page.records) for page in pages))
             yield Seen(
                 f"The records rule passed over {counted(len(missed), 'item')} that looked like the others.",
@@ -177,6 +150,24 @@ def records_passed_over(evidence: Evidence) -> Iterator[Seen]:
                 page=missed[0].record.page.url,
                 examples=[each.gist for each in missed],
             )
+
+
+def _without_repeats(others: list[Specimen], pages: list[Inspected]) -> list[Specimen]:
+    """A pinned item is also among the records, with the same words or at least the same longest text."""
+    if not others:
+        return []
+    gists = {page.specimen(at).gist for page in pages for at in range(min(len(page.records), MOST_COMPARED))}
+    longest = {_longest_text(each) for page in pages for each in page.specimens}
+
+    def is_repeat(other: Specimen) -> bool:
+        long_texts = (piece.text for piece in other.texts if len(piece.text) > 20 and not piece.is_attribute)
+        return other.gist in gists or not longest.isdisjoint(long_texts)
+
+    return [each for each in others if not is_repeat(each)]
+
+
+def _longest_text(specimen: Specimen) -> str:
+    return max((piece.text for piece in specimen.texts), key=len, default="")
 
 
 def _is_wanted(evidence: Evidence, specimen: Specimen) -> bool:
@@ -189,56 +180,58 @@ def _is_wanted(evidence: Evidence, specimen: Specimen) -> bool:
 def records_outside(evidence: Evidence) -> Iterator[Seen]:
     """Pages give fewer records than they did, and have that many more texts like a record's outside them."""
     assert evidence.baseline
-    is_same = evidence.baseline.version == evidence.run.version_id
+    stages, is_same = evidence.baseline.stages, evidence.has_same_version
     for index, _ in evidence.pagers if is_same else evidence.pagers[:1]:
-        stages, now = evidence.baseline.stages, evidence.profile.stages[index]
+        now, series = evidence.profile.stages[index], evidence.fetched[index].series.values()
         before = stages[index] if is_same else next((each for each in stages if each.pages), stages[0])
-        series = evidence.fetched[index].series.values()
         if not now.pages or not before.pages or all(each.first.total == each.records for each in series):
             continue
-        size, gained = now.records / now.pages, now.outside - before.outside
-        shrunk = (
-            now.page_size < before.page_size
-            if now.page_size and before.page_size
-            else size < before.records / before.pages
-        )
-        # What stands around the records in a new design says nothing, so a new version is held closer to the count.
-        least = before.records * (2 / 3 if is_same else 0.85)
-        halved = 0 < now.page_size <= before.page_size * (2 / 3 if is_same else 0.85) and now.records <= least
-        if (
-            (is_same and shrunk and gained >= max(2, size / 5))
-            or (halved and evidence.is_whole)
-            or _gone_but_shown(evidence, index)
-        ):
+        if _has_lost_records(evidence, now, before) or _gone_but_shown(evidence, index):
             message = "Pages give fewer records than in the last good run, and the rest seem to be in other markup."
             yield Seen(message, stage=index, page=evidence.fetched[index].read.items[0].url, share=0.5)
+
+
+def _has_lost_records(evidence: Evidence, now: StageProfile, before: StageProfile) -> bool:
+    """Pages are smaller and have more texts like a record's outside the records, or they are much smaller."""
+    size = now.records / now.pages
+    if now.page_size and before.page_size:
+        shrunk = now.page_size < before.page_size
+    else:
+        shrunk = size < before.records / before.pages
+    if evidence.has_same_version and shrunk and now.outside - before.outside >= max(2, size / 5):
+        return True
+    share = _SMALLER if evidence.has_same_version else _SMALLER_IN_NEW_DESIGN
+    return evidence.is_whole and 0 < now.page_size <= before.page_size * share and now.records <= before.records * share
 
 
 def _gone_but_shown(evidence: Evidence, index: int) -> bool:
     """Many known rows are missing, and the pages still show each of their texts."""
     assert evidence.baseline
-    if not evidence.is_whole or not evidence.tally.sample.is_whole or any(stage.keep for _, stage in evidence.stages):
+    is_narrowed = evidence.config.rows or any(stage.keep for _, stage in evidence.stages)
+    if is_narrowed or not evidence.is_whole or not evidence.tally.sample.is_whole:
         return False
-    names = [
-        name for name, each in evidence.tally.columns.items() if each.stage == index and each.column.kind == "text"
-    ]
-    present = {fold(text_of_value(row.values.get(name)))[:60] for row in evidence.rows for name in names}
-    met = {digest(row.key) for row in evidence.rows}
-    gone = [
-        texts
-        for key, row in evidence.baseline.known.items()
-        if key not in met
-        and (texts := [fold(text_of_value(row.get(name)))[:60] for name in names])
-        and max(map(len, texts)) > 8
-        and max(texts, key=len) not in present
-    ]
-    if len(gone) < 2 or evidence.config.rows:
+    gone = _texts_of_missing_rows(evidence, index)
+    if len(gone) < 2:
         return False
     pages = [page.page for page in evidence.inspector.pages(index)]
     shown = "".join(fold(text_of(page.html) if page.format == "html" else page.text) for page in pages)
-    return sum(all(text in shown for text in texts) for texts in gone) >= max(
-        2, 0.8 * len(gone) * len(pages) / evidence.fetched[index].read.count, len(evidence.baseline.known) / 10
-    )
+    expected = len(gone) * len(pages) / evidence.fetched[index].read.count
+    still_shown = sum(all(text in shown for text in texts) for texts in gone)
+    return still_shown >= max(2, 0.8 * expected, len(evidence.baseline.known) / 10)
+
+
+def _texts_of_missing_rows(evidence: Evidence, index: int) -> list[list[str]]:
+    """The start of each text of the known rows that this run has neither by their key nor by their longest text."""
+    assert evidence.baseline
+    names = [each.column.name for each in evidence.columns_of(index) if each.column.kind == "text"]
+
+    def texts_of(row: Row) -> list[str]:
+        return [fold(text_of_value(row.get(name)))[:60] for name in names]
+
+    present = {text for row in evidence.rows for text in texts_of(row.values)}
+    met = {digest(row.key) for row in evidence.rows}
+    missing = (texts_of(row) for key, row in evidence.baseline.known.items() if key not in met)
+    return [each for each in missing if len(longest := max(each, key=len, default="")) > 8 and longest not in present]
 
 
 @rule("completeness", "full runs")

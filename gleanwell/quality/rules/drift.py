@@ -1,17 +1,17 @@
 """Do the rows agree with those of the last good run?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import combinations
 
 from gleanwell.extraction.text import fold
 from gleanwell.quality.evidence import Evidence
-from gleanwell.quality.forms import is_telling, text_of_value, words_of
+from gleanwell.quality.forms import is_distinctive, text_of_value, words_of
 from gleanwell.quality.likeness import likeness
 from gleanwell.quality.profile import FieldProfile, orderliness, remembered
 from gleanwell.quality.rules.rule import Seen, page_of, rule, values_of
 from gleanwell.quality.tally import ColumnTally
-from gleanwell.schemas.base import Value
+from gleanwell.schemas.base import Row, Value
 from gleanwell.schemas.rules import ToDate, XPath
 
 # With fewer values than this in either run, chance explains any difference.
@@ -27,7 +27,7 @@ _COLLAPSED = 3
 def compared(evidence: Evidence) -> Iterator[tuple[ColumnTally, FieldProfile, FieldProfile]]:
     """Each column that has enough values in both runs, as it was and as it is."""
     for name, column in evidence.tally.columns.items():
-        before, now = evidence.baseline.fields.get(name) if evidence.baseline else None, evidence.profile.fields[name]
+        before, now = evidence.field_before(name), evidence.profile.fields[name]
         if before and min(before.sampled, now.sampled) >= ENOUGH_VALUES:
             yield column, before, now
 
@@ -40,27 +40,32 @@ def about(evidence: Evidence, column: ColumnTally, message: str, share: float = 
 @rule("consistency", "runs with a baseline")
 def values_changed(evidence: Evidence) -> Iterator[Seen]:
     """Known rows now hold, in one column, what they held in another, or a wholly different text."""
-    assert evidence.baseline
     for name, column in evidence.tally.columns.items():
         pairs = [
             (old, remembered(row.values.get(name))) for old, row in evidence.met_again if old.get(name) is not None
         ]
-        changed = [(old, new) for old, new in pairs if new is not None and new != old[name]]
+        changed = [(old, new) for old, new in pairs if new not in (None, old[name])]
         if len(changed) < 2:
             continue
         share = len(changed) / len(pairs)
-        donors = [
-            other
-            for other in evidence.tally.columns
-            if other != name and sum(old.get(other) == new for old, new in changed) > 0.8 * len(changed)
-        ]
-        before = evidence.baseline.fields[name]
-        is_name = column.column.kind in ("text", "long_text") and before.distinct > before.sampled / 4
         rewritten = sum(is_unrelated(old[name], new) for old, new in changed) / len(pairs)
-        if donors and share > 0.25:
-            yield about(evidence, column, f"In known rows, `{name}` now holds what `{donors[0]}` held.", share)
-        elif is_name and len(pairs) >= 3 and rewritten > evidence.limits.drift:
+        if share > 0.25 and (other := _column_that_had(changed, evidence.tally.columns)):
+            yield about(evidence, column, f"In known rows, `{name}` now holds what `{other}` held.", share)
+        elif len(pairs) >= 3 and rewritten > evidence.limits.drift and _had_varied_texts(evidence, column):
             yield about(evidence, column, f"In most known rows, `{name}` is now a different text.", share)
+
+
+def _column_that_had(changed: Sequence[tuple[Row, Value]], names: Iterable[str]) -> str | None:
+    """The column in which the rows used to have most of these new values."""
+    return next(
+        (name for name in names if sum(old.get(name) == new for old, new in changed) > 0.8 * len(changed)), None
+    )
+
+
+def _had_varied_texts(evidence: Evidence, column: ColumnTally) -> bool:
+    """Such as names and titles. A column of a few values, such as a status, may change in every row."""
+    before = evidence.field_before(column.column.name)
+    return column.column.kind in ("text", "long_text") and before is not None and before.distinct > before.sampled / 4
 
 
 def is_unrelated(old: Value, new: Value) -> bool:
@@ -100,26 +105,34 @@ def form_drift(evidence: Evidence) -> Iterator[Seen]:
 
 def _drift(evidence: Evidence, column: ColumnTally, before: FieldProfile, now: FieldProfile) -> str | None:
     kind, limit = column.column.kind, evidence.limits.drift
+    if limit == 1:
+        return None
     is_text = kind in ("text", "long_text", "list")
-    # Only a column that kept to a few forms can be said to have left them.
-    steady = sum(list(before.forms.values())[:3]) > 0.9
-    strange = [form for form in now.forms if form not in before.forms]
-    telling = any(map(is_telling, [*strange[:1], *list(before.forms)[:1]])) or "9" in (
-        *strange[:1],
-        *list(before.forms)[:1],
-    )
-    if (is_text or kind == "url") and steady and telling and sum(now.forms[form] for form in strange) > limit:
+    if (is_text or kind == "url") and _share_of_new_forms(before, now) > limit:
         return "its values have another form"
-    if kind != "date" and before.span and now.span and limit < 1 and _lie_apart(before.span, now.span):
+    if kind != "date" and _lie_apart(before.span, now.span):
         return "its numbers are of another size" if kind == "number" else "its texts are of another length"
-    if limit < 1 and _has_collapsed(evidence, column, before, now):
+    if _has_collapsed(evidence, column, before, now):
         return "it has the same value in many rows"
-    if is_text and len(before.choices) > 1 and not any(map(str.isdigit, "".join(before.choices))):
-        known = set(map(fold, before.choices))
-        values = [fold(text_of_value(remembered(value))) for value in values_of(evidence.rows, column.column.name)]
-        if sum(value not in known for value in values) > max(limit, 0.9) * len(values) and now.distinct > 1:
-            return "it has none of the few values that it always had"
+    if is_text and now.distinct > 1 and _has_left_its_choices(evidence, column, before):
+        return "it has none of the few values that it always had"
     return None
+
+
+def _share_of_new_forms(before: FieldProfile, now: FieldProfile) -> float:
+    """It counts only for a column that kept to a few forms, and where the old or the new form is not mere words."""
+    new = [form for form in now.forms if form not in before.forms]
+    was_steady = sum(list(before.forms.values())[:3]) > 0.9
+    is_clear = any(is_distinctive(form) or form == "9" for form in (*new[:1], *list(before.forms)[:1]))
+    return sum(now.forms[form] for form in new) if was_steady and is_clear else 0
+
+
+def _has_left_its_choices(evidence: Evidence, column: ColumnTally, before: FieldProfile) -> bool:
+    if len(before.choices) < 2 or any(map(str.isdigit, "".join(before.choices))):
+        return False
+    known = set(map(fold, before.choices))
+    values = [fold(text_of_value(remembered(value))) for value in values_of(evidence.rows, column.column.name)]
+    return sum(value not in known for value in values) > max(evidence.limits.drift, 0.9) * len(values)
 
 
 def _has_collapsed(evidence: Evidence, column: ColumnTally, before: FieldProfile, now: FieldProfile) -> bool:
@@ -132,7 +145,9 @@ def _has_collapsed(evidence: Evidence, column: ColumnTally, before: FieldProfile
     return was_varied and now.sampled >= 8 and now.distinct * _COLLAPSED <= now.sampled
 
 
-def _lie_apart(first: tuple[float, float], second: tuple[float, float]) -> bool:
+def _lie_apart(first: tuple[float, float] | None, second: tuple[float, float] | None) -> bool:
+    if first is None or second is None:
+        return False
     lower, upper = sorted((first, second))
     return upper[0] > _FAR * max(lower[1], 1)
 
@@ -153,16 +168,19 @@ def _transposed(day: str) -> str:
 
 
 def _is_transposed(evidence: Evidence, name: str) -> bool:
-    assert evidence.baseline
+    """Known rows show it where there are any. Otherwise the dates have to make more sense the other way round."""
     pairs = [
         (text_of_value(old.get(name))[:10], text_of_value(row.values.get(name))[:10]) for old, row in evidence.met_again
     ]
-    telling = [(old, new) for old, new in pairs if old and new and old != _transposed(old)]
-    if telling:
-        return sum(new == _transposed(old) for old, new in telling) > len(telling) / 4
+    if known := [(old, new) for old, new in pairs if old and new and old != _transposed(old)]:
+        return sum(new == _transposed(old) for old, new in known) > len(known) / 4
     days = [text_of_value(value)[:10] for value in values_of(evidence.rows, name)]
-    if len(set(days)) < 3 or any(day[8:10] > "12" for day in days):
-        return False
+    reads_either_way = all(day[8:10] <= "12" for day in days)
+    return len(set(days)) >= 3 and reads_either_way and _are_likelier_transposed(evidence, name, days)
+
+
+def _are_likelier_transposed(evidence: Evidence, name: str, days: list[str]) -> bool:
+    assert evidence.baseline
     before, others = evidence.baseline.fields[name], [_transposed(day) for day in days]
     if before.ordered > 0.9 and orderliness(others) > max(0.9, orderliness(days)):
         return True

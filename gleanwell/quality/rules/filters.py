@@ -18,26 +18,33 @@ _UNLIKE = 0.45
 @rule("completeness")
 def filter_blind(evidence: Evidence) -> Iterator[Seen]:
     """A filter drops records because its field is no longer read, and not because they fail it."""
-    for index, _ in evidence.stages:
-        now = evidence.profile.stages[index]
+    earlier = evidence.baseline.stages if evidence.baseline else []
+    for index, now in enumerate(evidence.profile.stages):
         for name, field in now.filtered.items():
-            earlier = (each for each in evidence.baseline.stages if name in each.filtered) if evidence.baseline else ()
-            before = next(iter(earlier), None)
-            blanks = [each for each in evidence.inspector.specimens(index) if each.reading(name).value is None]
             if field.seen < _ENOUGH_RECORDS:
                 continue
+            before = next((each for each in earlier if name in each.filtered), None)
             if _has_emptied(field, before.filtered[name] if before else None, evidence.limits.fill_drop):
-                places = {piece.place for each in blanks for piece in each.texts}
-                moved = before is None or places - set(before.places) or any(e.reading(name).raw for e in blanks)
-                message = (
-                    f"`{name}` is blank in {field.seen - field.filled} of {field.seen} records, and a filter tests it."
-                )
-                page, share = blanks[0].record.page.url, 1 - field.filled / field.seen
-                yield Seen(message, "config" if moved else "source", share=share, stage=index, field=name, page=page)
+                yield _about_blanks(evidence, index, name, before)
             elif before and _keeps_others(now, before) and resemblance(field, before.filtered[name]) < _UNLIKE:
                 message = f"`{name}`, which a filter tests, holds other values than in the last good run."
                 page = evidence.fetched[index].read.items[0].url
                 yield Seen(message, stage=index, field=name, page=page, examples=list(field.choices))
+
+
+def _about_blanks(evidence: Evidence, index: int, name: str, before: StageProfile | None) -> Seen:
+    field = evidence.profile.stages[index].filtered[name]
+    blanks = [each for each in evidence.inspector.specimens(index) if each.reading(name).value is None]
+    places = {piece.place for each in blanks for piece in each.texts}
+    moved = before is None or places - set(before.places) or any(each.reading(name).raw for each in blanks)
+    return Seen(
+        f"`{name}` is blank in {field.seen - field.filled} of {field.seen} records, and a filter tests it.",
+        blame="config" if moved else "source",
+        share=1 - field.filled / field.seen,
+        stage=index,
+        field=name,
+        page=blanks[0].record.page.url,
+    )
 
 
 def _has_emptied(now: FieldProfile, before: FieldProfile | None, fill_drop: float) -> bool:
@@ -57,14 +64,16 @@ def _keeps_others(now: StageProfile, before: StageProfile) -> bool:
 
 @rule("completeness", "runs with a baseline")
 def flag_vanished(evidence: Evidence) -> Iterator[Seen]:
-    """An element that some records always had is in none, and they have markup that is new. A "no" shows no blank."""
+    """An element that gave a yes is now in no record, and the markup or a tag is new. It gives no blank, but a no."""
     assert evidence.baseline
-    if evidence.baseline.version != evidence.run.version_id:
+    if not evidence.has_same_version:
         return
     for index, (before, now) in enumerate(zip(evidence.baseline.stages, evidence.profile.stages, strict=True)):
         novel = [place for place in now.places if place not in before.places]
         for name, share in before.flags.items():
-            if share and now.flags.get(name) == 0 and novel:
-                message = f"What `{name}` looks for was in {share:.0%} of the records. Now none has it, in new markup."
+            words = sorted(set(now.tags.get(name, ())) - set(before.tags.get(name, ())))
+            if share and now.flags.get(name) == 0 and (novel or words):
+                message = f"What `{name}` looks for was in {share:.0%} of the records. Now none has it, "
+                message += "in new markup." if novel else f"and some say “{words[0]}”."
                 page = evidence.fetched[index].read.items[0].url
-                yield Seen(message, stage=index, field=name, page=page, examples=novel)
+                yield Seen(message, stage=index, field=name, page=page, examples=novel or words)

@@ -9,9 +9,9 @@ from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.walls import wall
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import text_of_value
-from gleanwell.quality.inspection import Inspected
+from gleanwell.quality.inspection import Inspected, Specimen
 from gleanwell.quality.rules.rule import Seen, counted, page_of, rule, values_of
-from gleanwell.schemas.config import DetailStage, SearchStage
+from gleanwell.schemas.config import DetailStage, FileStage, SearchStage
 from gleanwell.schemas.filters import Compare, DateRange
 
 _MENU_WORD = re.compile(
@@ -19,6 +19,7 @@ _MENU_WORD = re.compile(
     r"|首页|关于我们|联系我们|登录|注册|网站地图",
     re.I,
 )
+_ASKS_FOR_MENU = re.compile(r"menu|navigation|\blinks\b|categories|导航|栏目", re.I)
 # One such word can be a title, and two a coincidence.
 _MENU_WORDS = 3
 # Two addresses can be aliases of one page.
@@ -79,20 +80,30 @@ def wall_page(evidence: Evidence) -> Iterator[Seen]:
 
 @rule("fitness")
 def stand_in_page(evidence: Evidence) -> Iterator[Seen]:
-    """Several addresses, but not all, give one and the same page: a wall, whatever its words."""
+    """Several addresses give one and the same page: a wall, whatever its words, or a site that ignores the address."""
     for index, stage in evidence.stages:
-        pages = list(evidence.inspector.pages(index)) if isinstance(stage, DetailStage) else []
+        is_one_each = isinstance(stage, DetailStage) or (isinstance(stage, FileStage) and index > 0)
+        pages = list(evidence.inspector.pages(index)) if is_one_each or stage.variables else []
         alike: dict[bytes, dict[str, Inspected]] = defaultdict(dict)
         for each in pages:
             alike[each.page.document.body][each.page.url] = each
         same = max(alike.values(), key=len, default={})
-        if _SAME_PAGES <= len(same) < len(pages):
-            specimen = next(iter(same.values())).specimen(0)
-            if evidence.baseline or any(specimen.reading(name).value is None for name in stage.fields):
-                message = f"At least {len(same)} addresses answered with one and the same page."
-                yield Seen(
-                    message, "access", share=len(same) / len(pages), stage=index, page=min(same), examples=list(same)
-                )
+        if len(same) >= _SAME_PAGES and _stands_in(next(iter(same.values())), len(same) / len(pages), evidence):
+            message = f"At least {len(same)} addresses answered with one and the same page."
+            yield Seen(
+                message, "access", share=len(same) / len(pages), stage=index, page=min(same), examples=list(same)
+            )
+
+
+def _stands_in(page: Inspected, share: float, evidence: Evidence) -> bool:
+    """A few days may well have the same figures, and a site may attach the same file to everything."""
+    stage, baseline = page.stage, evidence.baseline
+    if isinstance(stage, DetailStage) and share < 1:
+        return bool(baseline) or any(page.specimen(0).reading(name).value is None for name in stage.fields)
+    if share <= 0.5 or not page.facts.records:
+        return False
+    known = [baseline.fields[name] for name in stage.fields if name in baseline.fields] if baseline else []
+    return bool(stage.variables) or (not getattr(stage, "records", None) and any(each.distinct > 2 for each in known))
 
 
 def _is_barren(page: Inspected) -> bool:
@@ -101,17 +112,18 @@ def _is_barren(page: Inspected) -> bool:
 
 @rule("fitness")
 def navigation_rows(evidence: Evidence) -> Iterator[Seen]:
+    if _ASKS_FOR_MENU.search(evidence.requirement.description):
+        return
     for index, _ in evidence.pagers:
-        anchors = [each.record.anchor for each in evidence.inspector.specimens(index) if each.record.anchor is not None]
-        menus = sum(
-            bool(xpath(each, "ancestor::*[self::nav or self::footer or @role = 'navigation']")) for each in anchors
-        )
-        names = [name for name, column in evidence.tally.columns.items() if column.stage == index]
+        names = [each.column.name for each in evidence.columns_of(index)]
         texts = {text_of_value(row.values.get(name)) for row in evidence.rows for name in names}
         words = sorted(text for text in texts if len(text) < 20 and _MENU_WORD.fullmatch(text))
-        asked_for = re.search(r"menu|navigation|\blinks\b|categories|导航|栏目", evidence.requirement.description, re.I)
-        is_menu = (len(words) >= _MENU_WORDS and len(words) > len(evidence.rows) / 10) or (words and menus)
-        if is_menu and not asked_for:
-            yield Seen(
-                "Rows come from the site's navigation.", stage=index, page=page_of(evidence.rows), examples=words
-            )
+        are_many = len(words) >= _MENU_WORDS and len(words) > len(evidence.rows) / 10
+        if are_many or (words and any(map(_stands_in_a_menu, evidence.inspector.specimens(index)))):
+            message = "Rows come from the site's navigation."
+            yield Seen(message, stage=index, page=page_of(evidence.rows), examples=words)
+
+
+def _stands_in_a_menu(specimen: Specimen) -> bool:
+    anchor = specimen.record.anchor
+    return anchor is not None and bool(xpath(anchor, "ancestor::*[self::nav or self::footer or @role = 'navigation']"))

@@ -22,7 +22,7 @@ _FEW_RECORDS = 2
 def usual_fall(sizes: list[int]) -> float:
     """The share of its records that a task may lose in one run, by the sizes of its published runs.
 
-    A fall beyond the first limit was published only on a person's word. One such is an event, and two are a habit.
+    A fall beyond the first limit was published only on a person's word. After two of those, such falls are normal.
     """
     falls = sorted((1 - after / before for before, after in pairwise(sizes) if before), reverse=True)
     if len(falls) > 1 and falls[1] > _FIRST_FALL:

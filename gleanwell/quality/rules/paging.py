@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
 
 from gleanwell.collectors.paginators import branch_urls, says_yes
 from gleanwell.collectors.patterns import fits_pattern
 from gleanwell.extraction.cues import cue
-from gleanwell.extraction.endings import MORE_KEY, envelope
+from gleanwell.extraction.endings import LIMIT_PARAM, MORE_KEY, ROUND_CAPS, envelope
 from gleanwell.extraction.pagers import (
     is_disabled,
     is_next_chapter,
@@ -16,12 +17,12 @@ from gleanwell.extraction.pagers import (
     numbered_controls,
     target_of,
 )
-from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import xpath
 from gleanwell.quality.evidence import Evidence
 from gleanwell.quality.forms import link_form
 from gleanwell.quality.inspection import Inspected
 from gleanwell.quality.page_counts import Series
+from gleanwell.quality.profile import StageProfile
 from gleanwell.quality.rules.rule import Seen, counted, rule
 from gleanwell.quality.sampling import spread
 from gleanwell.schemas.config import Pager
@@ -32,10 +33,7 @@ _ENDS_COMPARED = 50
 _NATURAL_ENDINGS = ("single", "no_next", "last_page", "empty", "repeat", "not_found", "met_before")
 _NEXT_KEY = re.compile(r"next(_?(page|cursor|url|link|token|page_?token|page_?url))?", re.I)
 _TOTAL_KEY = re.compile(r"total(_?(count|results|records|items|rows|hits|elements))?|num_?found|(record_?)?count", re.I)
-_LIMIT_PARAM = re.compile(r"\W?_?(limit|per_?page|page_?size|size|rows|count|max_?results|top)", re.I)
 _PINNED = re.compile(r"sticky|pinned|featured|置顶", re.I)
-# Sizes at which servers commonly cut an answer off, and that a real count seldom is.
-_ROUND_CAPS = (500, 1000, 2000, 5000, 10_000, 50_000)
 # A list that ends on a full page is suspect once it has less than this share of its records.
 _SHORTER = 0.85
 
@@ -78,9 +76,8 @@ def _pinned(page: Inspected) -> int:
     """Items set above the list, which the site counts and the records rule rightly leaves out."""
     if page.page.format != "html":
         return 0
-    taken = {each for record in page.records if record.anchor is not None for each in record.anchor.iter()}
     marked = [each for each in xpath(page.page.html, "//*[@class][.//a]") if _PINNED.search(each.get("class"))]
-    return sum(each not in taken and each.tag in ("li", "tr", "article") for each in marked)
+    return sum(each not in page.inside_records and each.tag in ("li", "tr", "article") for each in marked)
 
 
 @rule("completeness", "full runs")
@@ -102,6 +99,7 @@ def pager_unfollowed(evidence: Evidence) -> Iterator[Seen]:
     for index, stage, series in spread(ends, _ENDS_READ):
         page = evidence.inspector.open(series.last_filled)
         clicked = index > 0 and evidence.config.stages[index - 1].type == "interactive"
+        series = _with_plain_ending(evidence, series)
         offer = _offer(page, series, stage, clicked) if page.records else None
         if offer and series.last.ending != "met_before":
             stalled = series.last.number > series.last_filled.number or series.last.ending == "repeat"
@@ -109,6 +107,15 @@ def pager_unfollowed(evidence: Evidence) -> Iterator[Seen]:
             message = f"{how}: page {page.facts.number} was the last with new records, and it offers {offer}."
             yield Seen(message, stage=index, page=page.page.url)
             return
+
+
+def _with_plain_ending(evidence: Evidence, series: Series) -> Series:
+    """Many sites link onward from any full page. Once the pager has worked, a page that says "no results" ends it."""
+    last = series.last
+    is_blank = series.pages > 1 and last.ending == "no_next" and last.location and not last.records
+    if is_blank and evidence.inspector.open(last).says_empty:
+        return replace(series, last=replace(last, ending="empty"))
+    return series
 
 
 def _offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str | None:
@@ -124,33 +131,43 @@ def _offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str 
 
 
 def _html_offer(page: Inspected, series: Series, stage: Pager, clicked: bool) -> str | None:
-    inside = {each for record in page.records if record.anchor is not None for each in record.anchor.iter()}
+    number, ending = page.facts.number, series.last.ending
+    if (number == 1 or not clicked) and _offers_page(page, stage, number + 1):
+        is_blank = ending == "empty" and not _offers_page(page, stage, number + 2)
+        return None if is_blank else f"page {number + 1}"
+    if clicked:
+        return None
+    is_untried = ending in ("single", "no_next", "not_found") or series.pages == 1
+    if is_untried and len(page.records) >= series.largest and (labels := _next_links(page, stage)):
+        return None if ending == "empty" else f"a link “{labels[0]}”"
+    return None if stage.paginator else _button_offer(page)
+
+
+def _offers_page(page: Inspected, stage: Pager, number: int) -> bool:
+    """Records and branches may go by numbers too, as wards and volumes do, and those are no pages."""
     branches = set(branch_urls(stage.branches, page.page))
-
-    def offers(number: int) -> bool:
-        """Records and branches may go by numbers too, as wards and volumes do."""
-        controls = numbered_controls(page.page, number)
-        return any(not (stage.follow and c in inside) and target_of(c, page.page) not in branches for c in controls)
-
-    if (page.facts.number == 1 or not clicked) and offers(page.facts.number + 1):
-        is_blank = series.last.ending == "empty" and not offers(page.facts.number + 2)
-        return None if is_blank else f"page {page.facts.number + 1}"
-    # In a manual's table of contents, "next" leads to the first chapter.
-    listed = {None, *(target_of(each, page.page) for each in inside if each.tag == "a")}
-    listed |= branches
-    controls = [pair for pair in next_controls(page.page) if stage.paginator or not is_next_chapter(pair[0], page.page)]
-    # The next day of a pattern is no next page.
-    controls = [pair for pair in controls if not fits_pattern(stage, target_of(pair[0], page.page) or "")]
-    links = [label for control, label in controls if target_of(control, page.page) not in listed]
-    is_full = len(page.records) >= series.largest
-    is_left = series.last.ending in ("single", "no_next", "not_found") or series.pages == 1
-    if links and is_full and is_left and not clicked:
-        return None if series.last.ending == "empty" else f"a link “{links[0]}”"
-    return None if stage.paginator or clicked else _button_offer(page, inside)
+    return any(
+        not (stage.follow and control in page.inside_records) and target_of(control, page.page) not in branches
+        for control in numbered_controls(page.page, number)
+    )
 
 
-def _button_offer(page: Inspected, inside: set[Element]) -> str | None:
-    buttons = [b for b in page.page.html.iter("button") if b not in inside and not is_disabled(b)]
+def _next_links(page: Inspected, stage: Pager) -> list[str]:
+    """The labels of the links that say "next", and lead neither to a record, a branch nor the next day of a pattern."""
+    listed = {target_of(each, page.page) for each in page.inside_records if each.tag == "a"}
+    listed.update(branch_urls(stage.branches, page.page))
+    return [
+        label
+        for control, label in next_controls(page.page)
+        # In a manual's table of contents, "next" leads to the first chapter.
+        if stage.paginator or not is_next_chapter(control, page.page)
+        if (target := target_of(control, page.page)) is not None
+        if target not in listed and not fits_pattern(stage, target)
+    ]
+
+
+def _button_offer(page: Inspected) -> str | None:
+    buttons = [b for b in page.page.html.iter("button") if b not in page.inside_records and not is_disabled(b)]
     more = [name for button in buttons for name in names_of(button)[:1] if cue("more").fullmatch(name)]
     loads = [name for name in more if re.match("load|加载|加載|点击加载", name, re.I)]
     return f"a button “{loads[0]}”" if loads else None
@@ -174,22 +191,22 @@ def capped_results(evidence: Evidence) -> Iterator[Seen]:
     ends = [end for end in _ended(evidence) if end[2].first.total is None and end[2].records and end[2].first.location]
     for index, stage, series in spread(ends, _ENDS_READ):
         page = evidence.inspector.open(series.first)
-        if page.page.format != "json":
-            continue
-        stated = [value for key, value in _envelope(page) if _TOTAL_KEY.fullmatch(key) and type(value) is int]
-        limits = [
-            value for key, value in parse_qsl(urlsplit(series.first.request.url).query) if _LIMIT_PARAM.fullmatch(key)
-        ]
-        if stated and min(stated) > series.records:
-            message = f"The API says that it has {min(stated):,} records, and gave {series.records:,}."
-        elif not stated and series.records in _ROUND_CAPS and series.last.ending in ("single", "not_found", "repeat"):
-            message = f"The API stopped at exactly {series.records:,} records, which looks like a cap."
-        elif not stated and stage.paginator is None and str(series.records) in limits:
-            message = f"The API gave exactly the {series.records:,} records that its URL limits it to."
-        else:
-            continue
-        yield Seen(message, stage=index, page=page.page.url)
-        return
+        if page.page.format == "json" and (message := _sign_of_a_cap(page, series, stage)):
+            yield Seen(message, stage=index, page=page.page.url)
+            return
+
+
+def _sign_of_a_cap(page: Inspected, series: Series, stage: Pager) -> str | None:
+    count = series.records
+    if stated := [value for key, value in _envelope(page) if _TOTAL_KEY.fullmatch(key) and type(value) is int]:
+        least = min(stated)
+        return f"The API says that it has {least:,} records, and gave {count:,}." if least > count else None
+    if count in ROUND_CAPS and series.last.ending in ("single", "not_found", "repeat"):
+        return f"The API stopped at exactly {count:,} records, which looks like a cap."
+    query = parse_qsl(urlsplit(series.first.request.url).query)
+    if stage.paginator is None and any(LIMIT_PARAM.fullmatch(key) and value == str(count) for key, value in query):
+        return f"The API gave exactly the {count:,} records that its URL limits it to."
+    return None
 
 
 @rule("completeness", "full runs with a baseline")
@@ -197,24 +214,27 @@ def pager_ended_early(evidence: Evidence) -> Iterator[Seen]:
     """The list used to go on for longer, and now stops after a full page."""
     assert evidence.baseline
     stages = evidence.baseline.stages
-    is_same = evidence.baseline.version == evidence.run.version_id or len(stages) == len(evidence.fetched)
     for index, _, series in spread(list(_ended(evidence)), _ENDS_COMPARED):
-        usual = stages[index] if is_same else max(stages, key=lambda stage: stage.page_size)
-        now = evidence.profile.stages[index]
-        is_full = series.last_filled.records >= usual.page_size > 0 and not _is_confirmed(series)
-        lost, links = usual.pages - now.pages, _links_like(evidence, series, usual.second_page)
-        is_cut = is_full and lost > 0 and (series.pages == 1 or lost > 1) and now.records < _SHORTER * usual.records
-        if series.pages == 1 and not _is_confirmed(series) and usual.second_page in links:
+        if _is_confirmed(series):
+            continue
+        usual = stages[index] if len(stages) == len(evidence.fetched) else max(stages, key=lambda each: each.page_size)
+        now, links = evidence.profile.stages[index], _links_like(evidence, series, usual.second_page)
+        if series.pages == 1 and usual.second_page in links:
             message = "The list stops after its first page, which still links to what used to be the second."
-        elif evidence.is_whole and is_cut:
+        elif evidence.is_whole and _is_cut_short(series, now, usual):
             message = f"The list stops after {counted(series.pages, 'full page')}, and used to have {usual.pages}."
         else:
             continue
         labels = [name for name in links.values() if not name.isdecimal()]
-        yield Seen(
-            message, share=max(lost, 0) / max(usual.pages, 1), stage=index, page=series.last_filled.url, examples=labels
-        )
+        share = max(usual.pages - now.pages, 0) / max(usual.pages, 1)
+        yield Seen(message, share=share, stage=index, page=series.last_filled.url, examples=labels)
         return
+
+
+def _is_cut_short(series: Series, now: StageProfile, usual: StageProfile) -> bool:
+    """It ends on a full page, with several pages fewer than usual or with its first alone."""
+    lost_pages = usual.pages - now.pages > (0 if series.pages == 1 else 1)
+    return series.last_filled.records >= usual.page_size > 0 and lost_pages and now.records < _SHORTER * usual.records
 
 
 def _links_like(evidence: Evidence, series: Series, url: str | None) -> dict[str, str]:
@@ -222,7 +242,7 @@ def _links_like(evidence: Evidence, series: Series, url: str | None) -> dict[str
     if url in (None, series.first.url, series.last.request.url) or not series.first.location:
         return {}
     first = evidence.inspector.open(series.first)
-    inside = {each for record in first.records if record.anchor is not None for each in record.anchor.iter()}
+    inside = first.inside_records
     links = [link for link in first.page.html.iter("a") if link not in inside] if first.page.format == "html" else []
     found = ((target_of(link, first.page), "".join(names_of(link)[:1])) for link in links)
     alike = [(target, name) for target, name in found if target and link_form(target) == link_form(url or "")]

@@ -13,7 +13,7 @@ from gleanwell.schemas.runs import Location, Progress, Run, StopReason
 from gleanwell.store.archive import Archive
 from gleanwell.store.crawl.leases import Lease, is_drained, living_workers
 from gleanwell.store.database import AnyRow, chunks
-from gleanwell.store.encoding import dumps, storable
+from gleanwell.store.encoding import storable
 from gleanwell.store.runs import count
 from gleanwell.store.tables import harvests, pages, runs
 
@@ -55,9 +55,7 @@ class Frontier:
 
     def exchange(self, results: Sequence[Result], counts: Mapping[str, int], wanted: int, seconds: float) -> Standing:
         """Commit results, and claim up to `wanted` more pages. `seconds` is how long the run has collected."""
-        documents = [result.document for result in results if result.document]
-        locations = iter(self._archive.write(self._run.id, self._lease.worker, documents))
-        facts = [_facts(result, next(locations) if result.document else None) for result in results]
+        facts = self._archived(results)
         with self._lease.commit() as (connection, run):
             added = self._store(connection, results, facts)
             count(self._database, connection, self._run.id, counts)
@@ -90,6 +88,12 @@ class Frontier:
         with self._database.read() as connection:
             return self._look_back(connection, [digest]).get(digest)
 
+    def _archived(self, results: Sequence[Result]) -> list[dict[str, Any]]:
+        """Writes the documents to the archive, and gives the facts of each page with its place there."""
+        documents = [result.document for result in results if result.document]
+        locations = iter(self._archive.write(self._run.id, self._lease.worker, documents))
+        return [_facts(result, next(locations) if result.document else None) for result in results]
+
     def _halt(self, connection: Connection, reason: StopReason, detail: str) -> StopReason:
         unstopped = _TALLY.where(runs.c.stop_reason.is_(None))
         connection.execute(unstopped, {"run": self._run.id, "stop_reason": reason, "stop_detail": storable(detail)})
@@ -104,8 +108,8 @@ class Frontier:
                 page = connection.scalar(self._add.values(row).returning(pages.c.id))
             else:
                 claimed.append(fact | {"page": page})
-            if page is not None and result.items:
-                items.append({"page_id": page, "items": dumps([tuple(item) for item in result.items])})
+            if page is not None and result.parcels:
+                items.append({"page_id": page, "items": "\n".join(result.parcels)})
         if claimed:
             connection.execute(_FINISH, claimed)
         if items:
@@ -176,31 +180,38 @@ def _lead(row: AnyRow) -> Lead:
 
 
 def _facts(result: Result, location: Location | None) -> dict[str, Any]:
-    document = result.document
-    redirected = document is not None and document.url != result.lead.request.url
-    revalidates = document is not None and not redirected and result.outcome == "ok"
     segment, start, length = location or (None, None, None)
     return {
         "state": "done",
         "worker": None,
         "trail": None,
-        "fetched_at": document.fetched_at if document else datetime.now(UTC),
         "outcome": result.outcome,
-        "status": document and document.status,
         "error": storable(result.error),
         "tries": ", ".join(result.tries) if result.tries[1:] or result.tries == ["304"] else None,
-        "final_url": storable(document.url) if document and redirected else None,
-        "etag": storable(document.headers.get("etag")) if document and revalidates else None,
-        "modified": _settled_modification(document) if document and revalidates else None,
+        **_reply_facts(result),
         "records": result.records,
         "repeats": result.repeats,
         "adverts": result.adverts,
-        "kept": len(result.items),
+        "kept": result.kept,
         "total": result.total,
         "ending": result.ending,
         "segment": segment,
         "start": start,
         "length": length,
+    }
+
+
+def _reply_facts(result: Result) -> dict[str, Any]:
+    if (document := result.document) is None:
+        return {"fetched_at": datetime.now(UTC), "status": None, "final_url": None, "etag": None, "modified": None}
+    redirected = document.url != result.lead.request.url
+    revalidates = not redirected and result.outcome == "ok"
+    return {
+        "fetched_at": document.fetched_at,
+        "status": document.status,
+        "final_url": storable(document.url) if redirected else None,
+        "etag": storable(document.headers.get("etag")) if revalidates else None,
+        "modified": _settled_modification(document) if revalidates else None,
     }
 
 

@@ -10,6 +10,7 @@ from gleanwell.store import tables
 from gleanwell.store.archive import Archive
 from gleanwell.store.crawl.leases import living_workers
 from gleanwell.store.database import Database
+from gleanwell.store.jobs import draft_pages_id
 from gleanwell.store.published.deliveries import ARCHIVE, Deliveries
 from gleanwell.store.tables import deliveries, harvests, jobs, pages, runs, staged, tasks, versions
 from gleanwell.store.tasks import lock_task
@@ -59,11 +60,16 @@ def purge(database: Database, archive: Archive, task_id: int) -> None:
     with database.write() as connection:
         name = lock_task(connection, task_id).name
         connection.execute(tables.counters.delete().where(tables.counters.c.run_id.in_(its_runs)))
-        connection.execute(jobs.delete().where(jobs.c.name == name, jobs.c.state.in_(("done", "review"))))
+        # An open draft with this name may be that of a new task, which has a version of its own.
+        its_versions = select(versions.c.id).where(versions.c.task_id == task_id)
+        is_its_job = jobs.c.version_id.in_(its_versions) | ((jobs.c.name == name) & (jobs.c.state == "done"))
+        drafts = list(connection.scalars(jobs.delete().where(is_its_job).returning(jobs.c.id)))
         for table in tables.metadata.tables.values():
             if "task_id" in table.c:
                 connection.execute(table.delete().where(table.c.task_id == task_id))
         connection.execute(tasks.delete().where(tasks.c.id == task_id))
+    for job_id in drafts:
+        archive.delete(draft_pages_id(job_id))
 
 
 def _empty(database: Database, archive: Archive, run_id: int) -> bool:

@@ -211,3 +211,12 @@ def test_a_stray_quote_loses_no_line(last):
     (table,) = tables(text.encode())
     assert [row[1] for row in table[1:]] == list("123456")
     assert [table[n][2] for n in (2, 5, 6)] == ['"wide', "two\nlines", "pine"]
+
+
+def test_a_binary_workbook_is_refused_since_its_formats_are_not_read():
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        archive.writestr("xl/workbook.bin", b"\x83\x01\x00")
+    with pytest.raises(Unreadable, match="xlsb"):
+        read_file(out.getvalue())

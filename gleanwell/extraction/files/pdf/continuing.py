@@ -13,7 +13,7 @@ _CONTINUED = re.compile(r"\bcont(?:inued|d|'d|\.)|续", re.I)
 def continue_table(table: Block, part: Block) -> bool:
     """Adds the first block of a page to the last one of the page before, if it is more of the same table."""
     name = part.grid.name
-    if CAPTION.match(name) and not _CONTINUED.search(name) and name != table.grid.name:
+    if _has_own_caption(table, part):
         return False
     ours, theirs = _header(table), _header(part)
     repeated = bool(ours) and _letters(table.grid.rows[ours.start : ours.stop]) == _letters(
@@ -88,16 +88,8 @@ def _mended(above: list[GridRow], rows: list[GridRow], figures: set[int]) -> lis
     if not above or not rows:
         return rows
     last, first = above[-1], rows[0]
-    always = [c for c in range(len(last.cells)) if all(row.cells[c] is not None for row in above[-20:])]
     merged = {column for row in above + rows for column in row.from_above}
-    missing = [column for column in always if first.cells[column] is None and column not in merged]
-    if (
-        missing
-        and len(missing) >= len(always) / 3
-        and not first.from_left
-        and not is_record(first, figures)
-        and first.cells[0] is None
-    ):
+    if _is_rest_of_row(first, above, merged) and not is_record(first, figures):
         for column, cell in first.own():
             whole = unwrap([str(last.cells[column] or ""), str(cell)])
             last.cells[column] = whole
@@ -109,3 +101,15 @@ def _mended(above: list[GridRow], rows: list[GridRow], figures: set[int]) -> lis
             row.cells[column] = last.cells[column]
             row.from_above |= {column}
     return rows
+
+
+def _is_rest_of_row(first: GridRow, above: list[GridRow], merged: set[int]) -> bool:
+    """It lacks a first cell, and many of the values that every row has."""
+    always = [c for c in range(len(above[-1].cells)) if all(row.cells[c] is not None for row in above[-20:])]
+    missing = [column for column in always if first.cells[column] is None and column not in merged]
+    return bool(missing) and len(missing) >= len(always) / 3 and not first.from_left and first.cells[0] is None
+
+
+def _has_own_caption(table: Block, part: Block) -> bool:
+    name = part.grid.name
+    return bool(CAPTION.match(name)) and not _CONTINUED.search(name) and name != table.grid.name

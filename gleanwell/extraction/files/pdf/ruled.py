@@ -1,7 +1,7 @@
 """Reads the tables that are drawn with rules."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from gleanwell.extraction.files.grid import Grid, GridRow, is_figure
@@ -25,13 +25,8 @@ def read_ruled(frame: Frame, words: Sequence[Word], place: str) -> Block | None:
         own = {column: cells[row, column] for row, column in set(owners) if row == index and (row, column) in cells}
         if not own:
             continue
-        row = GridRow(
-            [texts.get(owner) for owner in owners],
-            place,
-            frozenset(column for column, owner in enumerate(owners) if owner[1] < column and owner in cells),
-            frozenset(column for column, owner in enumerate(owners) if owner[0] < index and owner in cells),
-            all(word.bold for inside in own.values() for word in inside),
-        )
+        is_bold = all(word.bold for inside in own.values() for word in inside)
+        row = GridRow([texts.get(owner) for owner in owners], place, *_merges(owners, index, cells), is_bold)
         below = frame.owners[index + 1] if index + 1 < len(frame.owners) else []
         single = {column: inside for column, inside in own.items() if (index, column) not in below}
         rows += _unruled_rows(row, single, frame) or [row]
@@ -119,16 +114,29 @@ def _unruled_rows(row: GridRow, cells: dict[int, list[Word]], frame: Frame) -> l
         for word in line.words:
             parts[column_of[id(word)]].append(word)
         printed.append(Printed(line, parts))
-    stacks = [[text for each in printed if (text := cell_text(each.cells[column]))] for column in cells]
-    stacked = sum(
-        sum(is_figure(text) and not text.endswith(("-", "/", ",", "年", "月")) for text in stack) > 1
-        for stack in stacks
-    )
-    is_body = len(frame.ys) <= 5 and min(map(len, stacks)) > 3
-    if not is_body and (stacked < len(cells) / 2 or min(map(len, stacks[:1] + stacks[-1:])) < 2):
+    if not _are_records(printed, list(cells), frame):
         return []
     rows = records_of(printed, list(pairwise(frame.xs)), [], row.place)
     for each in rows:
         for column in set(range(len(row.cells))) - set(cells) - row.from_left:
             each.cells[column] = row.cells[column]
     return rows
+
+
+def _merges(
+    owners: Sequence[tuple[int, int]], index: int, filled: Collection[tuple[int, int]]
+) -> tuple[frozenset[int], frozenset[int]]:
+    """The columns of a row that are merged with the cell on their left, and those merged with the one above."""
+    shown = [(column, owner) for column, owner in enumerate(owners) if owner in filled]
+    from_left = frozenset(column for column, owner in shown if owner[1] < column)
+    return from_left, frozenset(column for column, owner in shown if owner[0] < index)
+
+
+def _are_records(printed: list[Printed], columns: list[int], frame: Frame) -> bool:
+    stacks = [[text for each in printed if (text := cell_text(each.cells[column]))] for column in columns]
+    stacked = sum(
+        sum(is_figure(text) and not text.endswith(("-", "/", ",", "年", "月")) for text in stack) > 1
+        for stack in stacks
+    )
+    is_body = len(frame.ys) <= 5 and min(map(len, stacks)) > 3
+    return is_body or (stacked >= len(columns) / 2 and min(map(len, stacks[:1] + stacks[-1:])) >= 2)

@@ -58,16 +58,9 @@ def _header(lines: list[Line], columns: list[Extent], dividers: list[float]) -> 
     """The header's lines. A rule under it, or a change from bold type, says more than its words do."""
     rows = [row_of([share_out(line, columns)], "") for line in lines]
     span = find_header(rows)
-    figures = figure_columns(rows[span.stop :])
-    first = next((index for index, row in enumerate(rows) if index >= span.stop and is_record(row, figures)), len(rows))
-    reach = range(span.start + 1, min(first, span.start + MOST_HEADER_ROWS, len(lines) - 1) + 1)
-    ruled = [at for at in reach if any(lines[at - 1].y < y < lines[at].y for y in dividers)]
-    lighter = [at for at in reach if lines[at - 1].bold and not lines[at].bold]
     if not span:
         return (span.start if any(len(line.phrases) > 1 for line in lines[: span.start]) else 0,) * 2
-    end = next((at for at in ruled if at >= span.stop), (ruled[-1:] or lighter or [span.stop])[0])
-    while end > span.stop and not ruled and [column for column, _ in rows[end - 1].own()] == [0]:
-        end -= 1  # The first group's heading, in the header's type.
+    end = _header_end(lines, rows, span, dividers)
     start = span.start
     while start and _heads(lines[start - 1], lines[start], rows[start - 1]):
         start -= 1
@@ -96,3 +89,15 @@ def _doubt(body: Sequence[Printed], place: str) -> str:
             if sum(is_figure(phrase.text) for phrase in phrases) > 1:
                 return f"on {place}, the figures in “{each.line.text[:80]}” do not line up with the columns"
     return ""
+
+
+def _header_end(lines: list[Line], rows: list[GridRow], span: range, dividers: list[float]) -> int:
+    figures = figure_columns(rows[span.stop :])
+    first = next((index for index, row in enumerate(rows) if index >= span.stop and is_record(row, figures)), len(rows))
+    reach = range(span.start + 1, min(first, span.start + MOST_HEADER_ROWS, len(lines) - 1) + 1)
+    ruled = [at for at in reach if any(lines[at - 1].y < y < lines[at].y for y in dividers)]
+    lighter = [at for at in reach if lines[at - 1].bold and not lines[at].bold]
+    end = next((at for at in ruled if at >= span.stop), (ruled[-1:] or lighter or [span.stop])[0])
+    while end > span.stop and not ruled and [column for column, _ in rows[end - 1].own()] == [0]:
+        end -= 1  # The first group's heading, in the header's type.
+    return end

@@ -48,6 +48,11 @@ def _anchors(rows: Sequence[GridRow]) -> list[int]:
     counts = [sum(row.cells[column] is not None for column in figures) for row in rows]
     if figures:
         return [at for at, row in enumerate(rows) if counts[at] > max(counts) / 2 or _is_sparse_record(row, figures)]
+    return _anchors_among_words(rows)
+
+
+def _anchors_among_words(rows: Sequence[GridRow]) -> list[int]:
+    """Without figures, it is the sparsest column that every record fills which never wraps."""
     filled = [[index for index, row in enumerate(rows) if row.cells[c] is not None] for c in range(len(rows[0].cells))]
     full = [index for index, row in enumerate(rows) if len(row.own()) > len(row.cells) / 2]
     steady = [each for each in filled if len(each) >= len(full) / 2 and each and each[0] <= (full or [0])[0]]
