@@ -1,7 +1,7 @@
 """Makes the ranker's weights from the trials: `python -m benchmarks.ranker [--cache FOLDER] [--dry]`.
 
-It reads the study cases, the real, wide, site and quirk trials and the plain pages of the tests, and never the exam. It
-prints what cross-validation by site measured, and then fits the weights to all of them.
+It reads every trial but the exam, and the plain pages of the tests. It prints what cross-validation by site measured,
+and then fits the weights to all of them.
 """
 
 import argparse
@@ -16,7 +16,8 @@ from benchmarks.ranker.plain_pages import plain_cases
 
 
 def all_jobs(cache):
-    cases = replay.cases("*", root=replay.TRIALS / "study") + replay.cases("real-*", "wide-*", "site-*", "quirk-*")
+    cases = replay.cases("*", root=replay.TRIALS / "study")
+    cases += replay.cases("real-*", "wide-*", "site-*", "quirk-*", "job-*")
     for case in (case for case in cases + plain_cases(cache) if case["expected"] != "refuse"):
         path = cache / "jobs" / f"{case['name']}.pkl"
         if not path.exists():

@@ -72,8 +72,8 @@ def attempt(case, site, answers, home):
 
 
 def play(case):
-    """Whether it was asked anything, how it ended, and why."""
-    answers, asked = [], False
+    """What it was first asked, if anything, how it ended, and why."""
+    answers, asked = [], ""
     with (
         replay.serving(case) as site,
         tempfile.TemporaryDirectory() as home,
@@ -84,7 +84,7 @@ def play(case):
                 return asked, *attempt(case, site, answers, home)
             except Unsettled as doubt:
                 questions = [question for question in doubt.questions if question.options]
-                asked = asked or bool(questions)
+                asked = asked or " ".join(question.text for question in questions)
                 picks = (max(question.options, key=lambda option: appeal(option, case)) for question in questions)
                 fresh = [option for option in picks if appeal(option, case) > 0.5 and option not in answers]
                 if not fresh or len(answers) == MOST_ANSWERS:
@@ -101,8 +101,8 @@ def main():
             os.environ[f"{name}_proxy"] = os.environ[f"{name.upper()}_PROXY"] = value
         for case in replay.cases(*sys.argv[1:] or ["*"], root=replay.TRIALS / "study"):
             asked, outcome, note = play(case)
-            counts[asked, outcome] += 1
-            print(f"{'asked' if asked else '':6}{outcome:8}{case['name']:36}{' '.join(note.split())}", flush=True)
+            counts[bool(asked), outcome] += 1
+            print(f"{outcome:8}{case['name']:36}{asked and f'[{asked[:200]}] '}{' '.join(note.split())}", flush=True)
     for asked, title in ((False, "Unasked"), (True, f"After at most {MOST_ANSWERS} answers")):
         print(f"{title}: " + ", ".join(f"{counts[asked, each]} {each}" for each in ("right", "refused", "wrong")))
 

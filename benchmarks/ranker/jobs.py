@@ -1,21 +1,34 @@
 """A trial as training data: each stage's ways to read its pages, with features, and how right each one is."""
 
 import pickle
+import random
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from benchmarks import replay
+from benchmarks.ranker.fitting import SEED
+from gleanwell.agents.candidates.candidate import spread
 from gleanwell.agents.drivers.builtin.planning.queries import first_query
-from gleanwell.agents.drivers.builtin.ranking import records
+from gleanwell.agents.drivers.builtin.ranking import record_features, records
+from gleanwell.agents.drivers.builtin.ranking.fields import answers, converted
 from gleanwell.agents.drivers.builtin.ranking.selection import THOROUGH, gathered
+from gleanwell.agents.drivers.builtin.ranking.shortlist import shortlist
+from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.understanding import read_words, with_examples
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.config import Access
 from gleanwell.schemas.errors import GleanwellError
+from gleanwell.schemas.requirement import Wanted
 from gleanwell.web.session import Session
 
 comparable, same = replay.scoring.comparable, replay.scoring.same
+_FIELDS = """
+salary phone judge colour isbn mileage bedrooms calories interest_rate closing_date postcode tonnage director warranty
+germination_rate wingspan alcohol_content teacher docket_number birth_date shipping_cost fuel delivery_time population
+vintage licence_number constituency battery_life deposit grape_variety translator floor expiry_date number_of_employees
+blood_group wind_speed opponent registration_number contract_value allergens
+""".split()
 
 
 @dataclass
@@ -38,6 +51,8 @@ class Way:
     quality: float
     thorough: Columns | None = None
     is_right: bool = False
+    absent: tuple = ()
+    """The answers for fields that the page does not have."""
 
 
 @dataclass
@@ -55,8 +70,10 @@ class Job:
         return self.name.startswith(("list-", "page-"))
 
 
-def shown(case, base, count):
+def shown(case, base, count, at_random=False):
     rows = case.get("examples") or case["expected"][:count]
+    if at_random:
+        rows = random.Random(f"{SEED}{case['name']}").sample(case["expected"], min(count, len(case["expected"])))
     return [{k: base + v if v and case["fields"][k] == "url" else v for k, v in row.items()} for row in rows]
 
 
@@ -105,14 +122,15 @@ def _visit(case, base, probe):
     ]
 
 
-def jobs_of(case, cache, variants=(False,)):
-    """`variants` says whether a study case is given its first two rows as examples."""
+def jobs_of(case, cache):
+    """A list of the study is also given with its first two rows as examples, and with two others."""
     base, stages = stages_of(case, cache)
     read = [[Page(document, encoding) for document, encoding in stage["pages"]] for stage in stages]
     is_study = case["name"].startswith(("list-", "page-"))
-    for taught in variants if is_study else [bool(case.get("examples"))]:
+    is_list = case["name"].startswith("list-") and bool(read) and read[0][0].format == "html"
+    for round_, taught in enumerate((False, True, True) if is_list else [bool(case.get("examples"))]):
         requirement = read_words(case["request"].replace("{base}", base))
-        requirement = with_examples(requirement, shown(case, base, 2) if taught else [])
+        requirement = with_examples(requirement, shown(case, base, 2, round_ == 2) if taught else [])
         names = _expected_names(requirement.fields, list(case["fields"]))
         understood = len(names) == len(case["fields"]) and all(f.name in names or f.implied for f in requirement.fields)
         job = Job(
@@ -162,10 +180,12 @@ def _expected_names(fields, expected):
 def _ways(query, pages, truth, is_study):
     offers, ways = records.offers_for(query, pages), []
     for offer in offers:
-        _, examples, found = gathered(query, offer, records.GLANCE)
+        _, examples, found = gathered(query, offer, record_features.GLANCE)
         columns, quality = truth.judge(query, found, examples, offer)
-        facts = records.facts_of(query, offer, examples) | {"examples_found": len(examples.found) if examples else 0}
-        ways.append(Way(repr(offer.rule), facts, records.overlaps(offer, offers), columns, quality))
+        facts = record_features.facts_of(query, offer, examples) | {
+            "examples_found": len(examples.found) if examples else 0
+        }
+        ways.append(Way(repr(offer.rule), facts, record_features.overlaps(offer, offers), columns, quality))
     # A glance may overlook a field, so a more prominent set of the very same rows is right too.
     top = max(
         ways, key=lambda way: (round(way.quality, 2), way.facts["is_page"], way.facts["prominence"]), default=None
@@ -186,11 +206,24 @@ def _ways(query, pages, truth, is_study):
         way.is_right = way.quality >= best - (0.025 if is_study else 0.001) and best > 0
         way.is_right = way.is_right and (not is_study or way.glance.coverage >= 0.94)
         if way.is_right and not any(other.thorough for other in ways):
-            way.thorough = way.glance
+            way.thorough, way.absent = way.glance, () if query.examples else _absent(query, offer)
             if offer.rule is not None:
                 _, examples, found = gathered(query, offer, THOROUGH)
                 way.thorough = truth.judge(query, found, examples, offer)[0]
     return ways
+
+
+def _absent(query, offer):
+    """Fields of other jobs, where the page names nothing as they are named."""
+    chance = random.Random(f"{SEED}{[target.name for target in query.targets]}")
+    targets = [Target(Wanted(name=name, words=name.replace("_", " "))) for name in chance.sample(_FIELDS, 2)]
+    seen = offer.over(spread(offer.records, record_features.GLANCE)) if offer.rule else offer
+    found = (answers(each, seen, converted(each, seen, shortlist(each, seen)), query.targets) for each in targets)
+    return tuple(_plain(each) for each in found if all(a.features["name"] < 0.7 for a in each))
+
+
+def _plain(found):
+    return [replace(answer, candidate=replace(answer.candidate, witness=None), twins=()) for answer in found]
 
 
 class _Truth:
@@ -228,10 +261,7 @@ class _Truth:
         is_aligned = offer.rule is None and len(offer.records) == len(self.rows)
         tied = [[row] for row in self.rows] if is_aligned else hits.get(anchor, [])
         accuracy = {name: [self._accuracy(name, column, tied) for column in columns] for name, columns in cells.items()}
-        plain = {
-            name: [replace(a, candidate=replace(a.candidate, witness=None)) for a in answers]
-            for name, answers in found.items()
-        }
+        plain = {name: _plain(each) for name, each in found.items()}
         columns = Columns(plain, accuracy, {t.name: bool(examples and examples.shows(t)) for t in query.targets})
         best = {name: max(range(len(each)), key=each.__getitem__) for name, each in accuracy.items() if any(each)}
         columns.coverage = float(is_aligned) or (self._coverage(anchor, best, found, offer) if best else 0.0)
@@ -248,9 +278,8 @@ class _Truth:
         name, n = anchor
         column = self.cells(name, offer.values(found[name][n].rule))
         own = [found[each][m] for each, m in best.items() if found[each][m].features["own"]]
-        count = sum(
-            any(value is not None for value in row) for row in zip(*(offer.values(a.rule) for a in own), strict=True)
-        )
+        rows = zip(*(offer.values(answer.rule) for answer in own), strict=True)
+        count = sum(any(value is not None for value in row) for row in rows) if own else len(offer.records)
         got = Counter(id(rows[0]) for cell in column if (rows := self.matching(name, cell)))
         sizes = {id(rows[0]): len(rows) for cell in column if (rows := self.matching(name, cell))}
         hit = sum(min(times, sizes[key]) for key, times in got.items())

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.ranker.validation import RIGHT
 from gleanwell.agents.drivers.builtin import ranking
-from gleanwell.agents.drivers.builtin.ranking.confidence import bar, log_odds
+from gleanwell.agents.drivers.builtin.ranking.confidence import BAR, log_odds
 
 
 def calibration(outcomes):
@@ -28,14 +28,15 @@ def ceiling(jobs):
 
 
 def report(jobs, outcomes):
-    print("Ceiling: {} of {} study fields".format(*ceiling(job for job in jobs if job.is_study)))
-    study = [each for each in outcomes if each.job.is_study]
+    print("Ceiling: {} of {} study fields".format(*ceiling(job for job in jobs if job.is_study and not job.taught)))
+    study = [each for each in outcomes if each.job.is_study and not each.job.taught]
     for group, own in (
         ("Study", study),
+        ("Study lists with examples", [each for each in outcomes if each.job.is_study and each.job.taught]),
         ("Other cases of one stage", [each for each in outcomes if not each.job.is_study]),
     ):
         print(f"{group}: the first choice is right in {sum(each.is_right for each in own)} of {len(own)} jobs")
-        for least in (0.5, bar(False), 0.9, 0.97):
+        for least in (0.5, BAR, 0.9, 0.97):
             published = [each.is_right for each in own if each.score >= least]
             print(f"  from a score of {least}: {sum(published)} right, {len(published) - sum(published)} wrong")
     return calibration(study)

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from math import prod
 
 from benchmarks.ranker.fitting import SEED, Model, Rivals
-from gleanwell.agents.drivers.builtin.ranking import fields, records
-from gleanwell.agents.drivers.builtin.ranking.features import stated
+from gleanwell.agents.drivers.builtin.ranking import fields, record_features
+from gleanwell.agents.drivers.builtin.ranking.comparing import compared
 from gleanwell.agents.drivers.builtin.ranking.selection import assigned
 from gleanwell.agents.drivers.builtin.ranking.weights import given_some, probabilities
 
 FOLDS = 5
 RIGHT = 0.95
 # The rows of the study cases are model-labelled, and those of the other cases are known, so these count for more.
-_KNOWN = 1.5
-# Each field is also shown without its right answers, to learn what a page that lacks it looks like.
-_ABSENT = 0.08
-_SORTS = "title person prose summary money identifier date url number list text first".split()
+_KNOWN = 2.0
+# A field that the page lacks counts for this much. People seldom ask for one.
+_ABSENT = 0.25
+_SORTS = "heading person prose summary money identifier date url number several text a_name".split()
 
 
 def fold_of(site):
@@ -29,6 +29,7 @@ def _weight(job):
 
 
 def field_lists(job):
+    yield from _lists_of_absent(job)
     for way in (way for ways in job.stages for way in ways if way.thorough):
         for name, answers in way.thorough.answers.items():
             accuracy, taught = way.thorough.accuracy[name], way.thorough.by_example[name]
@@ -36,42 +37,36 @@ def field_lists(job):
             right = [each >= least for each in accuracy]
             if not answers or (taught and (all(right) or not any(right))):
                 continue
-            yield Rivals(job.site, fields.compared(answers), right, _weight(job), not taught)
-            good = [answer for answer, share in zip(answers, accuracy, strict=True) if share > 0.3]
-            rest = [a for a in answers if not any(_is_related(a, each) for each in good)]
-            if any(right) and rest and not taught and not _is_on_any_page(answers[0].features):
-                yield Rivals(job.site, fields.compared(rest), [False] * len(rest), _ABSENT * _weight(job))
+            yield Rivals(job.site, compared(answers), right, _weight(job), not taught)
 
 
-def _is_on_any_page(features):
-    """Asked for just a title, a date or a link, a page's next best one would be right if the best were not there."""
-    return not features["wants_narrowed"] and any(
-        f"wants_{role}" in features for role in ("title", "date", "url", "image")
-    )
-
-
-def _is_related(one, other):
-    pairs = [(a, b) for a, b in zip(one.texts, other.texts, strict=True) if a and b][:3]
-    return any(a == b or (one.kind != "number" and (a[:40] in b or b[:40] in a)) for a, b in pairs)
+def _lists_of_absent(job):
+    for way in (way for ways in job.stages for way in ways):
+        yield from (Rivals(job.site, compared(each), [False] * len(each), _ABSENT) for each in way.absent if each)
 
 
 def fit_fields(lists):
-    return Model(lists, ["whole_page", *(f"wants_{each}" for each in _SORTS)], firmness=(6, 30), offset=-4)
+    return Model(
+        lists,
+        ["whole_page", "is_data", "like_examples", *(f"wants_{each}" for each in _SORTS)],
+        firmness=(20, 30),
+        offset=-4,
+    )
 
 
 def fit_records(lists):
-    return Model(lists, ["is_page", "is_markup", "has_examples"], firmness=(3, 12), offset=0)
+    return Model(lists, ["is_page", "is_markup", "has_examples"], firmness=(2, 12), offset=0)
 
 
 def ranked(columns, model):
     """As `select` would have it. Each answer carries its accuracy among its features."""
     result = {}
     for name, answers in columns.answers.items():
-        known = fields.compared(answers)
+        known = compared(answers)
         by = "example" if columns.by_example[name] else "ranker"
         result[name] = fields.weighed(
             [
-                replace(answer, features=features | {"accuracy": accuracy}, score=score + stated(features), by=by)
+                replace(answer, features=features | {"accuracy": accuracy}, score=score, by=by)
                 for answer, features, score, accuracy in zip(
                     answers, known, model.scores(known), columns.accuracy[name], strict=True
                 )
@@ -89,7 +84,9 @@ def readings_of(job, ways, model):
         found = ranked(way.glance, model)
         facts = {name: value for name, value in way.facts.items() if name != "examples_found"}
         readings.append(
-            records.Reading(facts, [way.overlaps[n] for n in kept], found, assigned(found, frozenset(), job.spare))
+            record_features.Reading(
+                facts, [way.overlaps[n] for n in kept], found, assigned(found, frozenset(), job.spare)
+            )
         )
     return [ways[n] for n in kept], readings, not most
 
@@ -98,7 +95,7 @@ def record_lists(job, ways, readings, may_be_none):
     right = [way.is_right for way in ways]
     if not ways or not (may_be_none or any(right)):
         return
-    yield Rivals(job.site, records.compared(readings), right, _weight(job), may_be_none)
+    yield Rivals(job.site, record_features.compared(readings), right, _weight(job), may_be_none)
     if may_be_none and any(
         way.is_right and not way.facts["is_page"] and way.facts.get("linked", 0) > 0.8 for way in ways
     ):
@@ -106,7 +103,7 @@ def record_lists(job, ways, readings, may_be_none):
         names = list(readings[0].ranked)
         shown = set(names[: random.Random(f"{SEED}{job.name}").randrange(2)])
         fewer = [replace(each, chosen={n: a for n, a in each.chosen.items() if n in shown}) for each in readings]
-        yield Rivals(job.site, records.compared(fewer), right, 0.4 * _weight(job))
+        yield Rivals(job.site, record_features.compared(fewer), right, 0.4 * _weight(job))
 
 
 @dataclass
@@ -122,9 +119,9 @@ def play(job, stage, field_model, record_model):
     ways, readings, may_be_none = stage
     if not ways:
         return Outcome(job, 0.0, False, ["no records"])
-    odds = probabilities(record_model.scores(records.compared(readings)), may_be_none)
+    odds = probabilities(record_model.scores(record_features.compared(readings)), may_be_none)
     n = max(range(len(odds)), key=odds.__getitem__)
-    sure = sum(odds[m] for m in range(len(odds)) if m == n or records.are_alike(readings[n], readings[m]))
+    sure = sum(odds[m] for m in range(len(odds)) if m == n or record_features.are_alike(readings[n], readings[m]))
     sure = given_some(sure, sum(odds))
     found = ranked(ways[n].thorough or ways[n].glance, field_model)
     chosen = assigned(found, frozenset(), job.spare)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.understanding import read_words
 from gleanwell.schemas.errors import GleanwellError
 from gleanwell.schemas.filters import Compare, DateRange, HasText
@@ -50,7 +51,29 @@ def between(field, since, until):
         ("Fields wanted: item name; maker; SKU. Source: URL", "item_name maker sku"),
         ("Who is the headliner, at which venue and on what date? URL", "headliner venue date"),
         ("Von URL brauche ich Titel, Zimmer und Kaufpreis der Objekte.", "titel zimmer kaufpreis"),
+        ("Retrieve title, author and section from URL", "title author section"),
+        ("Read URL and give me the heading and the writer", "heading writer"),
+        ("Title of piece; author(s); date; main body from URL", "title_of_piece authors date main_body"),
+        (
+            "Product title, price on the page, catalogue number, make from URL",
+            "product_title price catalogue_number make",
+        ),
+        ("URL: the title, the summary under the headline and the date", "title summary date"),
+        ("URL: title, whose byline is on it, and the publishing date", "title whose_byline_is_on_it publishing_date"),
+        ("URL: the title, the date and all the text", "title date all_the_text"),
+        ("URL: entry title, who posted it and when", "entry_title who_posted_it when"),
+        ("URL: description, price including VAT, EAN", "description price_including_vat ean"),
+        ("URL: make and model (one column), mileage", "make_and_model mileage"),
+        ("URL: the name, the day and a link to its minutes", "name day link_to_its_minutes"),
+        ("URL 这篇文章的标题、作者是谁、发表时间", "标题 作者 发表时间"),
         ("Collect the zork of every notice at URL", "zork"),
+        ("Get the title, all authors and publication date of URL", "title authors publication_date"),
+        ("URL: name, ingredients including quantities, servings", "name ingredients servings"),
+        ("For each post at URL, title, date and summary.", "title date summary"),
+        ("URL: date, points for, points against", "date points_for points_against"),
+        ("No paging is needed for URL: title, price", "title price"),
+        ("Make a sheet of the stalls at URL. Include trader, pitch and goods.", "trader pitch goods"),
+        ("Hämta rubrik, datum och länk från URL", "rubrik datum länk"),
         ("title date author from URL", "title date author"),
         ("URL - job title closing date salary phone number", "job_title closing_date salary phone_number"),
         ("URL 岗位 学历 截止日期", "岗位 学历 截止日期"),
@@ -67,7 +90,18 @@ def test_columns_carry_the_users_words(text, names):
         ("this page only", {"pages": 1}),
         ("not the next pages", {"pages": 1}),
         ("don't fetch page 2 onward", {"pages": 1}),
+        ("there's no need to page", {"pages": 1}),
+        ("don't go to page 2", {"pages": 1}),
+        ("no further requests", {"pages": 1}),
+        ("one request is enough", {"pages": 1}),
+        ("the ones on this page", {"pages": 1}),
         ("stick to this page", {"pages": 1}),
+        ("don't bother going on to the later pages", {"pages": 1}),
+        ("the opening page is all I need", {"pages": 1}),
+        ("后面几页不用", {"pages": 1}),
+        ("keep going until there are no more pages", {"pages": None}),
+        ("not only page 1", {"pages": None}),
+        ("don't stop at the first page", {"pages": None}),
         ("抓前三页就够了", {"pages": 3}),
         ("the newest 50", {"rows": 50}),
         ("in the last 7 days", {"constraints": [DateRange(field="", last_days=7)]}),
@@ -94,6 +128,27 @@ def test_clauses(text, expected):
     requirement = read(f"Title and date from URL , {text}")
     assert {name: getattr(requirement, name) for name in expected} == expected
     assert not any(remark.limits for remark in requirement.remarks)
+
+
+@pytest.mark.parametrize(
+    ("words", "concept"),
+    [
+        ("what is it called", "title"),
+        ("the person who wrote it", "author"),
+        ("who it is made by", "maker"),
+        ("what you pay for it", "price"),
+        ("the things you need for it", "ingredients"),
+        ("how many people it serves", "serves"),
+        ("everything the post says", "body"),
+        ("MSRP", "price"),
+        ("the summary line", "summary"),
+        ("the video title", "title"),
+        ("the sum awarded", "amount"),
+        ("the price ex VAT", "price"),
+    ],
+)
+def test_everyday_words_name_a_concept(words, concept):
+    assert Target(read(f"Get the date, the link and {words} from URL").fields[2]).concept == concept
 
 
 def test_only_a_secrets_name_is_kept():

@@ -1,9 +1,11 @@
 """Below the bar the built-in driver asks, and every option works when it is given back."""
 
+import re
+
 import pytest
 
 import gleanwell as api
-from gleanwell.agents.drivers.builtin.ranking.confidence import bar
+from gleanwell.agents.drivers.builtin.ranking.confidence import BAR
 from gleanwell.schemas.questions import Unsettled
 from tests.agents.pages import NOTICES, PLACES, each, items, only, page, table
 
@@ -66,5 +68,34 @@ def test_a_published_job_shows_its_confidence_and_the_features_that_decided(coll
     collect("Title and cost of every notice at URL/")
     account = store.versions.active(store.tasks.named("task")).account
     chosen = account.contenders["cost"][0]
-    assert bar(False) <= account.plan.confidence < 1
+    assert BAR <= account.plan.confidence < 1
     assert chosen.by == "ranker" and any("name" in feature and share > 0 for feature, share in chosen.signals.items())
+
+
+def test_two_fields_that_were_both_picked_by_id_are_not_asked_about_again(collect, site):
+    rows = [(f"Team {chr(65 + n)}", 100 + n * 7 % 23, 90 + n * 5 % 19) for n in range(20)]
+    site.routes["/"] = page(table(["Name", "Xq", "Zq"], rows))
+    asked = "Name, scored and allowed of every team at URL/"
+    said = collect(asked, status=3)
+    hints = [
+        re.search(rf"“{first}”[^“]*(?:“[^“]*)?'({name} is choice \w+)'", said)[1]
+        for name, first in (("scored", 100), ("allowed", 90))
+    ]
+    got = collect(asked, *(part for hint in hints for part in ("--hint", hint)))
+    assert [tuple(row.values()) for row in got] == rows
+
+
+@pytest.mark.parametrize("has_the_label", [True, False])
+def test_a_value_without_the_label_of_a_hint_is_not_taken(collect, site, has_the_label):
+    site.routes["/"] = page(
+        "<ul>" + each('<li><a href="{link}">{title}</a> <span class=date>{date}</span></li>') + "</ul>"
+    )
+    dates = [f"2024-06-{n + 1:02}" for n in range(len(NOTICES))]
+    for row, date in zip(NOTICES, dates, strict=True):
+        labelled = f"<dl><dt>Published</dt><dd>{date}</dd></dl>" * has_the_label
+        site.routes[row["link"]] = page(f"<h1>{row['title']}</h1>{labelled}<p>{row['body']}</p>")
+    asked = "Title and date of every notice at URL/", "--hint", "the date is the one after Published"
+    if has_the_label:
+        assert [row["date"] for row in collect(*asked)] == dates
+    else:
+        assert "date" in collect(*asked, status=3)

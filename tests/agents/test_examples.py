@@ -1,6 +1,6 @@
 """Rows that the user shows settle what words cannot."""
 
-from tests.agents.pages import NOTICES, each, items, only, page, table
+from tests.agents.pages import NOTICES, PLACES, each, items, only, page, table
 
 
 def test_an_example_settles_a_close_call(collect, site):
@@ -52,3 +52,27 @@ def test_examples_in_two_layouts_give_a_rule_for_each(collect, site):
     site.routes["/b"] = page("<div><b>Bo Lund</b></div>", "Parks")
     shown = [{"title": "Roads", "zork": "Ann Reed"}, {"title": "Parks", "zork": "Bo Lund"}]
     assert collect("Title and zork of these: URL/a URL/b", examples=shown) == shown
+
+
+def test_an_example_leaves_out_the_headings_among_a_lists_items(collect, site):
+    things = ["2 eggs", "100 g of flour", "a pinch of salt", "50 g of sugar"]
+    lines = [f"<li>{each}</li>" for each in things]
+    lines.insert(2, "<li class=part>For the topping</li>")
+    site.routes["/cake"] = page(f"<div class=needs><ul>{''.join(lines)}</ul></div>", "Plain cake")
+    shown = [{"name": "Plain cake", "ingredients": things}]
+    assert collect("The name and the ingredients of this recipe: URL/cake", examples=shown) == shown
+
+
+def test_a_whole_value_goes_before_a_cut_that_also_gives_the_examples(collect, site):
+    names = ["rake", "thor", "net-http", "rack-test", "puma"]
+    site.routes["/"] = [{"name": each, "gem_uri": f"https://example.org/gems/{each}-1.0.gem"} for each in names]
+    rows = [{"gem": each} for each in names]
+    assert collect("Get the gem of each entry at URL/", examples=rows[:2]) == rows
+
+
+def test_examples_of_separate_fields_in_one_record_do_not_split_it(collect, site):
+    rows = [{"title": row["title"], "zork": f"Q{n}x", "blip": PLACES[-n]} for n, row in enumerate(NOTICES)]
+    card = "<div class=card><div class=part><h3>{title}</h3></div><div class=part><b>{zork}</b></div>"
+    site.routes["/"] = page(each(card + "<div class=part><i>From</i> <u>{blip}</u></div></div>", rows))
+    shown = [{"zork": rows[3]["zork"]}, {"title": rows[3]["title"]}, {"blip": rows[3]["blip"]}]
+    assert collect("Title, zork and blip of every notice at URL/", examples=shown) == rows

@@ -50,6 +50,19 @@ def test_a_field_that_a_site_lacks_is_not_given_another_fields_values(gleanwell,
     assert f"“{field}”" in said.err
 
 
+@pytest.mark.parametrize(
+    "description",
+    [
+        "Collect the grower of every notice at URL/",
+        "Collect the grower and date of all the notices at URL/",
+        "For each notice at URL/, get the grower and the link",
+    ],
+)
+def test_a_first_field_that_the_rows_lack_is_not_given_their_titles(collect, site, description):
+    site.routes["/"] = page(items())
+    assert "“grower”" in collect(description, status=3)
+
+
 def test_an_unknown_word_is_not_given_whatever_value_is_left(collect, site):
     site.routes |= details() | {"/": page(items())}
     assert "“zork”" in collect("Title and zork of every notice at URL/", status=3)

@@ -1,5 +1,8 @@
 """With no model, a description of a whole site becomes the config for it."""
 
+import json
+from urllib.parse import urlencode
+
 import pytest
 
 from gleanwell.agents.requirement.secrets import find_login
@@ -128,7 +131,7 @@ def test_an_api_is_paged_by_its_last_id(site, collect):
     assert collect("Get the name and price of every lamp at @/api") == GOODS[:24]
 
 
-def test_the_attachment_that_is_named_is_the_one_that_is_read(site, collect):
+def test_the_attachment_that_is_named_is_the_one_that_is_read(site, store, collect):
     cards = "".join(
         f'<article><h3><a href="/t/{n}">{GOODS[n]["name"]} for the hall</a></h3></article>' for n in range(5)
     )
@@ -140,6 +143,47 @@ def test_the_attachment_that_is_named_is_the_one_that_is_read(site, collect):
             site.routes[f"/f/{kind}{n}.zip"] = Reply(zipped({"terms.csv": f"Deposit:,£{amount}\nSeats:,12\n"}))
     rows = collect("For each tender at @/tenders get the title and the deposit, which is in the price list zip")
     assert [row["deposit"] for row in rows] == [100, 101, 102, 103, 104]
+
+    def blockers():
+        run = running.collect(store, running.start(store, collect.draft.version.id))
+        return {finding.rule for finding in running.gate(store, run.id).findings if finding.blocks}
+
+    running.publish(store, collect.draft.report.run)
+    site.routes |= {f"/f/p{n}.zip": site.routes["/f/p0.zip"] for n in range(5)}
+    assert "stand_in_page" in blockers()
+    site.routes |= {f"/f/p{n}.zip": page(f"<p>File {n} is resting.</p>") for n in range(5)}
+    assert "pages_failed" in blockers()
+
+
+def test_a_site_that_ignores_the_patterns_value_is_refused(site, collect):
+    site.routes["*"] = page(table(GOODS[:4]))
+    with pytest.raises(Refusal, match="one and the same page"):
+        collect("Get the date, name and price from pages like @/day/2026-03-02, from 2 March 2026 to 6 March 2026")
+
+
+def test_a_few_days_may_have_the_same_page(site, collect):
+    site.routes = {f"/day/2026-03-0{day}": page(table(GOODS[4 * max(day - 3, 0) :][:4])) for day in range(1, 8)}
+    said = "Get the date, name and price from pages like @/day/2026-03-02, from 1 March 2026 to 7 March 2026"
+    assert len(collect(said)) == 28
+
+
+@pytest.mark.parametrize("name", ["after", "from"])
+def test_a_graphql_connection_is_paged_by_its_cursor(site, collect, name):
+    def answer(asked):
+        start = int(json.loads(asked.params["variables"]).get(name, "c0")[1:])
+        info = {"hasNextPage": start + 6 < 15, "endCursor": f"c{start + 6}"}
+        return {"data": {"lamps": {"edges": [{"node": each} for each in GOODS[:15][start:][:6]], "pageInfo": info}}}
+
+    site.routes["/graphql"] = answer
+    query = urlencode({"query": f"query(${name}:String){{lamps(after:${name}){{...}}}}", "variables": "{}"})
+    assert collect(f"Get the name and price of every lamp from @/graphql?{query}") == GOODS[:15]
+
+
+def test_an_index_is_told_from_a_link_to_the_whole_list_beside_it(site, collect):
+    letters = " | ".join(f'<a href="list-{letter}.html">{letter}</a>' for letter in "ABC")
+    site.routes = {f"/list-{letter}.html": page(table(GOODS[5 * n :][:5])) for n, letter in enumerate("ABC")}
+    site.routes["/list.html"] = page(f'<div class=jump><p>{letters}</p><p><a href="all.html">On one page</a></p></div>')
+    assert collect("Get the name and price of every lamp in the A to Z at @/list.html") == GOODS[:15]
 
 
 def test_lists_in_different_markup_are_sources_of_one_task(site, collect):

@@ -8,8 +8,9 @@ from itertools import islice
 from gleanwell.agents.candidates.candidate import Candidate, Name, Trait
 from gleanwell.agents.candidates.html_selectors import unique_selectors
 from gleanwell.agents.candidates.layout import layout_of
-from gleanwell.agents.candidates.markup import BY_POSITION, names_of, tag_of
+from gleanwell.agents.candidates.markup import BY_POSITION, classes, names_of, own_selectors, tag_of
 from gleanwell.extraction.dates import mentions
+from gleanwell.extraction.matching import WORD
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import xpath
@@ -27,10 +28,11 @@ def candidates_showing(record: Record, value: Value) -> Iterator[Candidate]:
     if record.page.format != "html" or record.data is not None or value is None or value == []:
         return
     if isinstance(value, list):
-        yield from _spanning(record, value)
+        yield from _spanning(record, value, " ".join(value))
     elif len(str(value)) > _LONG_TEXT:
-        words = str(value).split()
-        yield from _spanning(record, [" ".join(words[:6])[:30], " ".join(words[-6:])[-30:]])
+        # A copied text may have other quotes and dashes than the page, so it is found by stretches that have none.
+        plain = re.findall(r"(?:\w ?){12,30}", str(value)) or [str(value)[:30]]
+        yield from _spanning(record, [plain[0], plain[-1]], str(value))
     else:
         yield from islice(_in_markup(record, value), 3 * _MOST_PLACES)
         yield from islice(_in_scripts(record, value), _MOST_PLACES)
@@ -93,7 +95,7 @@ def _in_scripts(record: Record, value: Value) -> Iterator[Candidate]:
                 yield Candidate(rule, found[0], [Name(key[1], "key")], {"unseen", "script"}, BY_POSITION)
 
 
-def _spanning(record: Record, pieces: list[str]) -> Iterator[Candidate]:
+def _spanning(record: Record, pieces: list[str], whole: str) -> Iterator[Candidate]:
     """The boxes around a list's first member or a text's first words, and the like elements inside each."""
     for element in _innermost(record, pieces[0])[:3]:
         lineage = [each for each in (element, *element.iterancestors()) if each is not record.element.getparent()]
@@ -104,7 +106,25 @@ def _spanning(record: Record, pieces: list[str]) -> Iterator[Candidate]:
                 names, seen = names_of(box), text_of(box)
                 yield Candidate(Rule(source=Css(selector=selector)), seen, names, set(), sturdiness)
                 yield Candidate(Rule(source=Css(selector=selector), steps=[Join()]), seen, names, set(), sturdiness)
-                for every in (
-                    f"{selector}{axis}{tag}" for tag in inner for axis in (" ", " > ") if selector != ":scope"
-                ):
-                    yield Candidate(Rule(source=Css(selector=every, many=True)), seen, names, set(), sturdiness)
+                tails = [f"{axis}{tag}" for tag in inner for axis in (" ", " > ")]
+                tails += [f" {each}" for tag in inner for each in _narrowed(box, tag, whole)]
+                for tail in tails if selector != ":scope" else ():
+                    rule = Rule(source=Css(selector=selector + tail, many=True))
+                    yield Candidate(rule, seen, names, set(), sturdiness)
+
+
+def _narrowed(box: Element, tag: str, whole: str) -> Iterator[str]:
+    """Where only some of a box's like elements are in the example: what sets those apart from the others."""
+    said = set(WORD.findall(whole.casefold()))
+    words = {each: set(WORD.findall(text_of(each).casefold())) for each in box.iterdescendants(tag)}
+    inside = [each for each, own in words.items() if own and own <= said]
+    outside = [each for each, own in words.items() if not own <= said]
+    if not inside or not outside:
+        return
+    kept, left = ({name for each in side for name in classes(each)} for side in (inside, outside))
+    narrowed = tag + "".join(f":not(.{name})" for name in sorted(left - kept)[:3])
+    yield from [narrowed] * (narrowed != tag)
+    if (before := next(inside[0].itersiblings("*", preceding=True), None)) is not None and before.tag != tag:
+        yield f"{tag_of(before)} ~ {narrowed}"
+    if (parent := inside[0].getparent()) is not None and parent is not box:
+        yield from (f"{own} > {narrowed}" for own, _ in own_selectors(parent)[:1])

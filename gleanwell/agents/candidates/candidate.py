@@ -16,8 +16,20 @@ from gleanwell.extraction.sources import look
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import Records, Rule
 
-Origin = Literal["label", "key", "markup", "context", "before", "after"]
-"""Where a name comes from: a label, a data key, a class or id, the box around, or the text on either side."""
+_GOLDEN = 0.618
+
+Origin = Literal[
+    "label",  # a column's header, or a text that a colon or a tag marks as a label
+    "caption",  # a short text before the value, which nothing marks as a label
+    "key",  # in data, or in an attribute that is there to name things
+    "schema",  # what a standard property means
+    "markup",  # a class or an id
+    "address",  # a part of the address that it links to
+    "context",  # the box around
+    "before",  # the text on either side
+    "after",
+]
+"""Where a name comes from."""
 Trait = Literal[
     "heading",  # the text of a heading, or a link in one
     "page_title",  # repeated in the page's <title>
@@ -27,6 +39,8 @@ Trait = Literal[
     "tooltip",  # a title attribute
     "link",
     "image",
+    "label",  # names the value beside it
+    "control",  # a button, or a part of a form
     "file_name",
     "article",
     "first_column",
@@ -88,6 +102,13 @@ class RecordSet:
     def pages(self) -> list[Page]:
         return list(dict.fromkeys(record.page for record in self.records))
 
+    @cached_property
+    def echoes(self) -> Counter[str]:
+        """For each text that a candidate was seen with, in how many places it stands."""
+        sources = ((each, each.rule.source) for each in self.candidates)
+        places = {(each.seen, each.distance, source.op, getattr(source, "attribute", None)) for each, source in sources}
+        return Counter(seen for seen, *_ in places)
+
     def values(self, rule: Rule) -> list[Value]:
         """What the rule gives for each record, by the code that will run it."""
         if id(rule) not in self._by_identity:
@@ -110,10 +131,12 @@ class RecordSet:
 
 
 def spread(records: list[Record], most: int) -> list[Record]:
-    """At most so many, evenly spaced, with the first and the last among them."""
+    """At most so many, from all over, with the first and the last. Even steps might meet one of a repeating pattern."""
     if len(records) <= most:
         return records
-    return [records[round(n * (len(records) - 1) / (most - 1))] for n in range(most)]
+    step = (len(records) - 1) / (most - 1)
+    inner = (int(step * n) + int(int(step) * (n * _GOLDEN % 1)) for n in range(1, most - 1))
+    return [records[n] for n in (0, *inner, -1)]
 
 
 def _says(names: list[Name], name: Name) -> bool:
@@ -135,10 +158,16 @@ class Pool:
         return [met[0] if len(met) == 1 else _as_one(met) for met in self._found.values()]
 
 
+def _form(text: str) -> tuple[bool, bool]:
+    """An advert among the records may have a word where the others have a date."""
+    return any(map(str.isdecimal, text[:40])), any(map(str.isalpha, text[:40]))
+
+
 def _as_one(met: list[Candidate]) -> Candidate:
     names = dict.fromkeys(name for each in met for name in each.names)
     counts = Counter(trait for each in met for trait in each.traits)
     traits = {trait for trait, count in counts.items() if 2 * count >= len(met) or trait in ("titled", "page_title")}
-    usual = max(met, key=lambda each: -len(each.traits ^ traits))
+    forms = Counter(_form(each.seen) for each in met)
+    usual = max(met, key=lambda each: (-len(each.traits ^ traits), forms[_form(each.seen)]))
     kept = [name for name in names if all(_says(each.names, name) for each in met)]
     return replace(usual, names=kept, traits=traits, placement=median(each.placement for each in met))

@@ -13,6 +13,7 @@ from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element, parse_json
 from gleanwell.extraction.records import Record, records
 from gleanwell.extraction.selecting import json_at, select
+from gleanwell.extraction.text import text_of
 from gleanwell.schemas.errors import Unreadable
 from gleanwell.schemas.rules import JsonPath, JsonRecords, Rule, XmlRecords, XPath
 
@@ -43,7 +44,7 @@ def leaves(data: Any, path: str = "", keys: tuple[str, ...] = (), deepest: int =
     elif isinstance(data, list) and data:
         yield from _members(data, path, keys, deepest)
     elif isinstance(data, str | int | float) and path:
-        yield path, _key_names(keys), str(data)
+        yield path, key_names(keys), str(data)
 
 
 def _members(data: list[Any], path: str, keys: tuple[str, ...], deepest: int) -> Iterator[Leaf]:
@@ -59,7 +60,7 @@ def _members(data: list[Any], path: str, keys: tuple[str, ...], deepest: int) ->
         for n, name in enumerate(("longitude", "latitude")):  # GeoJSON's order.
             yield from leaves(data[n], f"{path}[{n}]", (name,))
     elif not isinstance(data[0], list):
-        yield path, _key_names(keys), str(data[0])
+        yield path, key_names(keys), str(data[0])
 
 
 def _pairs(data: list[Any], path: str) -> Iterator[Leaf]:
@@ -70,7 +71,7 @@ def _pairs(data: list[Any], path: str) -> Iterator[Leaf]:
             yield f"{path}[?{key} == '{member[key]}'].value | [0]", [Name(member[key], "label")], str(member["value"])
 
 
-def _key_names(keys: tuple[str, ...]) -> list[Name]:
+def key_names(keys: tuple[str, ...]) -> list[Name]:
     if len(keys) < 2:
         return [Name(key, "key") for key in keys]
     own = Name(keys[-2], "markup") if keys[-1] in _PLAIN_KEYS else Name(keys[-1], "markup")
@@ -203,12 +204,13 @@ def _text_length(element: Element) -> int:
 def _xml_candidates(element: Element, path: str, keys: tuple[str, ...]) -> Iterator[Candidate]:
     placement = _PER_LEVEL ** max(len(keys) - 1, 0)
     for name, value in element.attrib.items():
-        names = _key_names(keys if name in ("href", "term", "value") and keys else (*keys, str(name)))
+        names = key_names(keys if name in ("href", "term", "value") and keys else (*keys, str(name)))
         names += _file_type(str(value))
         yield Candidate(Rule(source=XPath(path=f"{path}@{name!s}")), str(value), names, set(), 1.0, placement * 0.97)
-    if keys and (text := (element.text or "").strip()):
-        yield Candidate(Rule(source=XPath(path=path.rstrip("/"))), text, _key_names(keys), set(), 1.0, placement)
-    for child in element if len(keys) < 3 else ():
+    is_marked_up = element.get("type") == "xhtml"
+    if keys and (text := text_of(element) if is_marked_up else (element.text or "").strip()):
+        yield Candidate(Rule(source=XPath(path=path.rstrip("/"))), text, key_names(keys), set(), 1.0, placement)
+    for child in element if len(keys) < 3 and not is_marked_up else ():
         key = next((key for key in _KEY_ATTRIBUTES if re.fullmatch(r"[\w .-]+", child.get(key, ""))), None)
         if key is None or child.get(key) == "alternate":
             plain = "[not(@rel) or @rel = 'alternate']" if child.tag == "link" and child.get("href") else ""

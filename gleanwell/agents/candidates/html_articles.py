@@ -27,19 +27,30 @@ def article_candidates(page: Page, start: int) -> Iterator[Candidate]:
     layout = layout_of(page.html)
     prose = {e: _prose(e, layout) for e in layout.elements if e.tag in BLOCKS and e.tag not in _PROSE}
     boxes = [box for box in sorted(prose, key=lambda box: -prose[box])[:_BOXES] if prose[box]]
-    for rank, box in enumerate(boxes):
-        wider = (e for e in box.iterancestors() if e.tag != "html" and layout.length[e] > layout.length[box])
-        around = {layout.length[e]: e for e in reversed(list(wider))}
-        plain = box.findall("pre") if box.find("p") is None else []
-        for element in (box, *plain[:1], *islice(reversed(around.values()), _AROUND * (rank == 0))):
-            named = [
-                each for each in (element, *element.iterancestors()) if layout.length[each] == layout.length[element]
-            ]
-            names = [name for each in named for name in names_of(each)]
-            for rule, sturdiness in _rules(element, page):
-                seen, placement = str(read(rule, Record(page)).value or ""), 0.5 if element in layout.framed else 1.0
-                own = [*names, *[Name("text", "context")] * (element is boxes[0])]
-                yield Candidate(rule, seen, own, {"article"}, sturdiness, placement, layout.position[element] - start)
+    plain = boxes[0].findall("pre")[:1] if boxes and boxes[0].find("p") is None else []
+    met: set[str] = set()
+    for element in [
+        *(each for each in plain if each in layout.position),
+        *boxes[:1],
+        *_around(boxes[:1], layout),
+        *boxes[1:],
+    ]:
+        wrappers = (
+            each for each in (element, *element.iterancestors()) if layout.length[each] == layout.length[element]
+        )
+        names = [*(name for each in wrappers for name in names_of(each)), *[Name("text", "context")] * (not met)]
+        placement, distance = 0.5 if element in layout.framed else 1.0, layout.position[element] - start
+        for rule, sturdiness in (each for each in _rules(element, page) if each[0].model_dump_json() not in met):
+            met.add(rule.model_dump_json())
+            seen = str(read(rule, Record(page)).value or "")
+            yield Candidate(rule, seen, list(names), {"article"}, sturdiness, placement, distance)
+
+
+def _around(boxes: list[Element], layout: Layout) -> Iterator[Element]:
+    """The nearest boxes around one that hold more text, and of those that hold the same text the innermost."""
+    for box in boxes:
+        wider = [e for e in box.iterancestors() if e.tag != "html" and layout.length[e] > layout.length[box]]
+        yield from islice(reversed({layout.length[e]: e for e in reversed(wider)}.values()), _AROUND)
 
 
 def _prose(element: Element, layout: Layout) -> float:

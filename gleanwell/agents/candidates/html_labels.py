@@ -12,6 +12,8 @@ from gleanwell.schemas.rules import Labelled, Rule
 
 # Each label is a search of the whole page. Past so many, only those that are marked as labels are tried.
 _MOST_TRIED = 120
+FIGURE = re.compile(r"(?<![\w-])\d")
+"""A text with a figure of its own, such as "4 beds", is a value and no name."""
 
 
 def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bool]]:
@@ -33,11 +35,21 @@ def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bo
                 w.tag in ("th", "dt", "label") for w in wrappers
             )
             if (
-                not re.search("[:：]", text)
+                not re.search("[:：，。？?！]", text)
                 and element.tag not in ("a", "button", "h1", "li")
                 and len(text.split()) <= 4
+                and (marked or not (FIGURE.match(text) or _follows_its_value(element, layout)))
             ):
                 yield element, text, marked
+
+
+def _follows_its_value(element: Element, layout: Layout) -> bool:
+    """Whether the text ends a small box that opens with a figure, as "Rooms" does under a 4."""
+    box = next((each for each in element.iterancestors() if layout.length.get(each) != layout.length[element]), None)
+    if box is None or not 0 < layout.length.get(box, 0) - layout.length[element] <= LONGEST_LABEL / 2:
+        return False
+    before, _, after = text_of(box).rpartition(text_of(element))
+    return not after.strip() and bool(FIGURE.search(before))
 
 
 def labelled(scope: Element, layout: Layout) -> Iterator[tuple[Element, Candidate]]:
@@ -50,7 +62,7 @@ def labelled(scope: Element, layout: Layout) -> Iterator[tuple[Element, Candidat
         met.add(label)
         if not (value := beside(scope, label)):
             continue
-        names = [Name(label, "label" if marked or element.tag in ("td", "b", "strong") else "markup")]
+        names = [Name(label, "label" if marked or element.tag in ("td", "b", "strong") else "caption")]
         sturdiness = 1.0 if marked else 0.8
         yield element, Candidate(Rule(source=Labelled(label=label)), " ".join(value.lines), names, set(), sturdiness)
         for link in [link for part in value.elements for link in part.iter("a")][:1]:

@@ -14,7 +14,7 @@ from gleanwell.agents.candidates.html_sides import without_side_lists
 from gleanwell.agents.candidates.html_values import candidates_in, own_readings
 from gleanwell.agents.candidates.layout import Layout, layout_of
 from gleanwell.agents.candidates.markup import own_selectors
-from gleanwell.extraction.html_tables import GRID, GROUP, read_across, read_table
+from gleanwell.extraction.html_tables import GRID, GROUP, read_across
 from gleanwell.extraction.labels import LONGEST_LABEL
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
@@ -37,33 +37,82 @@ _FAINT = 0.1
 # A table with a header row is meant as data.
 _TABLE_BONUS = 1.3
 _MOST_TWINS = 3
+_VERY_LONG = 2000
 _SMALL_TABLES = "//table[not(.//table)][count(.//tr) > 2][count(.//tr) < 60]"
 
 RecordPicker = Callable[[list[Record]], list[Record]]
-"""Picks out the records of a set that have to be mined, such as those that hold the user's examples."""
+"""Picks out the records of a set that have to be mined, such as those that hold the user's examples.
+
+A record may be given several times, to say that there is more reason to."""
 
 
 def list_offers(page: Page, pick: RecordPicker | None = None, least: int = 2) -> list[RecordSet]:
     offers = list(_tables(page, pick))
+    if any(_is_the_whole_page(offer, pick) for offer in offers):
+        return offers
     rows = {record.anchor for offer in offers for record in offer.records}
-    sets = [found for found in repeated_sets(page, least) if not _is_table_again(found, rows)]
-    top = max([0.0, *(found.prominence for found in sets), *(offer.prominence for offer in offers)])
+    sets = [
+        each for each in repeated_sets(page, least) if _joins_tables(each, offers) or not _is_table_again(each, rows)
+    ]
+    chosen = _prominent(sets, offers, page)
+    chosen = [
+        without_side_lists(each, page) for each in (_picked(sets, chosen, offers, page, pick) if pick else chosen)
+    ]
+    mined = [(found, _mined(found, page, pick)) for found in chosen]
+    for found, offer in mined[:_LED_SETS]:
+        # Lead items stand above the list's heading, which is theirs too.
+        if offer and (fuller := with_leads(found, page)):
+            mined.append((fuller, _mined(fuller, page, pick, offer.title)))
+    return [*offers, *(offer for _, offer in mined if offer), *_tables_across(page)]
+
+
+def _is_the_whole_page(table: RecordSet, pick: RecordPicker | None) -> bool:
+    """Other sets in a page that is one very long table would be its own cells, and dear to look for."""
+    return len(table.records) > _VERY_LONG and table.prominence == 1 and (pick is None or bool(pick(table.records)))
+
+
+def _prominent(sets: list[ElementSet], tables: list[RecordSet], page: Page) -> list[ElementSet]:
+    top, layout = (
+        max([0.0, *(each.prominence for each in sets), *(each.prominence for each in tables)]),
+        layout_of(page.html),
+    )
     chosen = [found for found in sets[:_MOST_SETS] if found.prominence >= _FAINT * top]
     # A large menu that nothing marks as one may outweigh the records, which are then known by their richer build.
-    rich = sorted(sets[:_MOST_SEARCHED], key=lambda found: -richness(found, layout_of(page.html)))[:_RICH_SETS]
-    chosen += [found for found in rich if found not in chosen and richness(found, layout_of(page.html))]
-    if pick:
-        told = {found: len(pick(members)) for found in sets[:_MOST_SEARCHED] if (members := records(page, found.rule))}
-        most = max((*told.values(), *(len(pick(offer.records)) for offer in offers)), default=0)
-        holding = [found for found, count in told.items() if count == most > 0][:_MOST_SETS]
-        chosen = holding if most > 1 else list(dict.fromkeys([*chosen, *holding]))
-    chosen = [without_side_lists(found, page) for found in chosen]
-    chosen += [fuller for found in chosen[:_LED_SETS] if (fuller := with_leads(found, page))]
-    for found in chosen:
-        if members := records(page, found.rule):
-            candidates = record_candidates(members, pick)
-            offers.append(RecordSet(found.rule, members, candidates, found.prominence, title_above(members)))
-    return [*offers, *_tables_across(page)]
+    rich = sorted(sets[:_MOST_SEARCHED], key=lambda found: -richness(found, layout))[:_RICH_SETS]
+    return chosen + [found for found in rich if found not in chosen and richness(found, layout)]
+
+
+def _picked(
+    sets: list[ElementSet], prominent: list[ElementSet], tables: list[RecordSet], page: Page, pick: RecordPicker
+) -> list[ElementSet]:
+    """Those with the most records that have to be mined. With only one such record, the prominent stay too.
+
+    So do those with as much reason to in fewer records, since a finer set may only have cut one record in two.
+    """
+    told = {found: pick(members) for found in sets[:_MOST_SEARCHED] if (members := records(page, found.rule))}
+    every = [[], *told.values(), *(pick(table.records) for table in tables)]
+    most, fullest = max(len(set(each)) for each in every), max(map(len, every))
+    holding = [
+        found for found, picked in told.items() if picked and (len(set(picked)) == most or len(picked) == fullest)
+    ]
+    holding = sorted(holding, key=lambda found: -len(told[found]))[:_MOST_SETS]
+    return holding if most > 1 else list(dict.fromkeys([*prominent, *holding]))
+
+
+def _mined(found: ElementSet, page: Page, pick: RecordPicker | None, title: str = "") -> RecordSet | None:
+    if not (members := records(page, found.rule)):
+        return None
+    candidates = record_candidates(members, pick)
+    return RecordSet(found.rule, members, candidates, found.prominence, title or title_above(members))
+
+
+def _joins_tables(found: ElementSet, tables: list[RecordSet]) -> bool:
+    """Whether the set is the rows of tables that differ only in their first header, which names each one's group."""
+    members = set(found.elements)
+    held = [each for each in tables if isinstance(each.rule, TableRecords) and each.records[0].anchor in members]
+    headers = {tuple(getattr(each.rule, "headers", ())) for each in held}
+    is_rows = found.elements[0].tag == "tr" and not found.rule.siblings
+    return is_rows and len(headers) > 1 and len({each[1:] for each in headers} - {()}) == 1
 
 
 def _is_table_again(found: ElementSet, rows: set[Element | None]) -> bool:
@@ -80,7 +129,7 @@ def _is_table_again(found: ElementSet, rows: set[Element | None]) -> bool:
 
 def _to_mine(members: list[Record], pick: RecordPicker | None) -> Iterator[Record]:
     sizes = {record: sum(1 for _ in record.element.iter()) for record in members}
-    told, spent = pick(members)[:4] if pick else [], 0
+    told, spent = list(dict.fromkeys(pick(members)))[:4] if pick else [], 0
     for record in dict.fromkeys(
         [*told, *members[:2], max(sizes, key=sizes.__getitem__), *spread(members, _MINED_RECORDS - 2)]
     ):
@@ -133,7 +182,7 @@ def _tables(page: Page, pick: RecordPicker | None) -> Iterator[RecordSet]:
     """Tables with the same headers may be one table that the page has cut up, and are offered one by one too."""
     alike: dict[tuple[str, tuple[str, ...]], list[Element]] = defaultdict(list)
     for selector in ("table", GRID):
-        for table in map(read_table, select(page.html, selector)):
+        for table in map(page.table, select(page.html, selector)):
             if table.rows and any(is_named(header) for header in table.headers):
                 alike[selector, tuple(table.headers)] += [row.element for row in table.rows]
     for (_, headers), rows in list(alike.items()):

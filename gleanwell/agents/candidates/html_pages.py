@@ -5,6 +5,7 @@ from itertools import islice
 
 from gleanwell.agents.candidates.candidate import Candidate, Name, Pool, RecordSet, Trait
 from gleanwell.agents.candidates.data import embedded_data, leaves
+from gleanwell.agents.candidates.declared import standard_names
 from gleanwell.agents.candidates.html_articles import article_candidates
 from gleanwell.agents.candidates.html_selectors import unique_selectors
 from gleanwell.agents.candidates.html_values import candidates_in
@@ -118,6 +119,7 @@ def _linked_data(page: Page) -> Iterator[Candidate]:
             if "@" not in path.replace('"@value"', ""):
                 rule, depth = Rule(source=LinkedData(type=kind, path=path)), path.count(".")
                 named = [*names, Name(f"{kind} {names[0].text}" if depth == 0 else kind, "context")]
+                named += standard_names(path) if "about_site" not in traits or path.startswith("date") else ()
                 yield Candidate(rule, seen, named, set(traits), 0.95, 0.9 ** max(depth - 1, 0))
 
 

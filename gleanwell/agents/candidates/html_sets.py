@@ -29,6 +29,9 @@ _INLINE = frozenset("b i u em strong span font br sup sub mark small wbr".split(
 # What is left of the prominence of a page's parts or a list's groups, which hold the records rather than are them.
 _GROUPING, _LOPSIDED, _COMPARED = 0.5, 0.7, 20
 _MOST_SETS = 120
+_STRETCHES, _STRETCH = 20, 100
+# A position is no name for one of very many, and counting them all for each would take quadratic time.
+_MOST_TWINS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,14 +107,10 @@ def _carried(
 ) -> list[tuple[str, float]]:
     """The paths by which the element's children are reached: from itself, and from its nearest named ancestors."""
     carried = own + inherited[: 2 if own else 3]
-    twins = list(element.itersiblings(element.tag, preceding=True)) if len(element) > 2 else []
-    if (
-        not own
-        and inherited
-        and len(element) > 2
-        and tag_of(element) != "*"
-        and (twins or next(element.itersiblings(element.tag), None) is not None)
-    ):
+    if own or not inherited or len(element) <= 2 or tag_of(element) == "*":
+        return carried
+    twins = list(islice(element.itersiblings(element.tag, preceding=True), _MOST_TWINS))
+    if len(twins) < _MOST_TWINS and (twins or next(element.itersiblings(element.tag), None) is not None):
         carried.append((f"{inherited[0][0]}:nth-of-type({len(twins) + 1})", BY_POSITION))
     return carried
 
@@ -125,11 +124,14 @@ def _variants(selector: str, elements: list[Element], layout: Layout) -> Iterato
     """The set itself, the set with each member's siblings, and the members that start a run of siblings."""
     yield CssRecords(selector=selector), elements
     members = set(elements)
-    if len(elements) > 1 and mean(_trailing(element, members, layout) > 0 for element in elements) > 0.7:
+    # Stretches from all over a long set stand for it. Every nth member might miss a pattern that repeats.
+    stride = max(len(elements) // _STRETCHES, _STRETCH)
+    some = [element for start in range(0, len(elements), stride) for element in elements[start : start + _STRETCH]]
+    if len(elements) > 1 and mean(_trailing(element, members, layout) > 0 for element in some) > 0.7:
         yield CssRecords(selector=selector, siblings=True), elements
     elif len(elements) >= 4 and len({element.getparent() for element in elements}) < len(elements) / 3:
         met: set[tuple[Element, ...]] = set()
-        for marker in _MARKERS:
+        for marker in (marker for marker in _MARKERS if any(select(element, marker) for element in elements[:2])):
             starts = [element for element in elements if select(element, marker)]
             if 1 < len(starts) <= len(elements) * 0.6 and starts[0] in elements[:2] and tuple(starts) not in met:
                 met.add(tuple(starts))

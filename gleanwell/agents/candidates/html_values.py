@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gleanwell.agents.candidates.candidate import Candidate, Name, Trait
-from gleanwell.agents.candidates.html_labels import labelled
+from gleanwell.agents.candidates.declared import with_declared
+from gleanwell.agents.candidates.html_labels import FIGURE, labelled
 from gleanwell.agents.candidates.html_selectors import selectors_for
 from gleanwell.agents.candidates.layout import Layout, own_length
 from gleanwell.agents.candidates.markup import (
@@ -100,44 +101,41 @@ def _repeats(element: Element, layout: Layout) -> bool:
 
 def _readings(element: Element, scope: Element, layout: Layout) -> Iterator[Candidate]:
     """What can be read from one element. The selectors are filled in afterwards."""
-    length = layout.length.get(element, 0)
-    is_box = not own_length(element) and element is not scope and element.tag in BLOCKS
-    longest = (
-        _LONGEST_VALUE
-        if not is_box or element.get("itemprop")
-        else _LONGEST_BOX
-        if element.attrib
-        else LONGEST_LABEL * 4
-    )
-    has_text = 0 < length <= longest and not is_unseen(element) and element.tag not in ("html", "body")
+    has_text = 0 < layout.length.get(element, 0) <= _longest(element, scope) and not is_unseen(element)
+    has_text = has_text and element.tag not in ("html", "body")
     attributes = list(_attributes(element)) if element.attrib else []
     if not (has_text or attributes or element.get("onclick")):
         return
-    names = _names(element, scope, layout)
-    traits = _traits(element, scope, layout)
+    names, traits = _names(element, scope, layout), _traits(element, scope, layout)
     if has_text:
         yield from _texts(element, names, traits, layout)
     for attribute in ("onclick", "href") if element.attrib else ():
-        if found := sign("address_in_script").search(element.get(attribute, "")):
-            rule = Rule(
-                source=Css(selector="", attribute=attribute), steps=[Match(pattern=sign("address_in_script").pattern)]
-            )
+        if found := (in_script := sign("address_in_script")).search(element.get(attribute, "")):
+            rule = Rule(source=Css(selector="", attribute=attribute), steps=[Match(pattern=in_script.pattern)])
             yield Candidate(rule, found[1], names, {"link", *traits & {"heading", "titled"}})
-    for attribute, trait, more in attributes:
-        kept = traits & {"heading", "link_text", "titled"} if trait in ("link", "tooltip") else set()
-        kept |= {"script"} if attribute.startswith("data-") or element.tag == "input" else traits & {"declared"}
-        kept -= {"script"} if trait == "image" else set()
-        source, value = Css(selector="", attribute=attribute), element.get(attribute, "").strip()
-        yield Candidate(
-            Rule(source=source),
-            value,
-            more if attribute.startswith("data-") and trait == "unseen" else [*names, *more],
-            {trait, *kept},
-        )
-        if trait == "link" and (named := re.search(r"([^/]*\.\w{2,4})(?:$|#)", value)):
-            yield Candidate(
-                Rule(source=source, steps=[FileName()]), named[1], [Name("file name", "key")], {"file_name"}
-            )
+    for attribute, trait, own in attributes:
+        is_data = attribute.startswith("data-") and trait == "unseen"
+        yield from _of_attribute(element, attribute, trait, own if is_data else [*names, *own], traits)
+
+
+def _longest(element: Element, scope: Element) -> int:
+    """A box with no text of its own is one value only while it is small, and less so where nothing names it."""
+    is_box = not own_length(element) and element is not scope and element.tag in BLOCKS
+    if not is_box or element.get("itemprop"):
+        return _LONGEST_VALUE
+    return _LONGEST_BOX if element.attrib else LONGEST_LABEL * 4
+
+
+def _of_attribute(
+    element: Element, attribute: str, trait: Trait, names: list[Name], traits: set[Trait]
+) -> Iterator[Candidate]:
+    kept = traits & {"heading", "link_text", "titled"} if trait in ("link", "tooltip") else set()
+    kept |= {"script"} if attribute.startswith("data-") or element.tag == "input" else traits & {"declared"}
+    kept -= {"script"} if trait == "image" else set()
+    source, value = Css(selector="", attribute=attribute), element.get(attribute, "").strip()
+    yield Candidate(Rule(source=source), value, names, {trait, *kept})
+    if trait == "link" and (named := re.search(r"([^/]*\.\w{2,4})(?:$|#)", value)):
+        yield Candidate(Rule(source=source, steps=[FileName()]), named[1], [Name("file name", "key")], {"file_name"})
 
 
 def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layout) -> Iterator[Candidate]:
@@ -152,7 +150,7 @@ def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layo
     if len(lines) == 1 < len(inner) <= 4 and len(lines[0]) < _LONGEST_DATE and not own_length(element):
         parts = Rule(source=Css(selector=" > *", many=True), steps=[Join(separator=" ")])
         yield Candidate(parts, " ".join(map(text_of, inner)), names, {"part"})
-    if own_length(element) and 0 < len(inner) <= 3:
+    if own_length(element) and 0 < len(inner) <= 3 and not any(map(_is_stressed_word, inner)):
         without = sorted({(own_selectors(child) or [(tag_of(child), 0)])[0][0] for child in inner})
         rest = " ".join(lines_of(element, lambda child: child in inner or is_unseen(child)))
         yield Candidate(
@@ -160,24 +158,18 @@ def _texts(element: Element, names: list[Name], traits: set[Trait], layout: Layo
         )
 
 
+def _is_stressed_word(element: Element) -> bool:
+    """A word that is set off in the middle of a text, as a search sets off its keyword, belongs to that text."""
+    parent = element.getparent()
+    before = parent.text if parent is not None and element.getprevious() is None else "-"
+    return element.tag in ("em", "mark") or bool(
+        element.tag in ("b", "i", "strong") and (before or "").strip() and (element.tail or "").strip()
+    )
+
+
 def _attributes(element: Element) -> Iterator[tuple[str, Trait, list[Name]]]:
-    href = element.get("href", "").strip()
-    if (
-        href
-        and not href.startswith(("#", "javascript"))
-        and (element.tag != "link" or element.get("rel") == "canonical")
-    ):
-        said = [text_of(element), element.get("title", ""), *(image.get("alt", "") for image in element.iter("img"))]
-        named = [Name(text, "markup") for text in said if 0 < len(text) < 25 and not re.search(r"\d", text)]
-        is_download = element.get("download") is not None or sign("download").search(href)
-        yield "href", "link", named + [Name("download", "context")] * bool(is_download)
-    if element.tag == "img":
-        lazy = next((name for name in _LAZY_SOURCES if element.get(name)), None)
-        if lazy or not sign("placeholder").search(element.get("src", "").rpartition("/")[2] or "blank"):
-            yield lazy or "src", "image", []
-        yield "alt", "tooltip", []
-    elif element.get("src"):
-        yield "src", "link", [Name(element.get("type", element.tag), "markup")]
+    """Each attribute that is worth reading, with what it holds and any names of its own."""
+    yield from _addresses(element)
     if element.get("title"):
         yield "title", "tooltip", []
     for attribute in ("datetime", "content", *(["value"] if element.tag in ("data", "meter", "input") else [])):
@@ -189,11 +181,31 @@ def _attributes(element: Element) -> Iterator[tuple[str, Trait, list[Name]]]:
             yield str(name), "unseen", [Name(str(name), "markup")]
 
 
+def _addresses(element: Element) -> Iterator[tuple[str, Trait, list[Name]]]:
+    href, is_shown = element.get("href", "").strip(), element.tag != "link" or element.get("rel") == "canonical"
+    if href and is_shown and not href.startswith(("#", "javascript")):
+        yield "href", "link", _link_names(element)
+    if element.tag == "img":
+        lazy = next((name for name in _LAZY_SOURCES if element.get(name)), None)
+        if lazy or not sign("placeholder").search(element.get("src", "").rpartition("/")[2] or "blank"):
+            yield lazy or "src", "image", []
+        yield "alt", "tooltip", []
+    elif element.get("src"):
+        yield "src", "link", [Name(element.get("type", element.tag), "markup")]
+
+
+def _link_names(link: Element) -> list[Name]:
+    said = [text_of(link), link.get("title", ""), *(image.get("alt", "") for image in link.iter("img"))]
+    named = [Name(text, "markup") for text in said if 0 < len(text) < 25 and not re.search(r"\d", text)]
+    is_download = link.get("download") is not None or sign("download").search(link.get("href", "").strip())
+    return named + [Name("download", "context")] * bool(is_download)
+
+
 def _names(element: Element, scope: Element, layout: Layout) -> list[Name]:
     """An ancestor that only wraps the element names it as well as its own classes do."""
-    names = names_of(element) if element is not scope else []
+    names = with_declared(names_of(element), element, scope) if element is not scope else []
     if element.tag == "a":
-        names += [Name(mark, "markup") for mark in link_marks(element.get("href", ""))]
+        names += [Name(mark, "address") for mark in link_marks(element.get("href", ""))]
     if (
         0 < layout.length.get(element, 0) < LONGEST_LABEL
         and re.search(r"\d", text_of(element))
@@ -208,9 +220,12 @@ def _names(element: Element, scope: Element, layout: Layout) -> list[Name]:
         wraps = layout.length.get(ancestor) == layout.length.get(element) and element.tag != "meta"
         is_close = depth < 2 or layout.length.get(ancestor, 0) < 3 * layout.length.get(element, 0) + _SHORTEST_MENU
         if wraps or is_close or ancestor.get("itemprop"):
-            names += [name if wraps else Name(name.text, "context") for name in names_of(ancestor)]
+            own = names_of(ancestor)
+            names += with_declared(own, ancestor, scope) if wraps else [Name(name.text, "context") for name in own]
     return list(
-        dict.fromkeys([*names, *(_neighbours(element, scope, layout) if element.tag not in ("meta", "input") else ())])
+        dict.fromkeys(
+            [*names, *(_neighbours(element, scope, layout) if element.tag not in ("meta", "input", "th") else ())]
+        )
     )
 
 
@@ -225,7 +240,7 @@ def _neighbours(element: Element, scope: Element, layout: Layout) -> list[Name]:
         found = [Name(text, "before") for text in before or ()] + [Name(text, "after") for text in after or ()]
         if before is not None or after is not None:
             break
-    return [name for name in found if re.search(r"[^\W\d]", name.text) and not re.search(r"(?<![\w-])\d", name.text)]
+    return [name for name in found if re.search(r"[^\W\d]", name.text) and not FIGURE.search(name.text)]
 
 
 def _beside(element: Element, layout: Layout, preceding: bool) -> list[str] | None:
@@ -239,7 +254,7 @@ def _beside(element: Element, layout: Layout, preceding: bool) -> list[str] | No
         if sibling is None:
             break
         if length := layout.length.get(sibling):
-            return [text_of(sibling)] if length <= LONGEST_LABEL else []
+            return [text_of(sibling)] if length <= LONGEST_LABEL and not sibling.tag == element.tag == "a" else []
         if icon := _icon(sibling):
             return icon
         inner = sibling
@@ -272,4 +287,20 @@ def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
         traits.add("emphasis")
     if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
         traits.add("container")
-    return traits
+    return traits | _roles([element, *wrappers], length)
+
+
+def _is_label_tag(element: Element) -> bool:
+    """A `th` that opens a row of cells is often that row's name, and so a value."""
+    row = element.getparent()
+    return element.tag in ("dt", "label") or (element.tag == "th" and row is not None and row.find("td") is None)
+
+
+def _roles(wrapping: list[Element], length: int) -> set[Trait]:
+    """Whether a short text is there to name a value or to be pressed, by its element and those that only wrap it."""
+    if not 0 < length <= LONGEST_LABEL:
+        return set()
+    marks = " ".join(f"{each.tag} {each.get('class', '')} {each.get('role', '')}" for each in wrapping)
+    is_label = text_of(wrapping[0]).endswith((":", "：")) or any(map(_is_label_tag, wrapping))
+    roles: dict[Trait, object] = {"label": is_label, "control": sign("control").search(marks)}
+    return {role for role, holds in roles.items() if holds}

@@ -28,18 +28,21 @@ class Layout:
         self.position = {element: n for n, element in enumerate(self.elements)}
         self.length: dict[Element, int] = {}
         self.linked: dict[Element, int] = {}
+        own: dict[Element, int] = {}
         for element in reversed(self.elements):
-            self.length[element] = own_length(element) + sum(self.length.get(child, 0) for child in element)
-            inner = sum(self.linked.get(child, 0) for child in element)
-            self.linked[element] = self.length[element] if element.tag == "a" else inner
+            length, linked = own.setdefault(element, own_length(element)), 0
+            for child in element:
+                length, linked = length + self.length.get(child, 0), linked + self.linked.get(child, 0)
+            self.length[element], self.linked[element] = length, length if element.tag == "a" else linked
         self.framed: set[Element] = set()
         footer = self._footer() if root.tag == "html" else None
         self.footer = set() if footer is None else set(footer.iter())
+        most = _MOST_FOR_A_FRAME * self.plain(root)
         for element in self.elements:
-            small = self.plain(element) <= _MOST_FOR_A_FRAME * self.plain(root)
-            if element.getparent() in self.framed or (small and is_frame(element)) or element is footer:
+            is_inside = element is footer or element.getparent() in self.framed
+            if is_inside or (is_frame(element) and self.plain(element) <= most):
                 self.framed.add(element)
-        self.content_length = sum(own_length(element) for element in self.elements if element not in self.framed)
+        self.content_length = sum(length for element, length in own.items() if element not in self.framed)
 
     def _footer(self) -> Element | None:
         """The small box around a copyright notice that ends the page, whatever it is called."""
@@ -58,7 +61,8 @@ class Layout:
 
 
 def own_length(element: Element) -> int:
-    return len((element.text or "").strip()) + sum(len((child.tail or "").strip()) for child in element)
+    length = len((element.text or "").strip())
+    return length + sum(len((child.tail or "").strip()) for child in element) if len(element) else length
 
 
 @lru_cache(64)

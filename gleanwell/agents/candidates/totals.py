@@ -43,12 +43,13 @@ def _rules(page: Page, offer: RecordSet) -> Iterator[Rule]:
 
 
 def _statements(page: Page, offer: RecordSet) -> Iterator[Rule]:
-    layout, members = layout_of(page.html), {record.anchor for record in offer.records}
-    for element in reversed(layout.elements):
+    layout = layout_of(page.html)
+    inside = {each for record in offer.records if record.anchor is not None for each in record.anchor.iter()}
+    for element in (each for each in reversed(layout.elements) if each not in inside):
         if not 2 < layout.length[element] < _LONGEST_STATEMENT or layout.linked[element] == layout.length[element]:
             continue
         text = text_of(element)
-        if (found := sign("stated_total").search(text)) and members.isdisjoint((element, *element.iterancestors())):
+        if found := sign("stated_total").search(text):
             start, end = found.span(found.lastindex or 0)
             before, after = re.findall(r"[^\W\d]+\W*$", text[:start]), re.findall(r"^\s*[^\W\d]{1,8}", text[end:])
             if next(element.iterancestors("a", "aside", "label"), None) is not None or not (before or after):

@@ -1,13 +1,13 @@
-"""Hands the pages of a failed run, and of the last good one, to the agent that mends a config's slots."""
+"""Hands the pages of a failed run, and of the last good one, to the agent that repairs a config's slots."""
 
 from itertools import groupby, islice
 
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.proposing import contenders_of
-from gleanwell.agents.drivers.builtin.repair.fields import Mender, kind_of
+from gleanwell.agents.drivers.builtin.repair.fields import FieldRepairer, kind_of
 from gleanwell.agents.drivers.builtin.repair.sources import Past
-from gleanwell.agents.drivers.builtin.repair.stages import mend_paging, mend_reading
+from gleanwell.agents.drivers.builtin.repair.stages import repair_paging, repair_reading
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.repair.feedback import Fault
 from gleanwell.agents.tools.probe import Probe
@@ -40,7 +40,7 @@ def pasts_of(store: Store, task: Task) -> dict[str, Past]:
     return pasts
 
 
-def mend(
+def repair_slots(
     store: Store,
     probe: Probe,
     run_id: int,
@@ -53,7 +53,7 @@ def mend(
     version = store.versions.get(store.runs.get(run_id).version_id)
     config, stages = version.config, list(version.config.stages)
     contenders = dict(version.account.contenders) if version.account else {}
-    mender = Mender(config, requirement, guidance, pasts)
+    repairer = FieldRepairer(config, requirement, guidance, pasts)
     for index, group in groupby(sorted(faults, key=lambda fault: fault.stage), lambda fault: fault.stage):
         own, stage = list(group), stages[index]
         assert not isinstance(stage, InteractiveStage)
@@ -62,12 +62,12 @@ def mend(
         if not pages or "plan" in slots:
             return None
         if "paginator" in slots:
-            mended = mend_paging(probe, guidance, stage, own, next(iter(pages.items())))
+            repaired = repair_paging(probe, guidance, stage, own, next(iter(pages.items())))
         else:
-            mended = mend_reading(mender, stage, own, list(pages.values()))
-        if mended is None:
+            repaired = repair_reading(repairer, stage, own, list(pages.values()))
+        if repaired is None:
             return None
-        stages[index], ranked = mended
+        stages[index], ranked = repaired
         contenders |= {name: contenders_of(fits) for name, fits in ranked.items() if name in contenders}
     return Proposal(requirement, config.model_copy(update={"stages": stages}), _plan(version), contenders)
 

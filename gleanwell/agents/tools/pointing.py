@@ -45,6 +45,17 @@ def sets_at(page: Page, element: Element) -> list[RecordSet]:
     return sorted(distinct, key=lambda offer: (sizes.index(len(offer.records)), -_breadth(offer, element)))
 
 
+def recurs(element: Element, offer: RecordSet) -> bool:
+    """Whether the records have the element's like, as a list's items do and the blocks of an article do not."""
+    names, members = set(element.get("class", "").split()), spread(offer.records, _COMPARED)
+
+    def has_its_like(record: Record) -> bool:
+        classes = (each.get("class", "").split() for part in record.extent for each in part.iter(element.tag))
+        return any(not names or names.intersection(each) for each in classes)
+
+    return sum(map(has_its_like, members)) > max(len(members) / 3, 1)
+
+
 def _breadth(offer: RecordSet, element: Element) -> int:
     return max(sum(len(text_of(each)) for each in record.extent) for record in offer.records if holds(record, element))
 
@@ -219,13 +230,14 @@ def _enclosing(element: Element, record: Record) -> Iterator[Rule]:
 
 
 def parts_of(rule: Rule, record: Record, marked: str) -> Iterator[Rule]:
-    """Parts of a text: the selected one, those between separators, what follows a first word, and each number."""
+    """Parts of a text: the selected one, those at separators and brackets, all but one word, and each number."""
     text = read(rule, record).raw or ""
     patterns = list(_around(marked, text)) if marked else []
     if len(text) < _LONGEST_CUT:
         for mark in (each for each in _SEPARATORS if re.search(each, text)):
             count = min(len(re.split(mark, text)), 4)
             patterns += [rf"(?s)^(?:.*?{mark}){{{n}}}(.*?)(?:{mark}|[)）]?$)" for n in range(count)]
+        patterns += [r"(?s)^(.+?)[\s,]*(?:[(（]|$)", r"[(（]\s*([^\s)）]+)"] * bool(re.search("[(（]", text))
         patterns += [r"(?s)^\S+\s+(.+)", r"(?s)^(.+)\s+\S+$"] * (" " in text)
         patterns += [
             rf"^(?:\D*\d[\d.,]*){{{n}}}\D*(\d[\d.,]*)" for n in range(min(len(re.findall(r"\d[\d.,]*", text)), 3))

@@ -42,8 +42,12 @@ class Probe:
     def is_spent(self) -> bool:
         return self._spent >= BUDGET
 
+    @property
+    def remembered(self) -> dict[Request, Document]:
+        return {request: document for request, document in self._known.items() if document.status < 400}
+
     def remember(self, documents: Mapping[Request, Document]) -> None:
-        """Pages that a failed run has just fetched, which need not be asked for again."""
+        """Pages that a run has just fetched, which need not be asked for again."""
         self._known |= documents
 
     def page(self, target: str | Request) -> Page:

@@ -89,7 +89,15 @@ def _is_column(candidate: Candidate, offer: RecordSet) -> bool:
 
 def _promise(candidate: Candidate, offer: RecordSet) -> float:
     origins = {name.origin for name in candidate.names}
-    named = 1.0 if "label" in origins else 0.8 if "key" in origins else 0.6 if "markup" in origins else 0.4
+    named = (
+        1.0
+        if "label" in origins
+        else 0.8
+        if "key" in origins
+        else 0.6
+        if origins & {"markup", "caption", "address"}
+        else 0.4
+    )
     named += 0.6 * bool(candidate.traits & {"page_title", "article"}) + 0.2 * ("heading" in candidate.traits)
     is_stray_link = offer.rule is None and bool(candidate.traits & {"link", "image"}) and "." not in candidate.seen[-5:]
     flaws = len(candidate.traits & _LESSER_TRAITS) + 2 * is_stray_link + (len(candidate.seen) > WHOLE)

@@ -1,6 +1,7 @@
 """All that the verifier sees: the description, the config, and the sample's rows with the records that gave them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -11,6 +12,7 @@ from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records_of
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Config, Reader
+from gleanwell.schemas.documents import Request
 from gleanwell.schemas.requirement import Requirement
 from gleanwell.schemas.rules import Rule
 from gleanwell.schemas.runs import StagedRow
@@ -37,6 +39,8 @@ class Sample:
     """The sample came to the end of the site, so a full run would give the same rows."""
     pages: dict[int, list[Page]]
     known_rows: list[Row]
+    named_pages: Sequence[Page] = ()
+    """Those at the user's own addresses. The config may read an API behind them in their place."""
 
     @cached_property
     def rules(self) -> dict[str, list[tuple[int, Rule]]]:
@@ -78,4 +82,5 @@ def sample_of(store: Store, run_id: int, probe: Probe, known_rows: list[Row]) ->
         return SampledRow(row.values, {origin.stage: records[origin.page][origin.record] for origin in known})
 
     rows = list(map(sampled, islice(store.rows.of_run(run_id), _ROWS)))
-    return Sample(version.requirement, config, rows, run.rows, run.stop_reason != "sample", pages, known_rows)
+    named = [probe.read(each) for url in version.requirement.urls[:1] if (each := probe.documents.get(Request(url)))]
+    return Sample(version.requirement, config, rows, run.rows, run.stop_reason != "sample", pages, known_rows, named)

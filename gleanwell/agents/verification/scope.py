@@ -30,9 +30,10 @@ def unvisited_lists(sample: Sample, probe: Probe) -> Iterator[Objection]:
     if is_limited or not isinstance(stage, ListStage) or stage.branches or stage.variables:
         return
     pages = [page for page in sample.pages.get(0, []) if page.format == "html"]
+    groups = _parts_of_list(sample, pages[0], stage.paginator is not None)[:_GROUPS] if pages else []
     setting = Setting(today_at(probe), probe.timezone)
-    known = {row for page in pages for row in _rows(stage, page, setting)}
-    for group in _parts_of_list(sample, pages[0], stage.paginator is not None)[:_GROUPS] if pages else ():
+    known = {row for page in pages for row in _rows(stage, page, setting)} if groups else set()
+    for group in groups:
         found = {page.url: _rows(stage, page, setting) for page in _some_of(group, pages, probe)}
         if objection := _against(group, found, known, stage.paginator is not None):
             yield objection

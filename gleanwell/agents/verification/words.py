@@ -66,7 +66,7 @@ class _Evidence:
     def subject(self) -> str:
         """What the pages say that they are about."""
         said = []
-        for page in (pages[0] for pages in self.sample.pages.values() if pages):
+        for page in (*self.sample.named_pages, *(pages[0] for pages in self.sample.pages.values() if pages)):
             said.append(unquote(" ".join(urlsplit(page.url)[1:4])))
             if page.format == "html":
                 said += map(text_of, xpath(page.html, "//head/title | //h1 | //caption")[:6])
@@ -124,7 +124,13 @@ class _Evidence:
     def open_words(self, text: str) -> set[str]:
         """Those that the config does not hold, and that neither name the page nor fit every record."""
         stems = (stem for stem in _stems(text) if not _has(self.held, stem) and not _has(self.subject, stem))
-        return {stem for stem in stems if 1 not in self.shares(stem)}
+        return {stem for stem in stems if 1 not in self.shares(stem) and stem != self._count}
+
+    @cached_property
+    def _count(self) -> str | None:
+        """The number of records on the only page that is read. A description may well mention it."""
+        is_one_page = self.sample.is_whole and len(self.sample.pages.get(0, ())) == 1
+        return str(len(self.sample.records(0))) if is_one_page else None
 
 
 def _parts(record: Record, marks: bool) -> list[str]:

@@ -9,7 +9,7 @@ from gleanwell.agents.drivers.builtin.sites.shapes import plan_site
 from gleanwell.agents.drivers.builtin.understanding import read_words, with_examples, with_hint
 from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.instantiation.proposal import Proposal
-from gleanwell.agents.repair.slots import mend, pasts_of
+from gleanwell.agents.repair.slots import pasts_of, repair_slots
 from gleanwell.agents.requirement.secrets import find_login
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.verification.waivers import without_waivers
@@ -35,13 +35,14 @@ class BuiltinDriver:
         requirement = with_examples(read_words(find_login(brief.description)[1], brief.urls), brief.examples)
         for hint in without_waivers(brief.hints):
             requirement = with_hint(requirement, hint, False)
+        requirement = requirement.model_copy(update={"hints": brief.hints})
         self._as_read, self._proposed = requirement, self._propose(requirement, attempts)
         return self._proposed.requirement, self._proposed.plan
 
     def fill(self, requirement: Requirement, plan: Plan, attempts: Attempts) -> Proposal:
         proposed, self._proposed = self._proposed, None
         if proposed is None:
-            proposed = self._mended(requirement, attempts) or self._propose(self._as_read or requirement, attempts)
+            proposed = self._repaired(requirement, attempts) or self._propose(self._as_read or requirement, attempts)
         return with_tidying_of(attempts.active.config, proposed) if attempts.active and attempts.is_repair else proposed
 
     def _propose(self, requirement: Requirement, attempts: Attempts) -> Proposal:
@@ -61,14 +62,14 @@ class BuiltinDriver:
 
         troubled = [each.page for failure in attempts.failures for each in failure.report.findings if each.page]
         try:
-            return plan_site(Job(self._probe, requirement, plan_list, troubled))
+            return plan_site(Job(self._probe, requirement, plan_list, troubled, [*requirement.examples, *known]))
         except Refusal:
             if not known:
                 raise
             attempts.known_rows = []
             return self._propose(requirement, attempts)
 
-    def _mended(self, requirement: Requirement, attempts: Attempts) -> Proposal | None:
+    def _repaired(self, requirement: Requirement, attempts: Attempts) -> Proposal | None:
         """A repair first chooses again only the slots at fault. A hint or an example may need another page, though."""
         described = {wanted.name for wanted in requirement.fields if wanted.corrected} - attempts.guidance.chosen.keys()
         last = attempts.failures[-1] if attempts.failures else None
@@ -77,9 +78,11 @@ class BuiltinDriver:
         if needs_whole_plan(last.config):
             return None
         pasts = pasts_of(self._store, self._store.tasks.get(attempts.active.task_id))
-        mended = mend(
+        repaired = repair_slots(
             self._store, self._probe, last.report.run, list(last.faults), requirement, attempts.guidance, pasts
         )
         return (
-            mended if mended and all(mended.config.stages != each.config.stages for each in attempts.failures) else None
+            repaired
+            if repaired and all(repaired.config.stages != each.config.stages for each in attempts.failures)
+            else None
         )

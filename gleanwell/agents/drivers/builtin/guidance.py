@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.structure import structure_of
-from gleanwell.agents.drivers.builtin.ranking.fields import Answer, weighed
+from gleanwell.agents.drivers.builtin.ranking.fields import Answer, id_of, weighed
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records_of
@@ -47,11 +47,10 @@ class Guidance:
     def steer(self, target: Target, offer: RecordSet, ranked: list[Answer]) -> list[Answer]:
         """A banned rule is known by its values, so every other spelling of it is banned too."""
         name = target.name
-        if picked := [answer for answer in ranked if answer.id == self.chosen.get(name)]:
-            return [
-                replace(picked[0], probability=1.0, by="person"),
-                *(replace(a, probability=0.0) for a in ranked if a not in picked),
-            ]
+        rules = ((each, rule) for each in ranked for rule in (each.rule, *each.twins) if name in self.chosen)
+        for picked, rule in ((each, rule) for each, rule in rules if id_of(rule) == self.chosen[name]):
+            others = (replace(each, probability=0.0) for each in ranked if each is not picked)
+            return [replace(picked, rule=rule, probability=1.0, by="person"), *others]
         bans = self._banned(f"field:{name}", offer.pages)
         banned = [offer.values(Rule.model_validate_json(ban.choice)) for ban in bans]
         needs_example = name in self.vanished and not target.wanted.corrected

@@ -46,13 +46,17 @@ def with_examples(requirement: Requirement, examples: Sequence[Row]) -> Requirem
         names[key] = best.name
     shown = [{names[key]: value for key, value in example.items() if key in names} for example in examples]
     fields = [f.model_copy(update={"implied": False}) if f.name in names.values() else f for f in fields]
+    if len(names) > 1 and all(f.name in names.values() for f in fields if not f.implied):
+        fields = [f for f in fields if not f.implied]  # A whole row has shown which columns are meant.
     return requirement.model_copy(update={"fields": fields, "examples": shown})
 
 
 def _likeness(key: str, field: Wanted) -> float:
     if column_name(key) == field.name:
         return 2.0
-    return max(similarity(terms(key), terms(field.words)), _SAME_FIELD * (set(terms(key)) <= set(terms(field.words))))
+    shown, asked = set(terms(key)), set(terms(field.words))
+    is_with_unit = column_name(key).startswith(f"{field.name}_in_")
+    return max(similarity(terms(key), terms(field.words)), _SAME_FIELD * (shown <= asked or is_with_unit))
 
 
 def with_hint(requirement: Requirement, hint: str, by_model: bool) -> Requirement:

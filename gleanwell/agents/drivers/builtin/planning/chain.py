@@ -18,9 +18,9 @@ from gleanwell.agents.drivers.builtin.planning.stages import (
     is_one_of_several,
     own_link,
 )
-from gleanwell.agents.drivers.builtin.ranking.confidence import bar
-from gleanwell.agents.drivers.builtin.ranking.features import NAMED
+from gleanwell.agents.drivers.builtin.ranking.confidence import BAR
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
+from gleanwell.agents.drivers.builtin.ranking.naming import NAMED
 from gleanwell.agents.drivers.builtin.ranking.records import choose
 from gleanwell.agents.drivers.builtin.ranking.selection import Query, Selection, looked_over, select
 from gleanwell.agents.drivers.builtin.ranking.target import Target
@@ -39,6 +39,9 @@ _MOST_STAGES = 3
 # A field that a list has less surely than this is looked for on the linked pages too. They take it over if they have
 # it more surely by the margin.
 _SURE, _MARGIN = 0.8, 0.1
+
+Link = tuple[str, Answer]
+"""The name that a link is read under, and the link."""
 
 
 def collector_for(selection: Selection) -> CollectorType:
@@ -64,29 +67,19 @@ class Chain:
         """The stage and those that have to follow it. Raises a DeadEnd that names the fields which none of them has."""
         selection = stage.selection
         assert selection is not None
-        is_file = selection.offer.pages[0].format == "file"
-        targets = selection.query.targets
-        missing = [
-            target for target in targets if target.name in selection.missing or (target.wanted.in_file and not is_file)
-        ]
-        doubtful = [target for target in targets if target not in missing and _is_doubtful(target, selection)]
-        guessed = [each for each in targets if each.name in selection.chosen and _is_a_guess(each.name, selection)]
-        if len(guessed) > 1 and selection.offer.rule and not is_file and self._lists_files(selection):
-            doubtful += [each for each in guessed if each not in (*missing, *doubtful)]
+        missing, doubtful, links = self._open_fields(selection, depth)
         stage.fields = {name: a for name, a in selection.chosen.items() if name not in _names(missing)} | stage.fields
         failure = questions.not_found(selection, _names(missing)) if missing else None
-        to_files = bool(missing) or any(_is_a_guess(name, selection) for name in _names(doubtful))
-        can_go_on = depth < _MOST_STAGES and self.may_open is not False and not is_file
-        for name, link in self._links(selection, to_files) if can_go_on and (missing or doubtful) else ():
-            if not stage.fields.keys() & set(_names(targets)) and is_one_of_several(link, selection.offer):
+        has_columns = not stage.fields.keys().isdisjoint(_names(selection.query.targets))
+        for name, link in links:
+            if not has_columns and is_one_of_several(link, selection.offer):
                 continue
             try:
                 way, later = self._follow(stage, link, missing, doubtful, depth)
             except Refusal as refusal:
                 if missing and not isinstance(refusal, DeadEnd):
                     raise
-                if failure and isinstance(refusal, DeadEnd) and refusal.questions and selection.chosen:
-                    failure = _together(refusal, failure)
+                failure = _together(refusal, failure) if selection.chosen else failure
                 continue
             if later:
                 stage.follow = stage.read(name, way)
@@ -95,41 +88,21 @@ class Chain:
             raise failure
         return [stage]
 
-    def _lists_files(self, selection: Selection) -> bool:
-        return [name for name, _ in self._links(selection, True)] == [ATTACHMENT]
-
-    def _links(self, selection: Selection, to_files: bool) -> list[tuple[str, Answer]]:
-        page, files = own_link(selection), file_link(selection) if to_files else None
-        is_page = page is not None and not any(is_file_url(str(url)) for url in page.values)
-        found = [(LINK, page)] if page and (is_page or (to_files and files is None)) else []
-        return found + ([(ATTACHMENT, files)] if files else [])
+    def _open_fields(self, selection: Selection, depth: int) -> tuple[list[Target], list[Target], list[Link]]:
+        """The fields that a stage lacks, those that it may have wrong, and the links behind which to look for them."""
+        is_file, targets = selection.offer.pages[0].format == "file", selection.query.targets
+        missing = [each for each in targets if each.name in selection.missing or (each.wanted.in_file and not is_file)]
+        doubtful = [each for each in targets if each not in missing and _is_doubtful(each, selection)]
+        if is_file or depth >= _MOST_STAGES or self.may_open is False:
+            return missing, doubtful, []
+        return missing, *_with_links(selection, missing, doubtful)
 
     def _follow(
         self, stage: PlannedStage, link: Answer, missing: list[Target], doubtful: list[Target], depth: int
     ) -> tuple[Answer, list[PlannedStage]]:
         """The stages after this one, and the link that leads to them."""
         assert stage.selection is not None
-        shown, asked = stage.selection.examples, stage.selection.query
-        found = [example for example, _ in shown.found] if shown else []
-        also = [target for target in asked.targets if target not in (*missing, *doubtful) and target.kind != "url"]
-        query = replace(
-            asked,
-            targets=[*missing, *doubtful, *also],
-            spare=frozenset(_names([*doubtful, *also])),
-            examples=[
-                *found,
-                *(
-                    row
-                    for row in asked.examples
-                    if row not in found and row.keys() <= set(_names([*missing, *doubtful]))
-                ),
-            ]
-            or asked.examples,
-            examples_in_full=not found,
-            many=False,
-            count=None,
-            came_from=stage.selection.offer.pages[0],
-        )
+        query = _query_behind(stage.selection, missing, doubtful)
         failure: Refusal | None = None
         for count in _SAMPLES[1:] if self.thorough else _SAMPLES if missing else _SAMPLES[:1]:
             urls = _sample(stage, link, count)
@@ -190,13 +163,46 @@ class Chain:
         return stages
 
 
-def _is_a_guess(name: str, selection: Selection) -> bool:
-    """Unsure, or neither a title nor named by the page, so that a linked file is worth opening for it."""
-    known = selection.chosen[name].features
-    is_unnamed = (
-        known["name"] < NAMED and "wants_title" not in known and selection.chosen[name].kind in ("text", "number")
+def _with_links(selection: Selection, missing: list[Target], doubtful: list[Target]) -> tuple[list[Target], list[Link]]:
+    """In a list of files, several fields that are only guesses are in doubt too: the files may have the rows."""
+    guessed = [
+        each for each in selection.query.targets if each.name in selection.chosen and _is_a_guess(each, selection)
+    ]
+    if not (missing or doubtful or len(guessed) > 1):
+        return doubtful, []
+    page, files = own_link(selection), file_link(selection) if missing or guessed else None
+    is_page = page is not None and not any(is_file_url(str(url)) for url in page.values)
+    if len(guessed) > 1 and selection.offer.rule and files and not is_page:
+        doubtful = doubtful + [each for each in guessed if each not in (*missing, *doubtful)]
+    if not (missing or any(each in guessed for each in doubtful)):
+        return doubtful, [(LINK, page)] if page and is_page and doubtful else []
+    links = [(LINK, page)] if page and (is_page or files is None) else []
+    return doubtful, links + ([(ATTACHMENT, files)] if files else [])
+
+
+def _query_behind(selection: Selection, missing: list[Target], doubtful: list[Target]) -> Query:
+    """What the linked pages are asked for. They may have any field better than the list does."""
+    asked, names = selection.query, set(_names([*missing, *doubtful]))
+    found = [example for example, _ in selection.examples.found] if selection.examples else []
+    also = [target for target in asked.targets if target.name not in names and target.kind != "url"]
+    theirs = [row for row in asked.examples if row not in found and row.keys() <= names]
+    return replace(
+        asked,
+        targets=[*missing, *doubtful, *also],
+        spare=frozenset(_names([*doubtful, *also])),
+        examples=[*found, *theirs] or asked.examples,
+        examples_in_full=not found,
+        many=False,
+        count=None,
+        came_from=selection.offer.pages[0],
     )
-    return is_unnamed or selection.certainty(name) < bar(False)
+
+
+def _is_a_guess(target: Target, selection: Selection) -> bool:
+    """Unsure, or neither a title nor named by the page, so that a linked file is worth opening for it."""
+    answer = selection.chosen[target.name]
+    is_unnamed = answer.features["name"] < NAMED and target.role != "title" and answer.kind in ("text", "number")
+    return is_unnamed or selection.certainty(target.name) < BAR
 
 
 def _is_doubtful(target: Target, selection: Selection) -> bool:
@@ -230,7 +236,7 @@ def _is_better(name: str, selection: Selection, parent: PlannedStage) -> bool:
         return later.features["variety"] == 1
     gain = selection.certainty(name) * selection.probability - parent.selection.certainty(name)
     is_named = later.features["name_label"] > earlier.features["name"] + _MARGIN and later.features["name_exact"] == 1
-    return gain > (-_MARGIN if is_named or (earlier.gaps and not later.gaps) else _MARGIN)
+    return is_named or gain > (-_MARGIN if earlier.gaps and not later.gaps else _MARGIN)
 
 
 def _only_numbers_items(answer: Answer) -> bool:
@@ -242,8 +248,10 @@ def _are_downloads(answer: Answer) -> bool:
     return all(sign("download").search(str(url)) for url in answer.values if url)
 
 
-def _together(later: DeadEnd, earlier: DeadEnd) -> DeadEnd:
+def _together(later: Refusal, earlier: DeadEnd | None) -> DeadEnd | None:
     """A field that neither a list nor its linked pages clearly have may be on either, so both offer their likeliest."""
+    if earlier is None or not isinstance(later, DeadEnd) or not later.questions:
+        return earlier
     own = {question.field: question.options for question in earlier.questions}
     asked = [
         each.model_copy(

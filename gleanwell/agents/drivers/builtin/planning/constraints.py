@@ -33,52 +33,48 @@ _CATEGORY = 0.5
 _LONGEST_CATEGORY, _NEARLY_ALL = 40, 0.8
 # A condition is about a column whose name is as like its words as this.
 _SAME_FIELD = 0.55
+_KINDS: dict[type, Kind] = {DateRange: "date", Compare: "number"}
 _EXTENSION = r"\.(\w{3,4})(?:$|[?#])"
 
 
 def bind(constraint: Filter, targets: list[Target]) -> tuple[Filter, Wanted | None]:
     """The constraint with its field set to a column, or to a further field that has to be read for it."""
-    words = constraint.field
-    kind: Kind | None = (
-        "date" if isinstance(constraint, DateRange) else "number" if isinstance(constraint, Compare) else None
-    )
-    if any(target.name == words for target in targets):
+    if any(target.name == constraint.field for target in targets):
         return constraint, None
-    if kind == "date":
-        words = f"{words} date".strip() if "date" not in terms(words) else words
-    elif words == "%":
-        words = "percent"
-    elif kind == "number" and (not re.search(r"\w", words) or words == "price"):
-        priced = [target for target in targets if target.kind == "number" and are_kin(target.concept, "amount")]
-        numeric = priced if words else [target for target in targets if target.kind == "number"]
-        if not words and len(numeric) != 1:
-            raise Refusal("The description does not say which value is compared.", "Write it as “with price over 5”.")
-        words = numeric[0].wanted.words if len(numeric) == 1 else "price"
-    elif kind == "number" and len(alike := [target for target in targets if target.concept in measured_as(words)]) == 1:
-        return constraint.model_copy(update={"field": alike[0].wanted.name}), None
-    words = words or "title"
-
-    def fitness(target: Target) -> float:
-        said = terms(f"{target.wanted.words} {target.wanted.unit or ''}")
-        usual_date = (
-            kind == "date" and target.kind == "date" and not is_marked(target.terms) and not is_marked(terms(words))
-        )
-        same_role = words == "title" == target.concept
-        return max(
-            similarity(terms(words), said, target.subject),
-            0.6 * (usual_date and len(target.terms) <= len(terms(words))),
-            0.6 * same_role,
-        )
-
-    best = max(
-        (target for target in targets if kind is None or target.kind in (kind, None) or target.concept == "time"),
-        key=fitness,
-        default=None,
-    )
-    if best and fitness(best) >= _SAME_FIELD:
-        return constraint.model_copy(update={"field": best.wanted.name}), None
+    kind: Kind | None = _KINDS.get(type(constraint))
+    words = constraint.field or ("" if kind else "title")
+    if kind == "date" and "date" not in terms(words):
+        words = f"{words} date".strip()
+    column = _only_measure(words, targets) if kind == "number" else None
+    words = {"%": "percent"}.get(words, words if re.search(r"\w", words) else "price")
+    if column := column or _column_called(words, kind, targets):
+        return constraint.model_copy(update={"field": column.name}), None
     name = hidden_name(words)
     return constraint.model_copy(update={"field": name}), Wanted(name=name, words=words, kind=kind)
+
+
+def _only_measure(words: str, targets: list[Target]) -> Target | None:
+    """The one column that a comparison can be about, where it gives only a unit, a currency or nothing."""
+    numeric = [target for target in targets if target.kind == "number"]
+    if not words and len(numeric) != 1:
+        raise Refusal("The description does not say which value is compared.", "Write it as “with price over 5”.")
+    if words == "price" or not re.search(r"[\w%]", words):
+        fitting = [target for target in numeric if not words or are_kin(target.concept, "amount")]
+    else:
+        fitting = [target for target in targets if target.concept in measured_as(words)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _column_called(words: str, kind: Kind | None, targets: list[Target]) -> Target | None:
+    def fitness(target: Target) -> float:
+        said, own = terms(words), terms(f"{target.wanted.words} {target.wanted.unit or ''}")
+        is_date = kind == "date" == target.kind and not is_marked((*target.terms, *said))
+        is_usual = (is_date and len(target.terms) <= len(said)) or words == "title" == target.concept
+        return max(similarity(said, own, target.subject), 0.6 * is_usual)
+
+    able = (target for target in targets if kind is None or target.kind in (kind, None) or target.concept == "time")
+    best = max(able, key=fitness, default=None)
+    return best if best and fitness(best) >= _SAME_FIELD else None
 
 
 def hidden_name(words: str) -> str:
@@ -118,26 +114,10 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         rule = _category_rule(candidate)
         if rule is None or (not remark.limits and offer.rule is None and not _is_labelled(candidate, selection)):
             continue
-        values = offer.values(rule)
-        distinct = {
-            str(v) for value in values if value is not None for v in (value if isinstance(value, list) else [value])
-        }
-        if len(distinct) > max(_CATEGORY * len(values), 3) and not remark.negates:
-            continue
-        if not distinct:
-            continue
-        may_part = remark.limits or ("link" in candidate.traits and None in values and not selection.chosen)
-        if len(distinct) < 2 and (not may_part or {fold(value).rstrip(":?") for value in distinct} <= labels):
-            continue
-        heads = "group" in candidate.traits
-        meant = remark.model_copy(update={"limits": True}) if _equates(remark, candidate) else remark
-        spoken = sorted(value for value in distinct if _speaks_of(meant, said, value, offer.pages[0], heads))
-        spoken = spoken or _answers(remark, candidate, distinct) or (_told_apart(remark, distinct) if heads else [])
-        # 合格 is in 不合格, and "Allowed" in "Not allowed".
-        spoken = [v for v in spoken if not any(v != other and fold(v) in fold(other) for other in spoken)]
-        if spoken and not (remark.negates and len(spoken) == len(distinct)):
-            weight = (sum(map(len, spoken)), -values.count(None), bool(candidate.names), candidate.sturdiness)
-            found.append((weight, spoken, Answer(candidate, rule, "text", values, {})))
+        answer = Answer(candidate, rule, "text", offer.values(rule), {})
+        if spoken := _spoken(remark, candidate, _categories(remark, answer, selection, labels), offer.pages[0]):
+            weight = (sum(map(len, spoken)), -answer.gaps, bool(candidate.names), candidate.sturdiness)
+            found.append((weight, spoken, answer))
     if not found:
         return None
     _, spoken, answer = max(found, key=lambda entry: entry[0])
@@ -147,6 +127,30 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
         (name for name, other in selection.chosen.items() if other.values == answer.values), hidden_name(spoken[0])
     )
     return Grounding(HasText(field=name, any_of=spoken, whole=True, negate=remark.negates), answer)
+
+
+def _categories(remark: Remark, answer: Answer, selection: Selection, labels: set[str]) -> set[str]:
+    """A column's different values, if they are so few that a remark could part the rows by them."""
+    members = (value if isinstance(value, list) else [value] for value in answer.values if value is not None)
+    distinct = {str(member) for each in members for member in each}
+    if len(distinct) > max(_CATEGORY * len(answer.values), 3) and not remark.negates:
+        return set()
+    may_part = remark.limits or ("link" in answer.candidate.traits and answer.gaps and not selection.chosen)
+    is_a_label = {fold(value).rstrip(":?") for value in distinct} <= labels
+    return set() if len(distinct) < 2 and (not may_part or is_a_label) else distinct
+
+
+def _spoken(remark: Remark, candidate: Candidate, values: set[str], page: Page) -> list[str]:
+    """Those of a column's values that the remark speaks of."""
+    if not values:
+        return []
+    heads, said = "group" in candidate.traits, simplified(remark.text)
+    meant = remark.model_copy(update={"limits": True}) if _equates(remark, candidate) else remark
+    spoken = sorted(value for value in values if _speaks_of(meant, said, value, page, heads))
+    spoken = spoken or _answers(remark, candidate, values) or (_told_apart(remark, values) if heads else [])
+    # 合格 is in 不合格, and "Allowed" in "Not allowed".
+    spoken = [v for v in spoken if not any(v != other and fold(v) in fold(other) for other in spoken)]
+    return [] if remark.negates and len(spoken) == len(values) else spoken
 
 
 def _equates(remark: Remark, candidate: Candidate) -> bool:
@@ -168,7 +172,7 @@ def _answers(remark: Remark, candidate: Candidate, values: set[str]) -> list[str
     labels = [
         set(terms(re.sub(r"(?i)^(is|has)[ _]|是否", "", n.text)))
         for n in candidate.names
-        if n.origin in ("label", "key", "markup")
+        if n.origin in ("label", "key", "caption", "markup", "address")
     ]
     return yes if any(label and label <= set(terms(remark.text)) for label in labels) else []
 

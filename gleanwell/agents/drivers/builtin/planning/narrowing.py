@@ -16,6 +16,7 @@ from gleanwell.agents.drivers.builtin.planning.sections import FORMATS, headline
 from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage
 from gleanwell.agents.drivers.builtin.ranking.conversions import then
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
+from gleanwell.agents.drivers.builtin.ranking.selection import Selection
 from gleanwell.extraction.records import records
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import fold
@@ -156,31 +157,24 @@ def _drop_other_formats(stage: PlannedStage) -> None:
 def _drop_non_records(stage: PlannedStage) -> None:
     """A heading, a spacer or an advert among the records has none of their fields, or only a stray text."""
     assert stage.selection is not None
-    columns = {target.name for target in stage.selection.query.targets}
-    if (
-        stage.follow
-        and stage.fields[stage.follow].gaps
-        and columns.isdisjoint(stage.fields)
-        and stage.selection.offer.rule
-    ):
-        stage.keep.append(Present(field=stage.follow))
-        return
+    selection = stage.selection
     own = {name: answer for name, answer in stage.fields.items() if "group" not in answer.candidate.traits}
-    if stage.selection.offer.rule is None or not own:
+    if selection.offer.rule is None:
         return
-    filled = [
-        sum(value is not None for value in row) for row in zip(*(answer.values for answer in own.values()), strict=True)
+    if stage.follow and stage.fields[stage.follow].gaps and stage.fields.keys().isdisjoint(selection.ranked):
+        stage.keep.append(Present(field=stage.follow))
+    elif own and all(strays := _strays(list(own.values()), selection)):
+        raise DeadEnd(f"The records at {selection.offer.pages[0].url} each have only one of the fields.")
+    elif own and 0 < sum(strays) <= len(strays) / 2:
+        telling = [name for name, answer in own.items() if [value is None for value in answer.values] == strays]
+        stage.keep += [Present(field=name) for name in telling[:1]]
+
+
+def _strays(columns: list[Answer], selection: Selection) -> list[bool]:
+    """For each record, whether it has too few of the fields to be one."""
+    filled = [len(row) - row.count(None) for row in zip(*(answer.values for answer in columns), strict=True)]
+    least = 2 if len(columns) > 2 and selection.offer.records[0].node is not None else 1
+    strangers = selection.examples.strangers(selection.offer) if selection.examples else [False] * len(filled)
+    return [
+        count < (len(columns) if is_stranger else least) for count, is_stranger in zip(filled, strangers, strict=True)
     ]
-    is_table = stage.selection.offer.records[0].node is None
-    strays = [count == 0 or (count == 1 and len(own) > 2 and not is_table) for count in filled]
-    if examples := stage.selection.examples:
-        odd = zip(strays, filled, examples.strangers(stage.selection.offer), strict=True)
-        strays = [stray or (stranger and count < len(own)) for stray, count, stranger in odd]
-    if not any(strays) or sum(strays) > len(strays) / 2:
-        if all(strays):
-            raise DeadEnd(f"The records at {stage.selection.offer.pages[0].url} each have only one of the fields.")
-        return
-    for name, answer in own.items():
-        if [value is None for value in answer.values] == strays:
-            stage.keep.append(Present(field=name))
-            return

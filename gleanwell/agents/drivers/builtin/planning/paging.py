@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from gleanwell.agents.candidates import paginators
 from gleanwell.agents.candidates.candidate import RecordSet
+from gleanwell.agents.candidates.graphql import graphql_cursors
 from gleanwell.agents.candidates.totals import total_rule
 from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning.entries import Entry, has_scripts, in_browser
@@ -52,7 +54,10 @@ class Pager:
         self.probe, self.entry, self.offer, self.guidance = probe, entry, offer, guidance
         paged = (page for page in entry.pages if next(paginators.stated_paginators(page), None))
         self.first = next(paged, entry.pages[0])
-        self.known = gists(records(self.first, offer.rule))
+
+    @cached_property
+    def known(self) -> set[str]:
+        return gists(records(self.first, self.offer.rule))
 
     def choose(self, next_label: str | None = None) -> Paging:
         if self.entry.paginator:
@@ -98,6 +103,7 @@ class Pager:
     def _unstated(self) -> Iterator[Paginator]:
         call = self.entry.call
         sent = {name: str(value) for name, value in ((call and (call.form or call.body)) or {}).items()}
+        yield from graphql_cursors(self.first, sent)
         yield from paginators.counted_paginators(self.first, sent)
         yield from paginators.onward_link(self.first, self._records(self.first))
         short = total_rule(self.offer, paged=True) is not None or paginators.states_more_pages(self.first)

@@ -19,7 +19,7 @@ from gleanwell.agents.drivers.builtin.planning.sections import whole_list
 from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage, file_link, is_one_of_several
 from gleanwell.agents.drivers.builtin.planning.starts import entries
 from gleanwell.agents.drivers.builtin.planning.usual_fields import usual_fields
-from gleanwell.agents.drivers.builtin.ranking.confidence import bar
+from gleanwell.agents.drivers.builtin.ranking.confidence import BAR
 from gleanwell.agents.drivers.builtin.ranking.records import choose
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection, looked_over
 from gleanwell.agents.drivers.builtin.words.patterns import grammar
@@ -57,7 +57,7 @@ def _files_first(options: list[Selection]) -> list[Selection]:
     links = (
         (each, file_link(each))
         for each in options
-        if each.offer.rule and each.probability >= options[0].probability / 10
+        if each.offer.rule and each.probability >= options[0].probability / 100
     )
     files = [each for each, link in links if link and not link.gaps and not is_one_of_several(link, each.offer)]
     own = max(files, key=lambda each: (len(each.whole.records), each.whole.prominence), default=None)
@@ -70,7 +70,7 @@ class Planner:
     ) -> None:
         """Without `asks`, it gives its likeliest plan however unsure that is."""
         self.probe, self.requirement, self.examples, self.asks = probe, requirement, examples, asks
-        self.guidance = replace(guidance, chosen=hints.choices(requirement.hints) | guidance.chosen)
+        self.guidance = replace(guidance, chosen=hints.choices(requirement.hints))
         self.chain = Chain(probe, requirement.opens)
         self.filters: list[Filter] = []
         self.unplaced: list[Remark] = []
@@ -137,7 +137,7 @@ class Planner:
         if (
             paging.entry.actions is not None
             and not selection.missing
-            and selection.score >= bar(False)
+            and selection.score >= BAR
             and (stages := self._without_browser(paging, selection))
         ):
             return stages

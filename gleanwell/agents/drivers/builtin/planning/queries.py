@@ -1,15 +1,19 @@
 """A requirement → what the first stage is asked for, and the conditions that its rows have to meet."""
 
+import re
+
 from gleanwell.agents.drivers.builtin import hints
 from gleanwell.agents.drivers.builtin.planning import constraints
 from gleanwell.agents.drivers.builtin.ranking.examples import kind_shown
 from gleanwell.agents.drivers.builtin.ranking.selection import Query
 from gleanwell.agents.drivers.builtin.ranking.target import Target
-from gleanwell.agents.drivers.builtin.words.lexicon import terms
+from gleanwell.agents.drivers.builtin.words.lexicon import is_slight, terms
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.filters import Filter
 from gleanwell.schemas.requirement import Requirement, Wanted
+
+_OWNER = r"(?i)\b(?:of (?:every|each|all|all the)|for (?:every|each)) (?!(?:page|row|line|item|entr|record|result))"
 
 
 def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tuple[Query, list[Filter]]:
@@ -22,9 +26,8 @@ def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tu
     def target(wanted: Wanted) -> Target:
         shown = kind_shown([example.get(wanted.name) for example in examples])
         order = hints.date_order(requirement.hints)
-        return Target(
-            wanted.model_copy(update={"kind": wanted.kind or shown}), subject, order, wanted in requirement.fields[:1]
-        )
+        is_first = wanted in requirement.fields[:1] and not _is_a_property(wanted, requirement)
+        return Target(wanted.model_copy(update={"kind": wanted.kind or shown}), subject, order, is_first)
 
     targets = list(map(target, requirement.fields))
     asked = [each for each in requirement.constraints if not constraints.names_a_column(each, page)]
@@ -43,3 +46,11 @@ def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tu
         count=hints.row_count(requirement.hints),
     )
     return query, [condition for condition, _ in bound]
+
+
+def _is_a_property(wanted: Wanted, requirement: Requirement) -> bool:
+    """In "the grower of every seed" the rows are seeds, so the first field is not what a row is."""
+    is_owned = re.search(_OWNER + re.escape(requirement.subject), requirement.description)
+    subject = frozenset(terms(requirement.subject))
+    names_it = wanted.implied or any(term == "title" or is_slight(term, subject) for term in terms(wanted.words))
+    return bool(subject and is_owned and not names_it)

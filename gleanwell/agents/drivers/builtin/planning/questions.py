@@ -7,7 +7,7 @@ from math import prod
 
 from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd, brief, on_offer
 from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage
-from gleanwell.agents.drivers.builtin.ranking.confidence import bar
+from gleanwell.agents.drivers.builtin.ranking.confidence import BAR
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.ranking.records import rows_on_first_page
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection
@@ -20,6 +20,11 @@ _MOST_OPTIONS, _MOST_SETS = 8, 5
 _UNLIKELY, _FEWEST_OPTIONS = 0.003, 4
 # A longer value is too long to type as an example, so its option goes by its id.
 _LONGEST_EXAMPLE = 200
+# Answers shift the other decisions a little, so enough is asked to leave the job well above the bar.
+_WELL_ABOVE = 0.85
+# An example settles a field where the other answers that give it have at most this share of its answer's probability.
+_UNSETTLED = 0.1
+_FEW_ROWS = 15
 _ADVICE = "Pick an option, or show a row with --example."
 
 
@@ -51,15 +56,11 @@ def score_of(stages: Sequence[PlannedStage]) -> float:
     return prod(doubt.certainty for doubt in doubts_of(stages))
 
 
-def is_by_examples(stages: Sequence[PlannedStage]) -> bool:
-    return all(d.selection.chosen[d.name].by != "ranker" for d in doubts_of(stages) if d.name)
-
-
 def check(stages: Sequence[PlannedStage]) -> None:
     """Raises the questions that would lift a job over the bar, if it is below."""
     doubts, score = doubts_of(stages), score_of(stages)
-    if asked := _below(doubts, bar(is_by_examples(stages))):
-        questions = _questions(asked, any(stage.keep for stage in stages))
+    if score < BAR:
+        questions = _questions(_below(doubts, _WELL_ABOVE), any(stage.keep for stage in stages))
         raise DeadEnd(" ".join(question.text for question in questions), _ADVICE, questions, 0.5 + score / 2)
     for doubt in doubts:
         if doubt.name and (answer := doubt.selection.chosen[doubt.name]).other_orders:
@@ -77,7 +78,7 @@ def not_found(selection: Selection, names: Sequence[str]) -> DeadEnd:
     cause = f"Found no {' and no '.join(f'“{each.words}”' for each in missing)} at {selection.offer.pages[0].url}."
     cause += f" It offers: {'; '.join(offered)}." if (offered := on_offer(selection.offer)) else ""
     nearness = [sum(answer.probability for answer in ranked) for ranked in selection.ranked.values()]
-    questions = _questions([*missing, *_below(others, bar(False))], bool(selection.query.shared))
+    questions = _questions([*missing, *_below(others, BAR)], bool(selection.query.shared))
     return DeadEnd(cause, _ADVICE, questions, 0.01 + 0.49 * sum(nearness) / max(len(nearness), 1))
 
 
@@ -87,9 +88,9 @@ def _below(doubts: list[Doubt], least: float) -> list[Doubt]:
 
 
 def _questions(doubts: list[Doubt], is_filtered: bool) -> list[Question]:
-    """The least sure field has a question of its own. The others share one, so that two answers settle them all."""
+    """The rows or the least sure field have a question. The other fields share one, so that two answers settle all."""
     fields = [doubt for doubt in doubts if doubt.name]
-    alone = max(sum(not doubt.certainty for doubt in fields), 1)
+    alone = max(sum(not doubt.certainty for doubt in fields), len(fields) == len(doubts))
     shared = [
         [d for d in fields[alone:] if d.selection is each]
         for each in dict.fromkeys(d.selection for d in fields[alone:])
@@ -119,11 +120,11 @@ def _about_records(selection: Selection) -> Question:
 def _about_fields(doubts: list[Doubt], is_filtered: bool) -> Question:
     """`is_filtered`: a condition may leave an example's row out, so the options go by their ids."""
     selection, names = doubts[0].selection, [str(doubt.name) for doubt in doubts]
-    offered = [_offered(selection.ranked[name]) for name in names]
-    combinations = product(*(each[: _MOST_OPTIONS if len(names) < 4 else 3] for each in offered))
+    ranked = [selection.ranked[name] for name in names]
+    combinations = product(*(_offered(each)[: _MOST_OPTIONS if len(names) < 4 else 3] for each in ranked))
     options = []
     for answers in sorted(combinations, key=lambda each: -prod(a.probability for a in each))[:_MOST_OPTIONS]:
-        parts = [_given_back(*each, is_filtered) for each in zip(names, answers, offered, strict=True)]
+        parts = [_given_back(*each, is_filtered) for each in zip(names, answers, ranked, strict=True)]
         labels = (f"{name}: " * (len(names) > 1) + part.label for name, part in zip(names, parts, strict=True))
         hint = "; ".join(part.hint for part in parts if part.hint) or None
         options.append(
@@ -149,17 +150,19 @@ def _offered(ranked: list[Answer]) -> list[Answer]:
     return found
 
 
-def _given_back(name: str, answer: Answer, offered: list[Answer], by_id: bool) -> Option:
-    """Its example is a value that none of the other options has in any row."""
-    others = [other for other in offered if other is not answer]
+def _given_back(name: str, answer: Answer, ranked: list[Answer], by_id: bool) -> Option:
+    """Its example is a value that no other likely answer has in any row."""
+    others = [(set(other.texts), other.probability) for other in ranked if not answer.is_like(other)]
     filled = [n for n, text in enumerate(answer.texts) if text]
-    row = min(filled, key=lambda n: sum(answer.texts[n] in other.texts for other in others))
+    shared = {n: sum(probability for texts, probability in others if answer.texts[n] in texts) for n in filled}
+    row = min(filled, key=shared.__getitem__)
     shown = dict.fromkeys(_quoted(answer.values[n]) for n in (row, *filled[:2]))
     source = next((f" ({each.text})" for each in answer.candidate.names if each.origin != "context"), "")
     label = (
         ", ".join(list(shown)[:2]) + source + f", blank in {answer.gaps} of {len(answer.values)}" * bool(answer.gaps)
     )
-    is_shared = any(answer.texts[row] in other.texts for other in others)
+    # Among many rows, a figure alone does not say which record it is of.
+    is_shared = shared[row] > _UNSETTLED * answer.probability or (answer.kind == "number" and len(filled) > _FEW_ROWS)
     if by_id or is_shared or answer.other_orders or len(str(answer.values[row])) > _LONGEST_EXAMPLE:
         return Option(label=label, hint=f"{name} is choice {answer.id}")
     example: Row = {name: answer.values[row]}

@@ -36,7 +36,7 @@ def brief(value: object) -> str:
 
 def on_offer(offer: RecordSet) -> list[str]:
     """The best-named values, as `name: value`."""
-    order = {"label": 0, "key": 1, "markup": 2}
+    order = {"label": 0, "key": 1, "caption": 2, "markup": 2}
     listed: dict[str, str] = {}
     named = [(min(c.names, key=lambda n: order.get(n.origin, 3), default=None), c) for c in offer.candidates]
     for name, candidate in sorted(named, key=lambda pair: order.get(pair[0].origin, 3) if pair[0] else 2):

@@ -4,13 +4,8 @@ from math import exp, log
 
 from gleanwell.agents.drivers.builtin.ranking.weights import fitted
 
-
-def bar(by_examples: bool) -> float:
-    """Above 0.75, cross-validated jobs are hardly more often right, and many more are asked about.
-
-    `by_examples`: every column gives the user's own values, so only their other rows are in doubt.
-    """
-    return 0.5 if by_examples else 0.75
+BAR = 0.75
+"""A higher one asks about six right jobs for each wrong one that it stops: see docs/benchmarks.md."""
 
 
 def log_odds(score: float) -> float:

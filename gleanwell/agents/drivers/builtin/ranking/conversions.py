@@ -55,11 +55,14 @@ _URL = re.compile(r"(?:https?://|\.{0,2}/)\S+")
 _DOMAIN = re.compile(r"[\w-]+(?:\.[\w-]+)*\.[a-z]{2,6}(?:/\S*)?")
 _NUMBER = re.compile(r"[-−+(]?(?:[£$€¥￥]|GBP|USD|EUR)?\s?(?!0\d)(?:\d[\d,. ]{0,14}|\.\d+)\)?\s?[%€]?")
 _MEASURE = re.compile(r"\W{0,2}\d[\d,. ]*\s?(?:[^\W\d]{1,12}[²2.]?|[%€$£])?(?: \w{1,5})?")
+_AREA = re.compile(r"\d[\d,.\s]*(?:m[²2]|㎡|sq\.? ?(?:m|ft)\.?)")
 _DURATION = re.compile(r"P[\dYMD]*T[\dHMS.]+")
 _BY = (
     r"(?i)\b(?:by|von|par|por|door|av|af):?\s+(.+?)"
     r"(?:\s+(?:on|in|at|updated|published)\b|\s+[|·•–—»-](?:\s|$)|,?\s+\d|\n|$)"
 )
+# A word of letters and figures, or of figures and hyphens, that is no date: "24-CV-117", "SC99977".
+_CODE = r"(?<![\w:/.-])(?!\d{4}-\d\d-\d\d)(?=[\w:-]{5})(?=[\w:-]*\d\d)(?:\d[\d:]*[A-Z-]|[A-Z]+-?\d)[\w:/-]*\w"
 _SEPARATORS = r"\s*[,;，、；|\n]\s*|\s+(?:and|&|/)\s+"
 # A short text often joins several values: "Title | Site", "Town, Region", "Name (2019)".
 _FIRST_PIECE = r"\A(.+?)(?:\s[|–—·•»/-]\s|\s?[|_｜]|\s?[(（\[])"
@@ -105,19 +108,27 @@ def conversions(target: Target, candidate: Candidate, offer: RecordSet) -> Itera
         return
     is_address = bool(candidate.traits & {"link", "image"})
     if target.concept in ("email", "doi") or (target.concept == "phone" and is_address):
-        yield Conversion(then(rule, Match(pattern=PATTERNS[target.concept])), "text", is_cut=is_address)
+        by_form = (Name(target.concept, "markup"),)
+        yield Conversion(then(rule, Match(pattern=PATTERNS[target.concept])), "text", by_form, is_cut=is_address)
     elif is_address or _share(_URL, texts) >= _MOST:
-        is_named = not is_address and any(n.origin in ("label", "key") and target.is_called(n) for n in candidate.names)
-        may_be_link = target.kind is None and (target.concept in LINKED or is_named)
-        if (target.kind == "url" or may_be_link) and ("image" not in candidate.traits or target.concept == "image"):
-            yield Conversion(_url(rule), "url")
+        yield from [Conversion(_url(rule), "url")] * _takes_address(target, candidate)
     elif target.wanted.kind != "url":
         found = [each for each in _by_kind(target, rule, texts, offer) if texts_of(each.rule, offer)]
-        is_named = not target.wanted.kind and any(
-            target.is_called(name) or (name.origin == "label" and target.likeness(name) > _MOST)
-            for name in candidate.names
-        )
-        yield from found or (_as_it_is(target, rule, texts, offer) if is_named else ())
+        yield from found or (_as_it_is(target, rule, texts, offer) if _is_its_column(target, candidate) else ())
+
+
+def _takes_address(target: Target, candidate: Candidate) -> bool:
+    is_data = not candidate.traits & {"link", "image"}
+    is_named = is_data and any(n.origin in ("label", "key") and target.is_called(n) for n in candidate.names)
+    may_be_link = target.kind is None and (target.concept in LINKED or is_named)
+    return (target.kind == "url" or may_be_link) and ("image" not in candidate.traits or target.concept == "image")
+
+
+def _is_its_column(target: Target, candidate: Candidate) -> bool:
+    """The page names it as the user does, so it is the field whatever kind of values it has."""
+    return not target.wanted.kind and any(
+        target.is_called(name) or (name.origin == "label" and target.likeness(name) > _MOST) for name in candidate.names
+    )
 
 
 def _by_kind(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
@@ -278,34 +289,32 @@ _number_steps = lru_cache(5000)(number_steps)
 def _numbered(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
     """The text's number, and where it has several, each by the word or the currency beside it."""
     text = max(texts[:10], key=lambda each: len(re.findall(_FIGURE, each)))
-    if (
-        not (figures := list(re.finditer(_FIGURE, text)))
-        or len(text) > _LONGEST_LINE
-        or len(figures) > 2 * _MOST_FIGURES
-    ):
+    figures = list(re.finditer(_FIGURE, text))
+    if not 0 < len(figures) <= 2 * _MOST_FIGURES or len(text) > _LONGEST_LINE:
         return
-    whole = next(_number(rule, offer, target), None)
-    if whole:
+    if whole := next(_number(rule, offer, target), None):
         names = _words_beside(texts) if len(figures) == 1 else ()
-        if target.concept == "price" and offer.rule and re.fullmatch(_MONEY, text):
-            # Where nothing in a list is called a price, a bare sum of money says so itself.
-            is_named = any(target.likeness(name) > _MOST for each in offer.candidates for name in each.names)
-            names = names if is_named else (Name("price", "markup"),)
-        yield Conversion(whole, "number", names)
-    if (
-        whole
-        and (target.wanted.unit or _DURATION.fullmatch(text))
-        and len(texts_of(whole, offer)) == len(texts)
-        and len(text) < 25
-    ):
-        return
-    if len(figures) > 1 and target.kind and not target.wanted.kind and target.concept in ("height", "length", "size"):
+        yield Conversion(whole, "number", (Name("price", "markup"),) if _is_the_price(target, text, offer) else names)
+        is_one_measure = (target.wanted.unit or _DURATION.fullmatch(text)) and len(text) < 25
+        if is_one_measure and len(texts_of(whole, offer)) == len(texts):
+            return
+    if len(figures) > 1:
+        yield from _one_figure(target, rule, figures, offer)
+
+
+def _is_the_price(target: Target, text: str, offer: RecordSet) -> bool:
+    """Where nothing in a list is called a price, a bare sum of money says so itself."""
+    is_bare_sum = target.concept == "price" and offer.rule is not None and bool(re.fullmatch(_MONEY, text))
+    return is_bare_sum and not any(target.likeness(name) > _MOST for each in offer.candidates for name in each.names)
+
+
+def _one_figure(target: Target, rule: Rule, figures: list[re.Match[str]], offer: RecordSet) -> Iterator[Conversion]:
+    if target.kind and not target.wanted.kind and target.concept in ("height", "length", "size"):
         yield Conversion(rule, "text")
-    cuts: dict[str, tuple[Name, ...]] = {_FIGURE: ()} if len(figures) > 1 else {}
-    cuts |= {_MONEY: ()} if target.role == "money" and len(figures) > 1 else {}
-    for figure in figures[:_MOST_FIGURES] if len(figures) > 1 else ():
-        after = re.match(r"\s?([^\W\d]+\d?)\b(?! ?[:：])", text[figure.end() :])
-        before = re.search(r"((?:[^\W\d]+ )?[^\W\d]+)[\s:：£$€]*$", text[: figure.start()])
+    cuts: dict[str, tuple[Name, ...]] = dict.fromkeys([_FIGURE, *[_MONEY] * (target.role == "money")], ())
+    for figure in figures[:_MOST_FIGURES]:
+        after = re.match(r"\s?([^\W\d]+\d?)\b(?! ?[:：])", figure.string[figure.end() :])
+        before = re.search(r"((?:[^\W\d]+ )?[^\W\d]+)[\s:：£$€]*$", figure.string[: figure.start()])
         if after and (target.likeness(Name(after[1], "after")) or len(figures) < 3):
             cuts[rf"({_FIGURE})\s?{re.escape(after[1].removesuffix('s'))}"] = (Name(after[1], "after"),)
         if before and target.likeness(name := Name(before[1], "before")):
@@ -333,6 +342,9 @@ def _by_pattern(target: Target, rule: Rule, texts: list[str], offer: RecordSet) 
         pattern = _CLOCK
     elif target.concept == "time" and "end" in target.terms and re.search(_CLOCK + _UNTIL, texts[0]):
         pattern, names = f"{_CLOCK}{_UNTIL}({_TIME})", (Name("end time", "markup"),)
+    elif target.concept in ("phone", "time", "size"):
+        # Its form says as much. A whole page has many figures that only look like one.
+        names = (Name(target.concept, "markup" if offer.rule and target.concept == "phone" else "context"),)
     cut = then(rule, Match(pattern=pattern))
     is_bare = texts_of(cut, offer) == texts
     if target.concept == "time" and not target.words.isascii() and (dates := list(_dated(target, rule, texts, offer))):
@@ -346,6 +358,8 @@ def _by_pattern(target: Target, rule: Rule, texts: list[str], offer: RecordSet) 
             else None
         )
         yield Conversion(figure or cut, "number" if figure else "text", names, is_cut=not is_bare)
+    elif target.concept == "size" and (target.wanted.kind or _share(_AREA, texts) >= _MOST):
+        yield from _numbered(target, rule, texts, offer)
     elif target.concept != "phone" and (target.concept != "size" or re.search(r"\d", texts[0])):
         yield from _as_it_is(target, rule, texts, offer)
 
@@ -423,21 +437,30 @@ def _as_it_is(target: Target, rule: Rule, texts: list[str], offer: RecordSet) ->
         yield Conversion(rule if is_text else then(rule, Join(separator=", ")), "text")
 
 
+def _are_bylines(texts: list[str]) -> bool:
+    """One sentence over a whole list, such as "Sorted by date", is none."""
+    names = [found[1] for text in texts if (found := re.search(_BY, text))]
+    return len(names) == len(texts) and not (len(texts) > 1 == len(set(texts)) and names[0].islower())
+
+
 def _pieces(target: Target, rule: Rule, texts: list[str]) -> Iterator[Conversion]:
     """The text after a label or a "by" that all the values have, and the pieces of a short text that joins several."""
     if max(map(len, texts)) > _LONGEST_LINE * (10 if target.role == "summary" else 1):
         return
     label = LABEL.match(texts[0])
-    label = None if label and target.role == "title" and not target.likeness(Name(label[1], "before")) else label
+    if label and not target.likeness(Name(label[1], "before")) and (target.role == "title" or len(set(texts)) < 2):
+        label = None  # One text does not show whether its opening words are a label.
     if label and len(texts[0]) > label.end() and all(text.startswith(label[0]) for text in texts):
         step = Match(pattern=rf"(?s)\A(?:{re.escape(label[0].strip())}\s*)?(.*)")
         yield Conversion(then(rule, step), "text", (Name(label[1], "before"),))
-    elif target.role == "person" and all(re.search(_BY, text) for text in texts):
+    elif target.role == "person" and _are_bylines(texts):
         yield Conversion(then(rule, Match(pattern=_BY)), "text", (Name("by", "before"),))
     elif target.role == "identifier" and (found := re.fullmatch(r"(\D{2,25}?)[\s#]+[\w.-]*\d[\w./-]*", texts[0])):
         yield Conversion(
             then(rule, Match(pattern=rf"{re.escape(found[1])}[\s#]+(\S+)")), "text", (Name(found[1], "before"),), True
         )
+    if target.role == "identifier" and sum(" " in t and bool(re.search(_CODE, t)) for t in texts) >= len(texts) / 2:
+        yield Conversion(then(rule, Match(pattern=_CODE)), "text", is_cut=True)
     is_joined = (
         target.wanted.without
         or target.role in ("person", "identifier")

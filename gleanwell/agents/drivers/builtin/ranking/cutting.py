@@ -29,32 +29,39 @@ def example_patterns(rule: Rule, shown: list[Value], holders: RecordSet) -> Iter
         if isinstance(value, list):
             yield from (Conversion(then(rule, Split(pattern=each)), "list", is_cut=True) for each in _SEPARATORS)
         elif isinstance(value, int | float):
-            digits = re.sub(r"\D", "", str(value).removesuffix(".0"))
-            figures = (
-                each for each in _FIGURE.finditer(text) if re.sub(r"\D", "", each[0]).rstrip("0") == digits.rstrip("0")
-            )
-            for cut in (
-                then(rule, step)
-                for each in list(figures)[:2]
-                for step in _patterns(text, *each.span(), _FIGURE.pattern)
-            ):
-                steps = number_steps(texts_of(cut, holders) or [""])
-                yield from (Conversion(then(cut, step), "number", is_cut=True) for step in steps)
-        elif re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) and (
-            days := list(mentions(text[:400], page.now, page.language))
-        ):
-            for cut in (then(rule, step) for each in days[1:3] for step in _patterns(text, each.start, each.end, ".+")):
-                dates = date_steps(texts_of(cut, holders) or [""], page.now, language=page.language)
-                yield from (Conversion(then(cut, step), "date", is_cut=True) for step in dates)
-        elif text == (piece := one_line(str(value))):
-            yield Conversion(rule, "text")
-        elif piece and (start := text.find(piece)) >= 0:
+            yield from _numbers(rule, text, value, holders)
+        elif re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) and any(mentions(text[:400], page.now, page.language)):
+            yield from _later_dates(rule, text, holders)
+        else:
+            yield from _pieces(rule, text, shown)
+
+
+def _numbers(rule: Rule, text: str, value: float, holders: RecordSet) -> Iterator[Conversion]:
+    digits = re.sub(r"\D", "", str(value).removesuffix(".0")).rstrip("0")
+    figures = [each for each in _FIGURE.finditer(text) if re.sub(r"\D", "", each[0]).rstrip("0") == digits]
+    for cut in (then(rule, step) for each in figures[:2] for step in _patterns(text, *each.span(), _FIGURE.pattern)):
+        steps = number_steps(texts_of(cut, holders) or [""])
+        yield from (Conversion(then(cut, step), "number", is_cut=True) for step in steps)
+
+
+def _later_dates(rule: Rule, text: str, holders: RecordSet) -> Iterator[Conversion]:
+    """A text's first date needs no pattern."""
+    page = holders.pages[0]
+    days = list(mentions(text[:400], page.now, page.language))[1:3]
+    for cut in (then(rule, step) for each in days for step in _patterns(text, each.start, each.end, ".+")):
+        dates = date_steps(texts_of(cut, holders) or [""], page.now, language=page.language)
+        yield from (Conversion(then(cut, step), "date", is_cut=True) for step in dates)
+
+
+def _pieces(rule: Rule, text: str, shown: list[Value]) -> Iterator[Conversion]:
+    if text == (piece := one_line(str(shown[0]))):
+        yield Conversion(rule, "text")
+    elif piece and (start := text.find(piece)) >= 0:
+        steps = list(_patterns(text, start, start + len(piece), ".+?"))
+        if len(piece) < 60 and re.search(r"\d", piece):
             shapes = sorted({_shape(str(each)) for each in shown}, key=lambda shape: (-len(shape), shape))
-            by_shape = [Match(pattern=rf"(?<!\w)(?:{'|'.join(shapes)})(?!\w)")] * bool(
-                len(piece) < 60 and re.search(r"\d", piece)
-            )
-            for step in (*_patterns(text, start, start + len(piece), ".+?"), *by_shape):
-                yield Conversion(then(rule, step), "text", is_cut=True)
+            steps.append(Match(pattern=rf"(?<!\w)(?:{'|'.join(shapes)})(?!\w)"))
+        yield from (Conversion(then(rule, step), "text", is_cut=True) for step in steps)
 
 
 def _patterns(text: str, start: int, end: int, inner: str) -> Iterator[Match]:
@@ -62,6 +69,8 @@ def _patterns(text: str, start: int, end: int, inner: str) -> Iterator[Match]:
     value, before, after = text[start:end], text[:start], text[end:]
     mark = re.match(r"\s*(?:[^\w\s]|[^\W\d]+)", after)
     ends = ["$"] if not after.strip() else [r"\s*" + re.escape(mark[0].strip()) + "|$"] if mark else []
+    if run := re.match(r"\s*([^\w\s]\s*[^\w\s])", after):
+        ends.insert(0, r"\s*" + re.escape(run[1]) + "|$")  # The value may itself hold a lone comma or dash.
     ends += [r"\s|$"] * (" " not in value and after[:1].isspace())
     lead = re.search(r"(?:[^\W\d]+\W*|[^\w\s]\s*)$", before)
     starts = ["^"] if not before.strip() else [re.escape(lead[0].strip()) + r"\s*"] if lead else []

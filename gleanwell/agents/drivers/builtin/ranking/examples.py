@@ -12,8 +12,8 @@ from gleanwell.agents.candidates.by_value import candidates_showing
 from gleanwell.agents.candidates.candidate import Candidate, RecordSet
 from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, cleaned, conversions
 from gleanwell.agents.drivers.builtin.ranking.cutting import example_patterns, outline
-from gleanwell.agents.drivers.builtin.ranking.features import naming
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers
+from gleanwell.agents.drivers.builtin.ranking.naming import naming
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.matching import same_value
@@ -53,9 +53,15 @@ def shown_in(example: Row, record: Record) -> int:
 
 
 def holders_of(examples: list[Row], members: list[Record]) -> list[Record]:
-    """For each example that some record shows, the first record that shows most of it."""
-    best = [max(members, key=partial(shown_in, example)) for example in examples]
-    return list(dict.fromkeys(r for r, example in zip(best, examples, strict=True) if shown_in(example, r)))
+    """For each example that some record shows, the first record that shows most of it.
+
+    Each stands as often as it shows values, since a long menu may happen to hold a short word or a figure. Answers to
+    separate questions are separate examples, and add up where they are of one record.
+    """
+    shown: dict[Record, Row] = {}
+    for example in examples:
+        shown.setdefault(max(members, key=partial(shown_in, example)), {}).update(example)
+    return [record for record, values in shown.items() for _ in range(shown_in(values, record))]
 
 
 @lru_cache(5000)
@@ -166,9 +172,12 @@ class Examples:
             )
             readings = list(islice((pair for pair in both if gives(pair[1].rule)), 3))
         found = answers(target, offer, readings, [other for other in self.targets.values() if other is not target])
+        # A pattern that happens to fit the examples is no rival to a value that needs none.
+        plain = [each.gaps for each in found if each.features["uncut"] and each.features["variety"]]
         return [
             replace(each, features=each.features | {"like_examples": self._likeness(each, values, offer)})
             for each in found
+            if each.features["uncut"] or all(each.gaps < gaps for gaps in plain)
         ]
 
     def _conversions(

@@ -11,6 +11,7 @@ from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers, cer
 from gleanwell.agents.drivers.builtin.ranking.shortlist import shortlist
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record
 from gleanwell.extraction.sources import element_of
@@ -91,7 +92,9 @@ def select(query: Query, offer: RecordSet, most: int = THOROUGH) -> Selection:
     ranked = {name: _without_strays(found, seen) for name, found in ranked.items()}
     chosen = assigned(ranked, query.shared, query.spare)
     for name, answer in chosen.items():
-        if answer.by != "person" and answer.gaps > (sum(examples.strangers(seen)) if examples else 0):
+        # A person may mean the blanks of their choice, but hardly that an article has no text.
+        may_be_filled = answer.by != "person" or answer.kind == "long_text"
+        if may_be_filled and answer.gaps > (sum(examples.strangers(seen)) if examples else 0):
             chosen[name] = _with_fallbacks(answer, ranked[name], seen)
     return Selection(query, seen, offer, ranked, chosen, examples)
 
@@ -115,12 +118,8 @@ def gathered(query: Query, offer: RecordSet, most: int) -> tuple[RecordSet, Exam
             found[target.name] = examples.answers(target, seen)
         else:
             others = [other for other in query.targets if other is not target and other.name not in query.shared]
-            every = answers(
-                target,
-                seen,
-                converted(target, seen, shortlist(target, seen, most < THOROUGH and offer.rule is not None)),
-                others,
-            )
+            at_a_glance = most < THOROUGH and offer.rule is not None and target.name not in query.guidance.chosen
+            every = answers(target, seen, converted(target, seen, shortlist(target, seen, at_a_glance)), others)
             found[target.name] = [answer for answer in every if not _is_on_every_page(answer, seen, query.came_from)]
     return seen, examples, found
 
@@ -141,13 +140,18 @@ def _without_strays(ranked: list[Answer], offer: RecordSet) -> list[Answer]:
 
 
 def _strays(loose: Answer, strict: Answer, offer: RecordSet) -> bool:
-    """Its further values come from a class of element that the other records have too, beside the field."""
+    """Its further values come from a sort of element that the other records have too, beside the field."""
     places = [element_of(loose.rule.source, record) for record in offer.records]
     both = list(zip(places, strict.values, offer.records, strict=True))
-    extra = {place.get("class") for place, value, _ in both if place is not None and value is None}
-    usual = {place.get("class") for place, value, _ in both if place is not None and value is not None}
-    beside = ({each.get("class") for each in record.element.iter()} for _, value, record in both if value is not None)
+    extra = {_sort_of(place) for place, value, _ in both if place is not None and value is None}
+    usual = {_sort_of(place) for place, value, _ in both if place is not None and value is not None}
+    beside = (set(map(_sort_of, record.element.iter())) for _, value, record in both if value is not None)
     return bool(extra) and None not in extra and extra.isdisjoint(usual) and all(extra <= each for each in beside)
+
+
+def _sort_of(element: Element) -> str | None:
+    """Its class, or the words of a plain link."""
+    return element.get("class") or (text_of(element) if element.tag == "a" else None)
 
 
 def _is_on_every_page(answer: Answer, offer: RecordSet, other: Page | None) -> bool:
@@ -172,7 +176,7 @@ def assigned(ranked: dict[str, list[Answer]], shared: frozenset[str], spare: fro
         if name in spare and any(_is_taken(best, other) for other in chosen.values()):
             continue
         chosen[name] = best
-        for other in () if name in shared else set(left) - shared:
+        for other in () if name in shared else {each for each in left if ranked[each][0].by != "person"} - shared:
             lowered = (replace(a, score=a.score - _TAKEN) if _is_taken(a, best) else a for a in ranked[other])
             ranked[other] = weighed(list(lowered))
     return {name: _marked(name, chosen[name], firsts) for name in ranked if name in chosen}

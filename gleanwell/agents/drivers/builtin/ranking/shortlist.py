@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from gleanwell.agents.candidates.candidate import Candidate, RecordSet, Trait
 from gleanwell.agents.drivers.builtin.ranking.conversions import LINKED
-from gleanwell.agents.drivers.builtin.ranking.features import naming
+from gleanwell.agents.drivers.builtin.ranking.naming import naming
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words import lexicon
 from gleanwell.extraction.dates import mentions
@@ -67,11 +67,15 @@ def _promise(target: Target, candidate: Candidate, offer: RecordSet) -> float:
         promise += 0.3 * bool(looks and looks.search(seen)) + 0.5 * (
             not set(target.terms).isdisjoint(lexicon.terms(seen))
         )
-    promise += 0.5 * bool(traits & _SUITS.get(target.role, set())) + 0.3 * ("page_title" in traits)
+    promise += 0.5 * bool(traits & _SUITS.get("title" if target.names_the_row else target.role, set())) + 0.3 * (
+        "page_title" in traits
+    )
     promise += 0.3 * (
         (len(seen) > _SHORT / 2) == (target.role in ("prose", "summary")) or target.role in ("title", "list")
     )
     promise += 0.1 * any(name.origin == "label" for name in candidate.names) + 0.1 * candidate.sturdiness
-    promise -= 0.15 * len(traits & {"container", "script", "about_site"}) + 0.05 * len(traits & {"part", "trimmed"})
+    promise -= 0.15 * len(traits & {"container", "script", "about_site", "label", "control"}) + 0.05 * len(
+        traits & {"part", "trimmed"}
+    )
     is_near = "unseen" not in traits or offer.rule is not None or "declared" in traits
     return promise + 0.4 * candidate.placement + 0.2 * is_near / (1 + abs(candidate.distance) / 50)

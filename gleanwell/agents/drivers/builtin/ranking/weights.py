@@ -4,36 +4,40 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import compress
 from math import exp, sqrt
 from typing import Any
 
 Features = dict[str, float]
 
 
+def mean(numbers: Sequence[float]) -> float:
+    """Of none, it is 0."""
+    return sum(numbers) / len(numbers) if numbers else 0.0
+
+
 class Scorer:
-    """A feature counts by its value, held within the range that was seen, and by each step that the value is above.
+    """A feature counts by its value, held within the range that was seen.
 
     Its weight is a general one, plus one for each context that holds, such as that the field is a date.
     """
 
     def __init__(self, fitted: Mapping[str, Any]) -> None:
         self._fitted = fitted
-        self._in_context: dict[tuple[bool, ...], list[tuple[str, float | None, float, float, float, float]]] = {}
+        self._in_context: dict[tuple[bool, ...], list[tuple[str, float, float, float, float]]] = {}
 
     def contributions(self, features: Mapping[str, float]) -> Features:
         """What each feature adds to the log odds against "none of these", compared with its usual value."""
         holding = (True, *(features.get(name, 0) > 0 for name in self._fitted["contexts"]))
         if holding not in self._in_context:
             self._in_context[holding] = [
-                (name, step, low, high, usual, sum(w for w, holds in zip(weights, holding, strict=True) if holds))
-                for name, step, low, high, usual, weights in self._fitted["terms"]
+                (name, low, high, usual, sum(compress(weights, holding)))
+                for name, low, high, usual, weights in self._fitted["terms"]
             ]
-        found: Features = {}
-        for name, step, low, high, usual, weight in self._in_context[holding]:
-            value = features.get(name, 0.0)
-            value = min(max(value, low), high) if step is None else value > step
-            found[name] = found.get(name, 0.0) + weight * (value - usual)
-        return found
+        return {
+            name: weight * (min(max(features.get(name, 0.0), low), high) - usual)
+            for name, low, high, usual, weight in self._in_context[holding]
+        }
 
     def score(self, features: Mapping[str, float]) -> float:
         return float(self._fitted["offset"]) + sum(self.contributions(features).values())

@@ -36,42 +36,40 @@ def kind_of(config: Config, name: str, rule: Rule) -> Kind:
     return next((column.kind for column in config.columns if column.name == name), _KIND_OF_STEP.get(last, "text"))
 
 
-class Mended(NamedTuple):
+class Repaired(NamedTuple):
     rules: dict[str, Rule]
     ranked: dict[str, list[Answer]]
     """For each field that was chosen again, its candidates."""
 
 
 @dataclass(frozen=True)
-class Mender:
+class FieldRepairer:
     config: Config
     requirement: Requirement
     guidance: Guidance
     pasts: Mapping[str, Past]
 
-    def fields(self, stage: ReadingStage, offer: RecordSet, faults: list[Fault], anew: bool) -> Mended | None:
+    def fields(self, stage: ReadingStage, offer: RecordSet, faults: list[Fault], anew: bool) -> Repaired | None:
         """`anew`: the records are not those that the rules were made for, so any of them may have stopped working."""
         if not offer.records:
             return None
-        misread = {fault.finding.field for fault in faults if fault.misread}
         # A column and a filter may read one value. What is wrong with one is then wrong with both.
         faulty = [stage.fields.get(fault.finding.field or "") for fault in faults]
         blamed = {name for name, rule in stage.fields.items() if rule in faulty}
-        rules, options, ranked = dict(stage.fields), {}, {}
-        for name, rule in stage.fields.items():
-            if anew or name in blamed:
-                sound = name not in misread and self._is_sound(name, rule, offer, anew)
-                options[name] = self._options(stage, name, offer, sound)
-        for name in sorted(options, key=lambda name: -max((answer.probability for answer in options[name]), default=0)):
-            apart = [other for other, rule in stage.fields.items() if rule.source != stage.fields[name].source]
-            taken = [offer.values(rules[other]) for other in apart if other not in options]
-            free = weighed([answer for answer in options.pop(name) if offer.values(answer.rule) not in taken])
-            if free and not free[0].other_orders and certainty(free[0], free) >= _SURE:
-                rules[name], ranked[name] = free[0].rule, free
-            elif name in blamed or not self._is_sound(name, rules[name], offer, anew):
-                return None
-        new = [name for name, rule in rules.items() if anew or rule != stage.fields[name]]
-        return Mended(rules, ranked) if all(self._is_filled(name, rules[name], offer) for name in new) else None
+        misread = {fault.finding.field for fault in faults if fault.misread}
+        options = {
+            name: self._options(stage, name, offer, name not in misread and self._is_sound(name, rule, offer, anew))
+            for name, rule in stage.fields.items()
+            if anew or name in blamed
+        }
+        repaired = _surest_first(stage.fields, options, offer)
+        unrepaired = options.keys() - repaired.ranked.keys()
+        if any(name in blamed or not self._is_sound(name, stage.fields[name], offer, anew) for name in unrepaired):
+            return None
+        return repaired if self._are_filled(repaired.rules, {} if anew else stage.fields, offer) else None
+
+    def _are_filled(self, rules: dict[str, Rule], old: dict[str, Rule], offer: RecordSet) -> bool:
+        return all(rule == old.get(name) or self._is_filled(name, rule, offer) for name, rule in rules.items())
 
     def worth(self, offer: RecordSet, fields: dict[str, Rule]) -> float:
         """The number of different things that the records show, less a price for each that lacks a needed value.
@@ -110,13 +108,13 @@ class Mender:
         if not lost:
             return []
         part = mined(offer.rule, spread(lost, _RECORDS))
-        targets = {other: self._aim(other, rule) for other, rule in stage.fields.items()}
+        targets = {other: self._target(other, rule) for other, rule in stage.fields.items()}
         known = self._known_rows(list(stage.fields))
         examples = Examples(known, list(targets.values()), part, in_full=True) if known else None
         answers = self.guidance.steer(targets[name], part, sources_for(targets[name], part, examples, past))
         return [both for answer in answers if (both := _beside(old, answer, offer))] if sound else answers
 
-    def _aim(self, name: str, rule: Rule) -> Target:
+    def _target(self, name: str, rule: Rule) -> Target:
         kind = kind_of(self.config, name, rule)
         words = "link" if kind == "url" else getattr(rule.source, "header", name.replace("_", " "))
         wanted = next((each for each in self.requirement.fields if each.name == name), Wanted(name=name, words=words))
@@ -126,6 +124,19 @@ class Mender:
         columns = {name: self.pasts[name].values for name in names if name in self.pasts}
         rows = [dict(zip(columns, values, strict=False)) for values in zip(*columns.values(), strict=False)]
         return [{name: value for name, value in row.items() if value is not None} for row in rows[:_KNOWN_ROWS]]
+
+
+def _surest_first(old: dict[str, Rule], options: dict[str, list[Answer]], offer: RecordSet) -> Repaired:
+    """Gives each field its likeliest option that no other field has taken, where that is sure enough."""
+    repaired, left = Repaired(dict(old), {}), set(options)
+    for name in sorted(options, key=lambda name: -max((answer.probability for answer in options[name]), default=0)):
+        settled = [other for other, rule in old.items() if rule.source != old[name].source and other not in left]
+        taken = [offer.values(repaired.rules[other]) for other in settled]
+        free = weighed([answer for answer in options[name] if offer.values(answer.rule) not in taken])
+        left.remove(name)
+        if free and not free[0].other_orders and certainty(free[0], free) >= _SURE:
+            repaired.rules[name], repaired.ranked[name] = free[0].rule, free
+    return repaired
 
 
 def _beside(old: Rule, answer: Answer, offer: RecordSet) -> Answer | None:

@@ -1,4 +1,4 @@
-"""Mends one stage of a config, on the pages that its failed run read."""
+"""Repairs one stage of a config, on the pages that its failed run read."""
 
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.totals import total_rule
@@ -7,7 +7,7 @@ from gleanwell.agents.drivers.builtin.planning.assembling import with_needed_hea
 from gleanwell.agents.drivers.builtin.planning.entries import Entry
 from gleanwell.agents.drivers.builtin.planning.paging import Pager as PagerChoice
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
-from gleanwell.agents.drivers.builtin.repair.fields import Mender
+from gleanwell.agents.drivers.builtin.repair.fields import FieldRepairer
 from gleanwell.agents.drivers.builtin.repair.records import other_sets
 from gleanwell.agents.repair.feedback import Fault
 from gleanwell.agents.tools.probe import Probe
@@ -22,30 +22,30 @@ from gleanwell.schemas.rules import FileRecords, Records, Rule, TableRecords
 Ranked = dict[str, list[Answer]]
 
 
-def mend_reading(
-    mender: Mender, stage: ReadingStage, faults: list[Fault], pages: list[Page]
+def repair_reading(
+    repairer: FieldRepairer, stage: ReadingStage, faults: list[Fault], pages: list[Page]
 ) -> tuple[ReadingStage, Ranked] | None:
     """The stage with other rules for its fields or records, or None where none help."""
     rule: Records | None = getattr(stage, "records", None)
     of_records = [fault for fault in faults if fault.slot == "records"]
     if all(fault.may_be_fields for fault in of_records):
-        mended = mender.fields(stage, RecordSet(rule, records_of(pages, rule), []), faults, anew=bool(of_records))
-        if mended and mended.rules != stage.fields:
-            return stage.model_copy(update={"fields": mended.rules}), mended.ranked
+        repaired = repairer.fields(stage, RecordSet(rule, records_of(pages, rule), []), faults, anew=bool(of_records))
+        if repaired and repaired.rules != stage.fields:
+            return stage.model_copy(update={"fields": repaired.rules}), repaired.ranked
     if rule is None or not of_records:
         return None
     suspects, best, most = {fault.finding.page for fault in faults}, None, 0.0
     ordered = sorted(pages, key=lambda page: page.url not in suspects)
     for offer in other_sets(ordered, rule, any(fault.too_few for fault in faults)):
-        is_promising = len(offer.records) >= int(most) and mender.guidance.allows(offer)
-        mended = mender.fields(stage, offer, faults, anew=True) if is_promising else None
-        if mended and (worth := mender.worth(offer, mended.rules)) > most:
+        is_promising = len(offer.records) >= int(most) and repairer.guidance.allows(offer)
+        repaired = repairer.fields(stage, offer, faults, anew=True) if is_promising else None
+        if repaired and (worth := repairer.worth(offer, repaired.rules)) > most:
             in_order = offer.over(records_of(pages, offer.rule))
-            best, most = (_with_records(stage, in_order, mended.rules), mended.ranked), worth
+            best, most = (_with_records(stage, in_order, repaired.rules), repaired.ranked), worth
     return best
 
 
-def mend_paging(
+def repair_paging(
     probe: Probe, guidance: Guidance, stage: ReadingStage, faults: list[Fault], first: tuple[Request, Page]
 ) -> tuple[ReadingStage, Ranked] | None:
     """The stage with another paginator. A finding's example is the text of a link that leads where the old one did."""

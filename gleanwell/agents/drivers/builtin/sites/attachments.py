@@ -48,6 +48,11 @@ def by_attachment(job: Job, start: Page) -> Proposal | None:
         above = job.on([start], [*others, Wanted(name=LINK, words="link", kind="url")], remarks=remarks)
     except Refusal:
         return None
+    return _below(job, start, above, said, inside)
+
+
+def _below(job: Job, start: Page, above: Proposal, said: re.Match[str], inside: list[Wanted]) -> Proposal | None:
+    """The plan for the other fields, with the attachment that is named after it."""
     stages = list(above.config.stages)
     listing = stages[0]
     if not isinstance(listing, Pager) or LINK not in listing.fields:

@@ -26,20 +26,24 @@ def with_branches(job: Job, start: Page, proposal: Proposal, is_asked: bool) -> 
     stage = proposal.config.stages[0]
     if not isinstance(stage, ListStage) or stage.urls != job.requirement.urls or start.format != "html":
         return proposal
-    own = {
-        anchor for record in records_of([start], stage.records) for part in record.extent for anchor in part.iter("a")
-    }
-    groups = [group for group in groups_on(start) if own.isdisjoint(group.anchors) and len(group.links) > 1]
-    groups = [
-        group for group in groups if (group.is_index and not _names_an_entry(start)) or (is_asked and group.is_below)
-    ]
-    known = _identities(stage, start)
+    groups = _further_lists(start, stage, is_asked)
+    known = _identities(stage, start) if groups else set()
     for group in groups[:_GROUPS]:
         pages = job.sample(group.urls, _SAMPLED) if group.selector else []
         found = [_identities(stage, page) for page in pages]
         if any(rows - known for rows in found) and (is_asked or not _is_only_a_view(stage, group, known, found)):
             return over_branches(job, start, group, pages, proposal)
     return proposal
+
+
+def _further_lists(start: Page, stage: ListStage, is_asked: bool) -> list[Group]:
+    own = {
+        anchor for record in records_of([start], stage.records) for part in record.extent for anchor in part.iter("a")
+    }
+    groups = [group for group in groups_on(start) if own.isdisjoint(group.anchors) and len(group.links) > 1]
+    return [
+        group for group in groups if (group.is_index and not _names_an_entry(start)) or (is_asked and group.is_below)
+    ]
 
 
 def over_branches(job: Job, start: Page, group: Group, pages: list[Page], fallback: Proposal) -> Proposal:

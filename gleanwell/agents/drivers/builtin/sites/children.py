@@ -1,7 +1,7 @@
 """One row for each child, with its parent's fields: a tender's lots, a product's reviews or variants."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,8 +19,10 @@ from gleanwell.agents.instantiation.pinning import pinned
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
-from gleanwell.extraction.records import records_of
+from gleanwell.extraction.records import Record, records_of
 from gleanwell.extraction.selecting import xpath
+from gleanwell.extraction.sources import element_of
+from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import ApiStage, Column, DetailStage, ListStage, Pager
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.requirement import Wanted
@@ -59,9 +61,11 @@ def by_children(job: Job, start: Page) -> Proposal | None:
     return _on_linked_pages(job, start, noun) if start.format == "html" else None
 
 
-def _chosen(job: Job, offer: RecordSet, fields: list[Wanted]) -> Selection:
+def _chosen(job: Job, offer: RecordSet, fields: list[Wanted], shown: Sequence[Row] = ()) -> Selection:
+    names = {wanted.name for wanted in fields}
+    rows = [part for row in shown if (part := {name: row[name] for name in names & row.keys()})]
     asked = job.requirement.model_copy(update={"fields": fields, "constraints": [], "subject_dates": None})
-    return select(first_query(asked, [], offer.pages[0])[0], offer)
+    return select(first_query(asked, rows, offer.pages[0])[0], offer)
 
 
 def _split(
@@ -87,13 +91,12 @@ def _parent_words(job: Job, noun: frozenset[str], place: str) -> frozenset[str]:
 
 
 def _nested(job: Job, start: Page, noun: frozenset[str]) -> Proposal | None:
-    paths = {each.rule.path: each for each in many_from([start]) if isinstance(each.rule, JsonRecords)}
-    nested = [path for path in paths if "[]." in path and words_in(path.rpartition("[].")[2]) & noun]
-    if not nested:
+    path, children = next(_nested_sets(start, noun, job.shown), ("", None))
+    if children is None:
         return None
-    outer, _, inner = nested[0].rpartition("[].")
-    own, inherited = _split(job, paths[nested[0]], noun, _parent_words(job, noun, outer))
-    selection = _chosen(job, paths[nested[0]], own)
+    outer, _, inner = path.rpartition("[].")
+    own, inherited = _split(job, children, noun, _parent_words(job, noun, outer))
+    selection = _chosen(job, children, own, job.shown)
     if selection.missing:
         raise questions.not_found(selection, selection.missing)
     questions.check([PlannedStage("api", "", Slots(), selection, selection.chosen)])
@@ -118,6 +121,20 @@ def _nested(job: Job, start: Page, noun: frozenset[str]) -> Proposal | None:
     return with_key(with_columns(proposal, job, columns), key)
 
 
+def _nested_sets(start: Page, noun: frozenset[str], shown: Sequence[Row]) -> Iterator[tuple[str, RecordSet]]:
+    """The arrays inside records that have the children's name, and then those that have the values shown."""
+    paths = {each.rule.path: each for each in many_from([start]) if isinstance(each.rule, JsonRecords)}
+    inner = [(path, offer) for path, offer in paths.items() if "[]." in path]
+    yield from ((path, offer) for path, offer in inner if words_in(path.rpartition("[].")[2]) & noun)
+    yield from ((path, offer) for path, offer in inner if _holds(offer, shown))
+
+
+def _holds(offer: RecordSet, rows: Sequence[Row]) -> bool:
+    """Most of the rows have a text that stands in one of these records."""
+    texts = {v for each in offer.records if isinstance(each.data, dict) for v in each.data.values() if type(v) is str}
+    return 2 * sum(any(type(value) is str and value in texts for value in row.values()) for row in rows) > len(rows)
+
+
 def _on_linked_pages(job: Job, start: Page, noun: frozenset[str]) -> Proposal | None:
     lists = sorted(many_from([start]), key=lambda offer: -offer.prominence)[:2]
     if not lists or (_is_named(lists[0], noun) and not _is_counted(lists[0], noun)):
@@ -128,25 +145,44 @@ def _on_linked_pages(job: Job, start: Page, noun: frozenset[str]) -> Proposal | 
         pages = sorted((page for page in pages if page.format == "html"), key=lambda page: -len(page.document.body))
         offers = [offer for offer in many_from(pages) if _is_named(offer, noun)] if pages else []
         if link and offers:
-            children = max(offers, key=lambda offer: offer.prominence)
+            children = max(offers, key=lambda offer: (_fields_in(job, offer), offer.prominence))
             return _chain(job, start, children, pages, noun)
     return None
 
 
+def _fields_in(job: Job, offer: RecordSet) -> int:
+    """How many of the fields its records name themselves. A table's single cells may well be more prominent."""
+    chosen = _chosen(job, offer, job.requirement.fields).chosen
+    return sum(bool(answer.features["own"] and answer.features["name"] > 0.5) for answer in chosen.values())
+
+
 def _chain(job: Job, start: Page, children: RecordSet, pages: list[Page], noun: frozenset[str]) -> Proposal | None:
     own, inherited = _split(job, children, noun, _parent_words(job, noun, ""))
+    found = {wanted.name: part for wanted in inherited if (part := _on_own_page(job, pages, wanted))}
+    # What the page shows only inside a child is that child's, however doubtful the first look at the children was.
+    own += [each for each in inherited if each.name in found and _is_in_child(found[each.name], children)]
+    inherited = [each for each in inherited if each not in own]
     proposal = job.on(children.pages, own, many=True, opens=False, pages=None)
     stage = proposal.config.stages[0]
     if not isinstance(stage, ListStage):
         return None
-    on_page = _on_own_page(job, pages, inherited, stage)
+    on_page = [found[each.name] for each in inherited if each.name in found]
+    on_page = [part for part in on_page if not _repeats_children(part, pages, stage)]
+    return _below_parents(job, start, proposal, own, inherited, on_page)
+
+
+def _below_parents(
+    job: Job, start: Page, proposal: Proposal, own: list[Wanted], inherited: list[Wanted], on_page: list[Proposal]
+) -> Proposal | None:
+    """The children's plan behind the list of their parents, which gives what the parents' own pages do not."""
     of_page = {name: _of_page(rule) for part in on_page for name, rule in rules_of(part.config).items()}
     on_list = [each for each in inherited if each.name not in of_page]
     above = job.on(
         [start], [*on_list, _LINK], many=True, opens=False, constraints=[], rows=None, remarks=[], subject=""
     )
     parents = above.config.stages[-1]
-    if not isinstance(parents, Pager):
+    stage = proposal.config.stages[0]
+    if not (isinstance(parents, Pager) and isinstance(stage, ListStage)):
         return None
     # A child's own link must not take the place of its parent's in the key.
     fields = {name: rule for name, rule in stage.fields.items() if name != LINK} | of_page
@@ -156,23 +192,27 @@ def _chain(job: Job, start: Page, children: RecordSet, pages: list[Page], noun: 
     return with_key(with_columns(preceded_by(way, "it lists the parents", proposal), job, [], above, *on_page), key)
 
 
-def _on_own_page(job: Job, pages: list[Page], fields: list[Wanted], children: ListStage) -> list[Proposal]:
-    """A plan for each of the parent's fields that its page has, outside its children."""
-    found = []
-    inside = {
-        str(read(rule, record).value)
-        for record in records_of(pages, children.records)
-        for rule in children.fields.values()
-    }
-    for wanted in fields:
-        with suppress(Refusal):
-            part = job.on(pages, [wanted], many=False, opens=False, constraints=[], remarks=[], pages=None)
-            stage = part.config.stages[0]
-            if isinstance(stage, DetailStage) and not inside.issuperset(
-                str(read(stage.fields[wanted.name], r).value) for r in records_of(pages, None)
-            ):
-                found.append(part)
-    return found
+def _on_own_page(job: Job, pages: list[Page], wanted: Wanted) -> Proposal | None:
+    """A plan that reads this one field from the parent's page."""
+    with suppress(Refusal):
+        part = job.on(pages, [wanted], many=False, opens=False, constraints=[], remarks=[], pages=None)
+        return part if isinstance(part.config.stages[0], DetailStage) else None
+    return None
+
+
+def _is_in_child(part: Proposal, children: RecordSet) -> bool:
+    members = {element for record in children.records for element in record.extent}
+    rules = rules_of(part.config).values()
+    found = [element_of(rule.source, page) for rule in rules for page in records_of(children.pages, None)]
+    return any(each is not None and not members.isdisjoint((each, *each.iterancestors())) for each in found)
+
+
+def _repeats_children(part: Proposal, pages: list[Page], children: ListStage) -> bool:
+    def values(rules: Iterable[Rule], found: list[Record]) -> set[str]:
+        return {str(read(rule, record).value) for rule in rules for record in found}
+
+    theirs = values(children.fields.values(), records_of(pages, children.records))
+    return values(rules_of(part.config).values(), records_of(pages, None)) <= theirs
 
 
 def _of_page(rule: Rule) -> Rule:

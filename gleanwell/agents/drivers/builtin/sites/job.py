@@ -12,6 +12,7 @@ from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.requirement.addresses import without_urls
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
+from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Column, Stage
 from gleanwell.schemas.paging import Paginator
 from gleanwell.schemas.requirement import Clause, Requirement, Wanted
@@ -29,6 +30,8 @@ class Job:
     """Plans one list and the pages behind it. Raises a Refusal where it cannot."""
     troubled: Sequence[str] = ()
     """Pages on which earlier attempts went wrong."""
+    shown: Sequence[Row] = ()
+    """The user's examples and, in a repair, rows that were right. `plan_list` has them already."""
 
     @property
     def text(self) -> str:

@@ -46,7 +46,7 @@ def with_paging(job: Job, start: Page, proposal: Proposal) -> Proposal:
         return proposal
     if first.urls != job.requirement.urls or job.requirement.pages == 1:
         return proposal
-    if paginator := first.paginator or next(_by_last_id(job, start, first.records), None):
+    if paginator := first.paginator or next(by_last_id(job, start, first.records), None):
         return restarted(
             proposal,
             "it says in each reply whether it has more",
@@ -57,7 +57,7 @@ def with_paging(job: Job, start: Page, proposal: Proposal) -> Proposal:
     return proposal
 
 
-def _by_last_id(job: Job, start: Page, rule: JsonRecords) -> Iterator[Cursor]:
+def by_last_id(job: Job, start: Page, rule: JsonRecords) -> Iterator[Cursor]:
     """A parameter is right if the reply to it has records, and none that the first had."""
     known = [record.data for record in records(start, rule)]
     last = known[-1] if known and isinstance(known[-1], dict) else {}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from urllib.parse import urlsplit
 
 from gleanwell.agents.candidates.layout import layout_of
@@ -17,6 +18,7 @@ from gleanwell.extraction.text import text_of
 
 # Links are bare, and no records with values of their own, if they are this share of the text around them.
 _BARE = 0.6
+_MOST_STRAYS = 2
 _PLAIN = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
 _SAFE_HREF = re.compile(r"[\w/.?=&:%-]*", re.ASCII)
 _INDEX_ENTRY = re.compile(
@@ -62,7 +64,16 @@ class Group:
     @cached_property
     def selector(self) -> str | None:
         """The plainest that finds these addresses and no other."""
-        return next((each for each in self._selectors() if targets(self.page, each).keys() == self.links.keys()), None)
+        options = chain(self._selectors(), filter(None, map(self._without_strays, self._selectors())))
+        return next((each for each in options if targets(self.page, each).keys() == self.links.keys()), None)
+
+    def _without_strays(self, selector: str) -> str | None:
+        """Beside an index, a link such as "All on one page" may differ from its entries only in its address."""
+        found = select(self.page.html, selector)
+        strays = {href for a in found if self.page.absolute(href := a.get("href", "")) not in self.links}
+        if not 0 < len(strays) <= _MOST_STRAYS or not all(map(_SAFE_HREF.fullmatch, strays)):
+            return None
+        return selector + "".join(f":not([href='{href}'])" for href in sorted(strays))
 
     def _selectors(self) -> Iterator[str]:
         prefix = re.sub(r"[^/=]*$", "", shared_start([anchor.get("href", "") for anchor in self.anchors]))

@@ -14,10 +14,12 @@ from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, resta
 from gleanwell.agents.drivers.builtin.sites.last_id import more_flag, with_paging
 from gleanwell.agents.drivers.builtin.sites.levels import by_levels
 from gleanwell.agents.drivers.builtin.sites.ranges import by_pattern
+from gleanwell.agents.drivers.builtin.sites.round_replies import past_round_reply
 from gleanwell.agents.drivers.builtin.sites.signs import with_signs
 from gleanwell.agents.drivers.builtin.sites.sitemaps import by_sitemap
 from gleanwell.agents.drivers.builtin.sites.sources import MOST_SOURCES, by_sources, suits_all
 from gleanwell.agents.drivers.builtin.sites.tags import among_all_tags
+from gleanwell.agents.drivers.builtin.sites.tidying import with_tidying
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.questions import Unsettled
@@ -37,7 +39,7 @@ _ALL_BRANCHES = re.compile(
 
 def plan_site(job: Job) -> Proposal:
     """Raises the refusal of the plain reading where no other shape fits, since that is what the user had in mind."""
-    return among_all_tags(job, with_signs(job, _shaped))
+    return among_all_tags(job, with_tidying(job, lambda plain: with_signs(plain, _shaped)))
 
 
 def _shaped(job: Job) -> Proposal:
@@ -54,7 +56,9 @@ def _shaped(job: Job) -> Proposal:
             return proposal
     if start.format == "html":
         return _of_pages(job, start)
-    return _of_api(job, start) if more_flag(start) else job.plan_list(asked)
+    if more_flag(start):
+        return _of_api(job, start)
+    return past_round_reply(job, start, job.plan_list(asked))
 
 
 def _of_several(job: Job) -> Proposal:
@@ -95,11 +99,17 @@ def _of_pages(job: Job, start: Page) -> Proposal:
         if proposal := _elsewhere(job, start, nouns, is_limited):
             return accounted_for(proposal, said[0], "scope") if said else proposal
         raise unsettled from None
-    proposal = plain if is_limited else with_branches(job, start, plain, is_asked)
-    if proposal is plain and is_asked and not is_limited:
-        with suppress(Unsettled):
-            proposal = by_levels(job, start, nouns or words_in("category")) or plain
+    proposal = plain if is_limited else _widened(job, start, plain, nouns, is_asked)
     return accounted_for(proposal, said[0], "scope") if said and proposal is not plain else proposal
+
+
+def _widened(job: Job, start: Page, plain: Proposal, nouns: frozenset[str], is_asked: bool) -> Proposal:
+    """The page has rows of its own, and may link to more."""
+    proposal = with_branches(job, start, plain, is_asked)
+    if proposal is plain and is_asked:
+        with suppress(Unsettled):
+            return by_levels(job, start, nouns or words_in("category")) or plain
+    return proposal
 
 
 def _are_the_rows(job: Job, said: re.Match[str]) -> bool:

@@ -9,9 +9,10 @@ from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for
 from gleanwell.agents.drivers.builtin.words.lexicon import kind_of
 from gleanwell.agents.instantiation.pinning import pinned
 from gleanwell.agents.instantiation.proposal import Proposal
+from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record, records_of
-from gleanwell.schemas.config import Pager
+from gleanwell.schemas.config import Config, Pager
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.rules import Rule, Sign, ToNumber
 
@@ -37,32 +38,38 @@ def with_signs(job: Job, plan: Callable[[Job], Proposal]) -> Proposal:
     pages = job.probe.pages(stage.urls[:3])
     found = records_of(pages, stage.records)
     amounts = [each.name for each in proposal.requirement.fields if (each.kind or kind_of(each.words)) == "number"]
+    signed = _signed_rules(stage, amounts, found, debits)
+    values = (read(stage.fields[name], record).value for name in amounts if name in stage.fields for record in found)
+    if not signed and not any(isinstance(value, int | float) and value < 0 for value in values):
+        raise Refusal(
+            f"Found nothing on the page that marks the rows for “{said[0]}”.", "Give the rule a `sign` by hand."
+        )
+    return accounted_for(replace(proposal, config=_with_rules(proposal.config, stage, signed, pages)), said[0], "sign")
+
+
+def _signed_rules(stage: Pager, amounts: list[str], found: list[Record], debits: bool) -> dict[str, Rule]:
     signed = {}
     for name in (name for name in amounts if name in stage.fields):
         rule = _by_suffix(stage.fields[name], found, debits)
         is_a_balance = "balance" in name
         if rule := rule or (None if is_a_balance else _by_marker(stage.fields[name], stage, found, debits)):
             signed[name] = rule
-    values = (read(stage.fields[name], record).value for name in amounts if name in stage.fields for record in found)
-    if not signed and not any(isinstance(value, int | float) and value < 0 for value in values):
-        raise Refusal(
-            f"Found nothing on the page that marks the rows for “{said[0]}”.", "Give the rule a `sign` by hand."
-        )
+    return signed
+
+
+def _with_rules(config: Config, stage: Pager, signed: dict[str, Rule], pages: list[Page]) -> Config:
     first = pinned(
-        proposal.config.model_copy(update={"stages": [stage.model_copy(update={"fields": stage.fields | signed})]}),
+        config.model_copy(update={"stages": [stage.model_copy(update={"fields": stage.fields | signed})]}),
         [pages],
     ).stages[0]
-    columns = [
-        each.model_copy(update={"kind": "number"}) if each.name in signed else each for each in proposal.config.columns
-    ]
-    config = proposal.config.model_copy(
+    columns = [each.model_copy(update={"kind": "number"}) if each.name in signed else each for each in config.columns]
+    return config.model_copy(
         update={
-            "stages": [first, *proposal.config.stages[1:]],
+            "stages": [first, *config.stages[1:]],
             "columns": columns,
-            "key": [name for name in proposal.config.key if name not in signed] or proposal.config.key,
+            "key": [name for name in config.key if name not in signed] or config.key,
         }
     )
-    return accounted_for(replace(proposal, config=config), said[0], "sign")
 
 
 def _by_suffix(rule: Rule, found: list[Record], debits: bool) -> Rule | None:

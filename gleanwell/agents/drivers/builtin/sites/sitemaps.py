@@ -25,10 +25,14 @@ _TAXONOMY = re.compile(r"(?i)(?<![a-z])(?:cat|category|categories|tags?|taxonom\
 def by_sitemap(job: Job, start: Page) -> Proposal | None:
     """None where the description names no kind of page that the sitemap tells apart."""
     asked = job.requirement
-    if start.format != "xml" or start.xml.tag not in ("sitemapindex", "urlset"):
+    is_sitemap = start.format == "xml" and start.xml.tag in ("sitemapindex", "urlset")
+    if not is_sitemap or all(_OWN_FIELDS.search(wanted.words) for wanted in asked.fields):
         return None
-    if all(_OWN_FIELDS.search(wanted.words) for wanted in asked.fields):
-        return None
+    return _through_sitemap(job, start)
+
+
+def _through_sitemap(job: Job, start: Page) -> Proposal | None:
+    asked = job.requirement
     kind = words_in(asked.subject or " ".join(re.findall(r"(\w+) (?:pages|urls)\b", job.text))) - _IDLE
     maps = _locations(start, _OF_INDEX)
     branches, maps = _narrowed_index(maps, kind) if maps else (None, [])
@@ -39,24 +43,10 @@ def by_sitemap(job: Job, start: Page) -> Proposal | None:
     pages = job.sample([url for url in urls if not folder or _is_inside(url, folder)], _SAMPLED)
     if not pages:
         return None
-    keep: list[Filter] = []
-    if folder:
-        keep.append(HasText(field="page_link", any_of=[folder]))
     # The front page of a shop or a blog is often listed first among its items.
-    if fronts := _fronts(urls, folder):
-        keep.append(HasText(field="page_link", any_of=fronts, whole=True, negate=True))
-        pages = [page for page in pages if page.url not in fronts]
-    has_dates = any(xpath(part.xml, "/urlset/url/lastmod") for part in parts)
-    fields = {"page_link": Rule(source=XPath(path="loc"), steps=[ToUrl()])}
-    stage = ListStage(
-        urls=asked.urls,
-        records=XmlRecords(path="/urlset/url"),
-        branches=Rule(source=XPath(path=branches, many=True)) if branches else None,
-        fields=fields | ({"page_modified": Rule(source=XPath(path="lastmod"))} if has_dates else {}),
-        keep=keep,
-        follow="page_link",
-        modified="page_modified" if has_dates else None,
-    )
+    fronts = _fronts(urls, folder)
+    pages = [page for page in pages if page.url not in fronts]
+    stage = _stage(asked.urls, parts, branches, folder, fronts)
     # The word would send the planner from these pages back to the sitemap.
     for word in set(re.findall(r"(?i)site ?maps?|站点地图", job.text)):
         job = job.without(word)
@@ -103,3 +93,22 @@ def _fronts(urls: list[str], folder: str | None) -> list[str]:
     first = [url for url in urls[:3] if url in paths] + [url for url in paths if folder and url.endswith(folder)]
     below = {url: sum(other.startswith(paths[url].rstrip("/") + "/") for other in paths.values()) for url in first}
     return sorted(url for url, count in below.items() if count > max(len(paths) / 2, 1))
+
+
+def _stage(
+    urls: list[str], parts: list[Page], branches: str | None, folder: str | None, fronts: list[str]
+) -> ListStage:
+    keep: list[Filter] = [HasText(field="page_link", any_of=[folder])] if folder else []
+    if fronts:
+        keep.append(HasText(field="page_link", any_of=fronts, whole=True, negate=True))
+    has_dates = any(xpath(part.xml, "/urlset/url/lastmod") for part in parts)
+    fields = {"page_link": Rule(source=XPath(path="loc"), steps=[ToUrl()])}
+    return ListStage(
+        urls=urls,
+        records=XmlRecords(path="/urlset/url"),
+        branches=Rule(source=XPath(path=branches, many=True)) if branches else None,
+        fields=fields | ({"page_modified": Rule(source=XPath(path="lastmod"))} if has_dates else {}),
+        keep=keep,
+        follow="page_link",
+        modified="page_modified" if has_dates else None,
+    )

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, field_spans, with_commas
 from gleanwell.agents.drivers.builtin.words.lexicon import (
     head,
-    is_concept,
     is_identifier,
     is_known,
     kind_of,
@@ -18,7 +17,9 @@ from gleanwell.agents.drivers.builtin.words.lexicon import (
     things,
 )
 from gleanwell.agents.drivers.builtin.words.meanings import MEANINGS, count_of
+from gleanwell.agents.drivers.builtin.words.one_page import means_one_page
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, in_english, notes, phrases
+from gleanwell.agents.drivers.builtin.words.tagger import tagged
 from gleanwell.agents.requirement.addresses import without_urls
 from gleanwell.agents.requirement.schedules import find_schedule
 from gleanwell.agents.requirement.secrets import find_secrets
@@ -28,7 +29,7 @@ from gleanwell.schemas.requirement import Choice, Clause, Remark, Requirement, W
 _BRACKETS = re.compile(r"\s*[（(]([^()（）]*)[）)]")
 _BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
 _CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（）]")
-_SEMICOLONS = re.compile(r"(?:\b\w+(?: \w+){0,3}; ){2,}")
+_SEMICOLONS = re.compile(r"(?:\b\w+(?: [\w()]+){0,3}; ){2,}")
 _PADDED = r"how many it |\w+ of (?:each|its) |\w+ it(?: is|.s) "
 _FIRST_NOTE = 0xE000
 # With one of these among the fields, the rows have their name.
@@ -44,27 +45,66 @@ def column_name(words: str) -> str:
 
 def describe(description: str, urls: list[str]) -> Requirement:
     """What is neither a known phrase nor a field is kept as a remark, which has to be placed against the page."""
-    requirement = Requirement(description=description, urls=urls)
-    text = in_english(grammar("pointer").sub("", _BULLET.sub(", ", without_urls(description))))
-    text = grammar("asking").sub(
-        lambda found: "get " * (not re.search(r"(?:,|and|\w)\s*$", found.string[: found.start()])), text
+    whole = plain(description)
+    text, requirement, blanks, noted = without_phrases(description, urls)
+    found = tagged(text)
+    is_settled = requirement.pages or any(clause.role == "all pages" for clause in requirement.clauses)
+    if not is_settled and means_one_page(whole, bool(found.paging)):
+        text, requirement = _as_one_page(text, found.paging, requirement)
+    spans = sorted([*found.fields, *found.perhaps_fields])
+    spoken = [*requirement.constraints, requirement.subject_dates]
+    years = [year for each in spoken if isinstance(each, DateRange) and (year := each.year)]
+    fields, unread = _fields(text, spans, noted, blanks, years)
+    sure = {each.name for each in _fields(text, found.fields, noted, blanks, years)[0]}
+    fields = [each.model_copy(update={"implied": bool(sure) and each.name not in sure}) for each in fields]
+    remarks = _remarks(_outside(text, found.fields, noted)) + [remark for note in unread for remark in _remarks(note)]
+    requirement, remarks = _weighed(remarks, requirement)
+    subject = grammar("subject").search(whole)
+    listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
+    return requirement.model_copy(
+        update={
+            "fields": _implied(whole, fields) + fields,
+            "subject": groups(subject)["subject"] if subject else "",
+            "many": _many(simplified(_without_fields(whole, fields)), requirement),
+            "remarks": remarks,
+            "clauses": listed + requirement.clauses,
+        }
     )
-    text = text.replace(" | ", ", ")
-    text = _SEMICOLONS.sub(lambda found: found[0].replace(";", ","), " ".join(re.split(r"[ \t]+", text)))
-    whole = text = text.replace(" - ", " — ")
-    text = grammar("conditions").sub(lambda found: "only " if found[0].isascii() else "只要", text)
-    for secret in sorted(find_secrets(text, urls[0]), key=lambda each: -each.start):
+
+
+def without_phrases(description: str, urls: list[str]) -> tuple[str, Requirement, list[str], list[str]]:
+    """The text that the tagger reads, what the phrases have said, the fields that may be blank, and the notes."""
+    text = grammar("conditions").sub(lambda found: "only " if found[0].isascii() else "只要", plain(description))
+    text, requirement = _take_secrets_and_schedule(text, Requirement(description=description, urls=urls))
+    text, requirement, blanks = _take_phrases(text, requirement)
+    text, noted = _take_notes(text if "," in text else with_commas(text))
+    return text, requirement, blanks, noted
+
+
+def plain(description: str) -> str:
+    """In English or Chinese, with ⌂ for each address, "get" for every way to ask, and commas between the fields."""
+    text = in_english(grammar("pointer").sub("", _BULLET.sub(", ", without_urls(description))))
+    text = grammar("verbs").sub("get", grammar("one_column").sub(r"\1_and_\2", text))
+    text = grammar("asking").sub(lambda found: "get " * (not re.search(r"[,\w]\s*$", text[: found.start()])), text)
+    text = " ".join(re.split(r"[ \t]+", text.replace(" | ", ", ").replace("(s)", "s")))
+    return _SEMICOLONS.sub(lambda found: found[0].replace(";", ","), text).replace(" - ", " — ")
+
+
+def _take_secrets_and_schedule(text: str, requirement: Requirement) -> tuple[str, Requirement]:
+    for secret in sorted(find_secrets(text, requirement.urls[0]), key=lambda each: -each.start):
         clauses = [Clause(text=text[secret.start : secret.end], role="credential"), *requirement.clauses]
-        requirement = requirement.model_copy(
-            update={"credentials": [secret.credential, *requirement.credentials], "clauses": clauses}
-        )
+        credentials = [secret.credential, *requirement.credentials]
+        requirement = requirement.model_copy(update={"credentials": credentials, "clauses": clauses})
         text = f"{text[: secret.start]}{GAP}{text[secret.end :]}"
     if when := find_schedule(text):
-        clause = Clause(text=text[when.start : when.end], role="schedule")
-        requirement = requirement.model_copy(
-            update={"schedule": when.cron, "schedule_zone": when.zone, "clauses": [*requirement.clauses, clause]}
-        )
-        text = f"{text[: when.start]}{GAP}{text[when.end :]}"
+        clauses = [*requirement.clauses, Clause(text=text[when.start : when.end], role="schedule")]
+        change = {"schedule": when.cron, "schedule_zone": when.zone, "clauses": clauses}
+        return f"{text[: when.start]}{GAP}{text[when.end :]}", requirement.model_copy(update=change)
+    return text, requirement
+
+
+def _take_phrases(text: str, requirement: Requirement) -> tuple[str, Requirement, list[str]]:
+    """Also gives the fields that may be blank."""
     blanks: list[str] = []
     for role, pattern in phrases(text):
         while found := pattern.search(simplified(text)):
@@ -74,28 +114,28 @@ def describe(description: str, urls: list[str]) -> Requirement:
             clauses = [*requirement.clauses, Clause(text=words.replace("⌂", "URL").strip(), role=role)]
             requirement = requirement.model_copy(update=change | {"clauses": clauses})
             text = f"{text[: found.start()]}{said.get('keep', '')}{GAP}{text[found.end() :]}"
-    text, noted = _take_notes(text if "," in text else with_commas(text))
-    spans = field_spans(text)
-    spoken = [*requirement.constraints, requirement.subject_dates]
-    years = [year for each in spoken if isinstance(each, DateRange) and (year := each.year)]
-    fields, unread = _fields(text, spans, noted, blanks, years)
-    remarks = _remarks(_outside(text, spans, noted)) + [remark for note in unread for remark in _remarks(note)]
+    return text, requirement, blanks
+
+
+def _as_one_page(text: str, said: list[Span], requirement: Requirement) -> tuple[str, Requirement]:
+    """The words that say so are blanked out. Every other word keeps its place."""
+    clauses = [Clause(text=text[start:end].replace("⌂", "URL"), role="one page") for start, end in said]
+    for start, end in said:
+        text = text[:start] + GAP.ljust(end - start) + text[end:]
+    return text, requirement.model_copy(update={"pages": 1, "clauses": [*requirement.clauses, *clauses]})
+
+
+def _weighed(remarks: list[Remark], requirement: Requirement) -> tuple[Requirement, list[Remark]]:
+    """A remark may ask for a form or a search that nothing else does, or only say again what a condition says."""
     if not (requirement.keywords or requirement.choices) and any(grammar("form").search(r.text) for r in remarks):
         requirement = _as_choices(requirement)
-    if not (requirement.keywords or requirement.choices or any("?" in url or "search" in url for url in urls)):
-        remarks = [r.model_copy(update={"limits": True}) if grammar("searches").search(r.text) else r for r in remarks]
-    remarks = [r.model_copy(update={"limits": False}) if _is_restated(r, requirement) else r for r in remarks]
-    subject = grammar("subject").search(whole)
-    listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
-    return requirement.model_copy(
-        update={
-            "fields": _implied(whole, fields) + fields + _mentioned(remarks, fields),
-            "subject": groups(subject)["subject"] if subject else "",
-            "many": _many(simplified(_without_fields(whole, fields)), requirement),
-            "remarks": remarks,
-            "clauses": listed + requirement.clauses,
-        }
-    )
+    has_search = requirement.keywords or requirement.choices or re.search(r"\?|search", " ".join(requirement.urls))
+
+    def limits(remark: Remark) -> bool:
+        is_unmet = not has_search and bool(grammar("searches").search(remark.text))
+        return (remark.limits or is_unmet) and not _is_restated(remark, requirement)
+
+    return requirement, [remark.model_copy(update={"limits": limits(remark)}) for remark in remarks]
 
 
 def _as_choices(requirement: Requirement) -> Requirement:
@@ -133,7 +173,7 @@ def _fields(
     fields: dict[str, Wanted] = {}
     unread: list[str] = []
     for start, end in spans:
-        words = NOTE.sub("", text[start:end]).strip(" \"'“”‘’「」-–*•")
+        words = NOTE.sub("", text[start:end]).strip(" \"'“”‘’「」-–*•>")
         short = words if plainly(words) != words and not re.match(_PADDED, words) else grammar("padding").sub("", words)
         doers = [f"{deed} by" for deed in re.findall(r"(?i)\bwho (\w+)", words)]
         wanted = Wanted(name=column_name(short), words=short, also=[*doers, *(f"{short} {year}" for year in years)])
@@ -234,14 +274,6 @@ def _implied(text: str, fields: list[Wanted]) -> list[Wanted]:
     return [] if taken else [Wanted(name=column_name(subject), words=subject, implied=True)]
 
 
-def _mentioned(remarks: list[Remark], fields: list[Wanted]) -> list[Wanted]:
-    """A field's word that stands apart from the list, as in "titles of the posts, with dates", may be one too."""
-    found = (groups(each)["words"] for r in remarks if not r.negates for each in grammar("mentions").finditer(r.text))
-    taken = {term for field in fields for term in terms(field.words)}
-    fresh = [w for w in found if is_concept(head(w)) and head(w) not in taken | things() | {"file", "count", "pages"}]
-    return list({column_name(w): Wanted(name=column_name(w), words=w, implied=bool(fields)) for w in fresh}.values())
-
-
 def _without_fields(text: str, fields: list[Wanted]) -> str:
     for wanted in fields:
         text = text.replace(wanted.words, GAP)
@@ -253,6 +285,6 @@ def _many(text: str, requirement: Requirement) -> bool | None:
         return True
     if (requirement.constraints or requirement.section) and len(requirement.urls) == 1:
         return True
-    if grammar("single").search(text):
+    if grammar("single").search(text) and not requirement.pages:
         return False
-    return True if grammar("many").search(text) and len(requirement.urls) == 1 else None
+    return True if (requirement.pages or grammar("many").search(text)) and len(requirement.urls) == 1 else None

@@ -1,7 +1,9 @@
 """Finds the list of fields in what is left of a description once its other phrases are taken out."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from gleanwell.agents.drivers.builtin.words.lexicon import head, is_known, is_modifier, is_name, simplified, things
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, is_chinese
@@ -30,9 +32,12 @@ _TERSE = re.compile(
     r"(?= (?:from|of|for|at|on|pl[sz]|please)\b| ?[⌂.]|$)",
     re.IGNORECASE | re.MULTILINE,
 )
-_TRIM = " \t\"'“”‘’「」-–*•"
+_TAIL = re.compile(r"\w+(?: (?!and\b)\w+){0,2}?(?=,| and\b| (?:from|for|of|at) ⌂|\s*[.;]|\s*$)")
+# With one of these between two names, the second starts a list or a clause of its own.
+_STARTS_ANEW = re.compile(r"\b(?:with|which|is|are)\b")
+_TRIM = "> \t\"'“”‘’「」-–*•"
 # Longer runs of words are clauses, not the names of fields.
-_MOST_WORDS, _MOST_CHARACTERS = 6, 14
+_MOST_WORDS, _MOST_CHARACTERS, _MOST_ASIDE_WORDS = 6, 14, 4
 
 Span = tuple[int, int]
 
@@ -52,7 +57,38 @@ def field_spans(text: str) -> list[Span]:
         return []
     best = max(scored, key=lambda pair: pair[0])[1]
     likely = [run for run in runs if _score(folded, run) > 0 or _is_an_afterthought(folded, run)]
-    return [item for run in likely if run is best or _adds_to(folded, run, best) for item in run.items]
+    items = [item for run in likely if run is best or _adds_to(folded, run, best) for item in run.items]
+    return _told_apart(folded, sorted({*items, *_rest_of_list(folded, best, runs)}))
+
+
+def _rest_of_list(text: str, best: _Run, runs: list[_Run]) -> Iterator[Span]:
+    """One item that we cannot read must not cut a list in two, or the fields beyond it would be lost unnoticed."""
+    own = [run for run in runs if run.sentence == best.sentence]
+    at = next(n for n, run in enumerate(own) if run is best)
+    for side in (own[:at][::-1], own[at + 1 :]):
+        for near, far in pairwise([best, *side]):
+            start, end = min(near.items[-1][1], far.items[-1][1]), max(near.items[0][0], far.items[0][0])
+            between = text[start:end]
+            is_listed = _SEPARATOR.search(between) and not re.search(f"[⌂{GAP}，]", between)
+            is_listed = is_listed and not (_STARTS_ANEW.search(between) or grammar("asks").search(between))
+            if not is_listed or not any(_is_a_field(text[a:b]) for a, b in far.items):
+                break
+            yield from far.items
+            yield from filter(None, (_opening(text, *piece) for piece, _ in _pieces(text, (start, end))[1:-1]))
+
+
+def _is_a_field(words: str) -> bool:
+    return is_known(words) and head(words) not in things() | {"pages", "file", "site"}
+
+
+def _told_apart(text: str, items: list[Span]) -> list[Span]:
+    """Beside "points against", "points for" needs its last word."""
+    names = [text[start:end].strip().casefold() + " " for start, end in items]
+    tails = (_TAIL.match(text, end) for _, end in items)
+    return [
+        (start, tail.end() if tail and sum(other.startswith(name) for other in names) > 1 else end)
+        for (start, end), name, tail in zip(items, names, tails, strict=True)
+    ]
 
 
 def with_commas(text: str) -> str:
@@ -93,18 +129,33 @@ def _runs(text: str, sentence: Span) -> list[_Run]:
         if runs[-1].items and not joined:
             runs.append(_Run(sentence))
         if runs[-1].items:
-            item = _opening(text, start, end) or _last_item(text, start, end, len(runs[-1].items))
+            item = _opening(text, start, end) or _wordy_item(text, start, end, runs[-1])
             if item:
                 runs[-1].items.append(item)
-                if not text[item[1] : end].strip(_TRIM + GAP):
+                if not _may_open_a_list(text[item[1] : end]):
                     continue
                 start = item[1]
             runs.append(_Run(sentence))
-        if item := _closing(text, start, end):
+        if (item := _closing(text, start, end)) and not _introduces(text, start, item):
             runs[-1].items.append(item)
         elif item := _lone(text, start, end):
             runs += [_Run(sentence, [item]), _Run(sentence)]
     return [run for run in runs if run.items]
+
+
+def _introduces(text: str, start: int, item: Span) -> bool:
+    """As "For each post," does."""
+    opening, words = text[start : item[0]], text[slice(*item)]
+    is_about_rows = not _is_a_field(words) or opening.strip().casefold() == "both"
+    return is_about_rows and bool(grammar("introduces").fullmatch(opening.rstrip()))
+
+
+def _may_open_a_list(rest: str) -> bool:
+    """What follows a name may only say more of it, as in "the summary under the headline", and the list goes on."""
+    is_aside = len(rest.split() if rest.isascii() else rest) <= _MOST_ASIDE_WORDS and not re.search(
+        f"[⌂{GAP}]|each|every|all", rest
+    )
+    return bool(rest.strip(_TRIM + GAP)) and not (is_aside and not grammar("asks").search(rest))
 
 
 def _pieces(text: str, sentence: Span) -> list[tuple[Span, bool]]:
@@ -131,8 +182,8 @@ def _opening(text: str, start: int, end: int) -> Span | None:
         )
     start = _skip_articles(text, start, end)
     start = listed.end() if (listed := _LIST_OF.match(text, start, end)) else start
-    stops = [stop.start() for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
-    end = stops[0] if stops else end
+    stops = [stop for stop in grammar("trail").finditer(text, start, end) if not _is_quantity(text, stop)]
+    end = next((stop.start() for stop in stops if stop.start() > start or not stop[0].endswith("ed")), end)
     owned = re.search(r"['’]s ", text[start:end])
     start += owned.end() if owned and not _owns_a_field(text[start : start + owned.start()]) else 0
     # Within a name, "list" or "record" is a noun.
@@ -140,14 +191,17 @@ def _opening(text: str, start: int, end: int) -> Span | None:
     return None if grammar("lead").search(name) else _named(text, start, end)
 
 
-def _last_item(text: str, start: int, end: int, before: int) -> Span | None:
-    """What ends a list of fields after "and" is one of them, whatever small words it has. It must not go unnoticed."""
-    words = text[start:end]
-    follows = re.search(r"(?:\band|[、和及与])\s*$", text[:start])
-    if before < 2 or not follows or GAP in words or "⌂" in words or grammar("asks").search(words):
+def _wordy_item(text: str, start: int, end: int, run: _Run) -> Span | None:
+    """What stands in a list of fields is one of them, whatever small words it has. It must not go unnoticed."""
+    if pointer := re.search(rf"(?: (?:from|for|of|at|on|in|off))? ?[⌂{GAP}]", text[start:end]):
+        end = start + pointer.start()
+    is_last, start = bool(re.search(r"(?:\band|[、和及与])\s*$", text[:start])), _skip_articles(text, start, end)
+    words = text[start:end].strip()
+    if len(run.items) < 2 or grammar("asks").search(words.replace(" with ", " ")) or grammar("limits").search(words):
         return None
-    start = _skip_articles(text, start, end)
-    return _named(text, start, end) if is_known(text[start:end].split(" ")[0]) else None
+    is_name = is_known(words.split(" ")[0]) or words in ("when", "where", "who")
+    is_name = is_name or ((is_last or is_known(words)) and not grammar("clause_start").match(words))
+    return _named(text, start, end) if is_name and (is_last or _SEPARATOR.match(text, end)) else None
 
 
 def _closing(text: str, start: int, end: int) -> Span | None:
@@ -176,7 +230,7 @@ def _known_ending(text: str, start: int, end: int) -> Span | None:
     following = _SEPARATOR.match(text, end)
     if not words or not following or grammar("limits").search(text[:end].rpartition(",")[2]):
         return None
-    if not is_known(words[-1][0]) or head(words[-1][0]) in things() | {"pages", "file", "site"}:
+    if not _is_a_field(words[-1][0]):
         return None
     has_modifier = len(words) > 1 and is_known(words[-2][0])
     return start + words[-1 - has_modifier].start(), end
@@ -221,7 +275,7 @@ def _is_quantity(text: str, stop: re.Match[str]) -> bool:
     return (
         bare
         and bool(_QUANTITY.search(text, 0, stop.start()))
-        and not re.match(r" (?:every|each|all)", text[stop.end() :])
+        and not re.match(r" (?:every|each|all|⌂)", text[stop.end() :])
     )
 
 

@@ -19,11 +19,16 @@ _UNIT = re.compile(
     r"(?<=\S)(?: ?[(\[](?P<bracketed>[^()/]+)(?:/\w+)?[)\]]"
     r"|[ _](?P<bare>gbp|usd|eur|cny|rmb|wan|yuan|[kcm]?m|kg|ha|m2|mins))$"
 )
+_QUALIFIER = re.compile(r"[ _](?:of|per|to|for|in|as|after|before|since|under|(?:in|ex)cl\w*\.?|ex|with(?:out)?)[ _]")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ion|e)$")
 # Here a day is how long, and not when.
 _SPAN_OF_DAYS = re.compile(
     r"^(?!.*(?:date|日期)).*(?:\bdays\b|\bday[ _](?:rate|pass|price|ticket)|日(?![子程]).)", re.IGNORECASE
 )
+_HEADS = {
+    r"when |what (?:day|date)|\w+ed[ _](?:at|on)$": "date",
+    r"(?:(?:kilo|milli)?grams|(?:milli)?lit(?:re|er)s|ounces|ton(?:ne)?s) of ": "amount",
+}
 _LONGEST_CHINESE_WORD = 5
 # The time of one of these is a date and time, not a time of day.
 _MOMENTS = frozenset({"published", "modified", "closing", "created", "measured"})
@@ -62,12 +67,21 @@ def stems(name: str) -> frozenset[str]:
 def _concepts() -> dict[str, str]:
     listed = (*_FOREIGN["concepts"].items(), *_DATA["concepts"].items())
     table = {simplified(word).casefold(): concept for concept, words in listed for word in words.split()}
+    table = {unaccented(word): concept for word, concept in table.items() if len(word) > 3} | table
     return table | {word: word for word in _DATA["things"]["words"].split() if word not in table and not word.isascii()}
 
 
+def unaccented(word: str) -> str:
+    """As keys and class names spell it."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word.replace("ł", "l").replace("ø", "o")))
+
+
+@lru_cache(50_000)
 def _concept(word: str) -> str:
     table = _concepts()
-    forms = (word, re.sub(r"ies$", "y", word), word.removesuffix("s"), word.removesuffix("es"))
+    forms = [word, re.sub(r"ies$", "y", word), word.removesuffix("s"), word.removesuffix("es")]
+    # Other languages add an ending or two for a case or a plural.
+    forms += [form for form in (word[:-1], word[:-2]) if len(form) > 5 and form not in _english()]
     return next((table[form] for form in forms if form in table), None) or _stem(word)
 
 
@@ -104,11 +118,18 @@ def _units() -> dict[str, str]:
 
 def unit_of(word: str) -> str | None:
     """What the word measures, if it is a unit."""
-    return _units().get(word.casefold())
+    return _units().get(unicodedata.normalize("NFKC", word).casefold().strip(" ."))
 
 
 def measured_in(name: str) -> str | None:
     return _without_unit(name)[1]
+
+
+@lru_cache(50_000)
+def words_of(name: str, markup: bool = False) -> tuple[str, ...]:
+    """Those that say something, as they are spelt."""
+    tokens = _TOKEN.findall(_without_unit(name)[0])
+    return tuple(each for each in tokens if each not in _idle(markup) and not (markup and _is_a_prefix(each)))
 
 
 @lru_cache(50_000)
@@ -123,7 +144,7 @@ def terms(name: str, markup: bool = False) -> Terms:
         if size == 1 and word.endswith("ed") and words[:1] == ["by"]:
             words = words[1:]  # Whoever approved a thing did not write it.
         if word not in _idle(markup) and not (markup and _is_a_prefix(word)):
-            found += _compound(word)
+            found += [term for each in _compound(word) for term in each.split("+")]
     return tuple(dict.fromkeys(found))
 
 
@@ -163,7 +184,8 @@ def plainly(name: str) -> str:
     for pattern, plain in _DATA["paraphrases"].items():
         if found := re.fullmatch(pattern, said, re.IGNORECASE):
             return found.expand(plain)
-    return name
+    rest = re.sub(rf"(?i)(?: (?:{'|'.join(_DATA['light'].split())}))+$", "", said)
+    return plainly(rest) if rest != said and is_concept(head(rest)) and head(rest) not in things() else name
 
 
 @cache
@@ -185,8 +207,18 @@ def is_known(name: str) -> bool:
     return any(term in _CONCEPTS for term in terms(plainly(name)))
 
 
+def is_word(word: str) -> bool:
+    return word in _known_words()
+
+
 def is_concept(term: str) -> bool:
     return term in _CONCEPTS
+
+
+def has_a_name(concept: str) -> bool:
+    """An author or a school has one. In "release name" or "video name", the word only says what the row is."""
+    is_a_value = any(concept in concepts.split() for concepts in _DATA["kinds"].values())
+    return is_concept(concept) and not is_a_value and concept not in ("video", "audio", "sale", "result", "subject")
 
 
 def is_identifier(name: str) -> bool:
@@ -194,6 +226,7 @@ def is_identifier(name: str) -> bool:
     return head(name) in _DATA["identifiers"]["concepts"].split() or "isbn" in terms(name)
 
 
+@cache
 def is_name(concept: str) -> bool:
     """Whether such a value is a few words, with no date among them."""
     return concept in _DATA["names"]["concepts"].split()
@@ -204,12 +237,13 @@ def is_changing(name: str) -> bool:
     return not set(terms(plainly(name))).isdisjoint(_DATA["changing"]["concepts"].split())
 
 
+@lru_cache(5000)
 def is_plural(name: str) -> bool:
-    return (
-        bool(re.search(r"[a-z]{2}[^suie\W]s$|ies$", name)) and head(name) not in _DATA["singular"]["concepts"].split()
-    )
+    has_ending = re.search(r"[a-z]{2}[^suie\W]s$|ies$", name) or (name.endswith("es") and is_name(head(name)))
+    return bool(has_ending) and head(name) not in _DATA["singular"]["concepts"].split()
 
 
+@lru_cache(50_000)
 def is_marked(wanted: Terms) -> bool:
     return not set(wanted).isdisjoint(_DATA["marked"]["concepts"].split())
 
@@ -232,23 +266,28 @@ def usual_dates(subject: frozenset[str]) -> frozenset[str]:
 @lru_cache(5000)
 def head(name: str) -> str:
     """The concept that says what the value is: `date` in "closing date", "date decided" and "date of issue"."""
-    found = terms(re.split(r"[ _](?:of|per|to|for|in)[ _]", name)[0]) or terms(name)
-    if re.match(r"when |what (?:day|date)|\w+ed[ _](?:at|on)$", name, re.IGNORECASE):
-        return "date"
+    found = terms(_QUALIFIER.split(name)[0]) or terms(name)
     if deed := re.match(r"who (\w+)", name, re.IGNORECASE):
         return _concepts().get(f"{deed[1].lower()}_by") or (found[-1] if found else "")
-    if re.match(r"how many ", name, re.IGNORECASE) and not any(term in _CONCEPTS for term in found[1:]):
+    if re.match(r"how many ", name, re.IGNORECASE) and _CONCEPTS.isdisjoint(found[1:]):
         return "count"
-    if re.match(r"(?:(?:kilo|milli)?grams|(?:milli)?lit(?:re|er)s|ounces|ton(?:ne)?s) of ", name, re.IGNORECASE):
-        return "amount"
+    by_form = (concept for pattern, concept in _HEADS.items() if re.match(pattern, name, re.IGNORECASE))
+    return next(by_form, None) or _head_in_time(name, found) or _last_concept(name, found)
+
+
+def _head_in_time(name: str, found: Terms) -> str | None:
     if "year" in found and set(found) <= {"year", "published", "created", "birth", "start", "end", "built"}:
         return "year"
     if "date" in found and _SPAN_OF_DAYS.search(name):
         return found[-1] if found[-1] not in ("date", *_MOMENTS) else "duration"
     if "date" in found or (found and found[-1] == "time" and not _MOMENTS.isdisjoint(found)):
         return "date"
-    if found[-1:] == ("closing",) and len(found) > 1 and found[-2] in _DATA["kinds"]["number"].split():
-        return found[-2]  # An amount due.
+    return None
+
+
+def _last_concept(name: str, found: Terms) -> str:
+    if re.search(r"(?:ed|due|paid|sold)$", name) and len(found) > 1 and found[-2] in _DATA["kinds"]["number"].split():
+        return found[-2]  # An amount due, or a sum awarded.
     if found[-2:] in (("phone", "number"), ("fax", "number")):
         return found[-2]
     if found[-1:] == ("number",) and re.search(r"\b(?:number|no\.?) of\b", name, re.IGNORECASE):
@@ -256,6 +295,7 @@ def head(name: str) -> str:
     return next((term for term in reversed(found) if not term.isdecimal()), "")
 
 
+@lru_cache(5000)
 def kind_of(name: str) -> Kind | None:
     concept = head(name)
     kinds: dict[Kind, str] = _DATA["kinds"]
@@ -322,6 +362,7 @@ def _share(these: Terms, those: Terms, slight: frozenset[str]) -> float:
     return sum(weight * close for weight, close in zip(weights, met, strict=True)) / sum(weights)
 
 
+@lru_cache(50_000)
 def are_kin(one: str, other: str) -> bool:
     """Whether one is a general word for the other, as "company" is for a supplier."""
     families = ((set(general.split()), set(members.split())) for general, members in _DATA["families"].items())
@@ -336,6 +377,22 @@ def looks(concept: str) -> re.Pattern[str] | None:
 def second_sense(name: str) -> str | None:
     sense: str | None = _DATA["second_senses"].get(name.casefold().removesuffix("s"))
     return sense
+
+
+@cache
+def is_count(concept: str) -> bool:
+    return concept in _DATA["counts"]["concepts"].split()
+
+
+def is_plausible(concept: str, number: float) -> bool:
+    least, most = _DATA["ranges"].get(concept, (number, number))
+    return bool(least <= number <= most) and not (is_count(concept) and number % 1)
+
+
+@cache
+def measure_of(concept: str) -> str | None:
+    """What the units of such a value measure: a salary is in the units of a price."""
+    return next((measure for measure in _DATA["units"] if concept in measured_as(measure)), None)
 
 
 def measured_as(concept: str) -> list[str]:

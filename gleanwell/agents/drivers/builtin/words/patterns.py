@@ -57,11 +57,22 @@ def is_chinese(text: str) -> bool:
 
 def in_english(text: str) -> str:
     """A description in another language that we know, with its small words in English and its names as they are."""
-    language = next((each for each in _DATA["languages"].values() if _compile(each["is"]).search(text)), None)
-    if language is None or grammar("english").search(text):
+    if (own := _count(grammar("english"), text)) > 2:
         return text
-    words: dict[str, str] = language["words"]
-    pattern = re.compile("|".join(rf"(\b(?:{each})(?:\b|(?<=['’])))" for each in words), re.IGNORECASE)
-    return pattern.sub(
-        lambda found: list(words.values())[(found.lastindex or 1) - 1] + " " * (found[0][-1] in "'’"), text
+    counts = {name: _count(_small_words(name), text) for name in _DATA["languages"]}
+    language = max(counts, key=counts.__getitem__)
+    if counts[language] <= max(own, 1):
+        return text
+    english: list[str] = list(_DATA["languages"][language]["words"].values())
+    return _small_words(language).sub(
+        lambda found: english[(found.lastindex or 1) - 1] + " " * (found[0][-1] in "'’"), text
     )
+
+
+def _small_words(language: str) -> re.Pattern[str]:
+    return _compile("|".join(rf"(\b(?:{each})(?:\b|(?<=['’])))" for each in _DATA["languages"][language]["words"]))
+
+
+def _count(words: re.Pattern[str], text: str) -> float:
+    """A single letter may be a word of any language, so it counts half."""
+    return sum(min(len(word), 2) for word in {each[0].casefold() for each in words.finditer(text)}) / 2
