@@ -101,7 +101,7 @@ def status(as_json: AsJson = False) -> None:
     from gleanwell.workflow.operations.status import statuses
 
     with open_store() as store:
-        found = statuses(store)
+        found = statuses(store, store.tasks.all())
     if as_json:
         print_json(found)
     elif found:

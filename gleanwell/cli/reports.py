@@ -12,6 +12,7 @@ from gleanwell.schemas.errors import UsageError
 
 if TYPE_CHECKING:
     from gleanwell.quality.reporting.contents import Contents
+    from gleanwell.schemas.report import Finding
 
 commands = typer.Typer()
 
@@ -84,10 +85,7 @@ def _print_report(contents: Contents) -> None:
     print(f"{contents.task}, {contents.kind} run {report.run} of version {contents.version}{accepted}")
     print("   ".join(f"{dimension} {percent(score)}" for dimension, score in report.scores.items()))
     for finding in report.findings:
-        print(harmless(f"\n{'✗' if finding.blocks else '·'} {finding.message}"))
-        details = [f"{finding.rule}, blame: {finding.blame}", finding.page, " | ".join(finding.examples)]
-        details = list(dict.fromkeys(details))
-        print(harmless("\n".join(f"  {line}" for line in details if line)))
+        _print_finding(finding)
     names = [field.name for field in report.fields]
     _section(
         ("field", "type", "filled", "values"),
@@ -104,6 +102,11 @@ def _print_report(contents: Contents) -> None:
         ("blacklisted slot", "choice", "why"),
         [(ban.slot, in_words(ban.choice), ban.reason) for ban in contents.blacklist],
     )
+
+
+def _print_finding(finding: Finding) -> None:
+    details = dict.fromkeys([f"{finding.rule}, blame: {finding.blame}", finding.page, " | ".join(finding.examples)])
+    print(harmless("\n  ".join([f"\n{'✗' if finding.blocks else '·'} {finding.message}", *filter(None, details)])))
 
 
 def _section(headers: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:

@@ -36,8 +36,9 @@ def run(
     from gleanwell.workflow.operations import alerts
     from gleanwell.workflow.runs import outputs, running
 
+    budget = _budget(pages=max_pages, depth=max_depth, seconds=max_seconds)
     if name is None or every:
-        if name or not every or any((out, new_only, from_archive, workers > 1, max_pages, max_depth, max_seconds)):
+        if name or not every or any((out, new_only, from_archive, workers > 1, budget)):
             raise UsageError("Name one task, or give --all with no other option than --json.")
         run_all(as_json)
     if as_json and out == "-":
@@ -47,8 +48,6 @@ def run(
         sink = outputs.checked_sink(out, name)
         if new_only and (sink is None or sink.op != "file"):
             raise UsageError("--new-only needs --out with a file or `-`.", "Other sinks take `--rows changes`.")
-        larger = {"pages": max_pages, "depth": max_depth, "seconds": max_seconds}
-        budget = {limit: amount for limit, amount in larger.items() if amount}
         run_id = running.start(store, version.id, budget=budget, from_archive=from_archive)
         if done := store.runs.get(run_id).pages:
             say(f"Going on with run {run_id}, which has read {done:,} pages.")
@@ -57,6 +56,10 @@ def run(
         finally:
             if unsent := alerts.try_alerts(store, version.task_id):
                 say(unsent)
+
+
+def _budget(**limits: int | None) -> dict[str, int]:
+    return {name: amount for name, amount in limits.items() if amount}
 
 
 @commands.command()

@@ -37,20 +37,16 @@ def schedule(
 ) -> None:
     """Set, show or remove the times at which Airflow runs a task."""
     from gleanwell.workflow.operations import scheduling
-    from gleanwell.workflow.operations.health import next_run
 
     if cron and off:
         raise UsageError("A schedule cannot be both set and removed.", "Leave out the cron expression, or --off.")
     with open_store() as store:
         task = store.tasks.named(name)
-        old = task.schedule
         if off:
             task = scheduling.set_schedule(store, task, None, author=user())
         elif cron or timezone:
-            if not (times := cron or (old and old.cron)):
-                raise UsageError(f"`{name}` has no schedule to move to {timezone}.", "Give a cron expression too.")
-            task = scheduling.set_schedule(store, task, times, timezone or (old.timezone if old else "UTC"), user())
-    tick = next_run(task, datetime.now(UTC))
+            task = scheduling.change_schedule(store, task, cron or None, timezone, user())
+    tick = scheduling.next_run(task, datetime.now(UTC))
     if as_json:
         print_json({"schedule": task.schedule, "next_run": tick})
     elif task.schedule and tick is None:

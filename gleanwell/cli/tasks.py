@@ -1,12 +1,15 @@
 """Commands that show and manage tasks."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gleanwell.cli.console import AsJson, Name, Yes, harmless, open_store, print_json, print_table, say, user
 from gleanwell.schemas.errors import UsageError
+
+if TYPE_CHECKING:
+    from gleanwell.schemas.tasks import Delivery, Task, Version
 
 commands = typer.Typer()
 
@@ -46,7 +49,7 @@ def list_tasks(
 @commands.command()
 def show(name: Name, as_json: AsJson = False) -> None:
     """Show a task: its description, config, sinks and last runs."""
-    from gleanwell.sinks.targets import describe, masked
+    from gleanwell.sinks.targets import masked
 
     with open_store() as store:
         task = store.tasks.named(name, removed=True)
@@ -60,7 +63,20 @@ def show(name: Name, as_json: AsJson = False) -> None:
         task = task.model_copy(update={"options": options})
         print_json({"task": task, "config": version and version.config, "runs": runs, "pending": waiting})
         return
-    facts = {
+    print(
+        *(harmless(f"{label:13}{value}") for label, value in _facts(task, version, waiting).items() if value), sep="\n"
+    )
+    print()
+    print_table(
+        ("run", "version", "kind", "started", "state", "stopped", "pages", "rows"),
+        [(r.id, numbers[r.version_id], r.kind, r.started_at, r.state, r.stop_reason, r.pages, r.rows) for r in runs],
+    )
+
+
+def _facts(task: "Task", version: "Version | None", waiting: "list[Delivery]") -> dict[str, object]:
+    from gleanwell.sinks.targets import describe
+
+    return {
         "Task": task.name + (" (removed)" if task.removed_at else " (paused)" if task.options.paused else ""),
         "Description": task.requirement.description,
         "Config": version and f"version {version.number}: {' → '.join(s.type for s in version.config.stages)}",
@@ -70,11 +86,6 @@ def show(name: Name, as_json: AsJson = False) -> None:
         "Sinks": ", ".join(map(describe, task.options.sinks)),
         "Undelivered": ", ".join(f"run {each.run_id} to {describe(each.sink)}" for each in waiting),
     }
-    print(*(harmless(f"{label:13}{value}") for label, value in facts.items() if value), "", sep="\n")
-    print_table(
-        ("run", "version", "kind", "started", "state", "stopped", "pages", "rows"),
-        [(r.id, numbers[r.version_id], r.kind, r.started_at, r.state, r.stop_reason, r.pages, r.rows) for r in runs],
-    )
 
 
 @commands.command()

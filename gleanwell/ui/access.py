@@ -18,7 +18,6 @@ from fastapi.concurrency import run_in_threadpool
 from gleanwell.schemas import dag_names
 from gleanwell.schemas.tasks import Job
 from gleanwell.store import Store
-from gleanwell.workflow.review.jobs import is_new_task
 
 # No task can have this name, so only a right on all DAGs covers it.
 EVERY_TASK = dag_names.scheduled("*")
@@ -64,7 +63,7 @@ Who = Annotated[Visitor, Depends(identify)]
 
 
 def dag_for(job: Job) -> str:
-    return dag_names.AUTHOR if is_new_task(job) else dag_names.scheduled(job.name)
+    return dag_names.AUTHOR if job.is_new_task else dag_names.scheduled(job.name)
 
 
 def _governing_dag(request: Request, store: Store) -> str | None:

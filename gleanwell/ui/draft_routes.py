@@ -2,8 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from gleanwell.agents.drivers.person import readers, rule_of
-from gleanwell.agents.tools import plain_words, spots
+from gleanwell.agents.tools import spots
 from gleanwell.schemas import dag_names
 from gleanwell.schemas.drafts import Asked
 from gleanwell.schemas.errors import UsageError
@@ -12,10 +11,10 @@ from gleanwell.ui.access import Stored, Who
 from gleanwell.ui.airflow_api import Airflow
 from gleanwell.ui.rendering import Pages, Text, Ticked
 from gleanwell.workflow.drafts.authoring import checked_description
-from gleanwell.workflow.files import configs
 from gleanwell.workflow.review import jobs
 from gleanwell.workflow.review.draft_pages import pages_of
 from gleanwell.workflow.review.previewing import text_of
+from gleanwell.workflow.review.summary import summary_of
 
 router = APIRouter()
 router.include_router(correction_routes.router)
@@ -62,29 +61,8 @@ def repair(
 @router.get("/jobs/{job_id}")
 def draft_page(job_id: int, store: Stored, pages: Pages, airflow: Airflow) -> Response:
     job = store.jobs.get(job_id)
-    asked, task = jobs.asked_of(job), store.tasks.find(job.name)
-    version = store.versions.get(job.version_id) if job.version_id else None
-    active = store.versions.active(task) if task and task.active_version_id and not jobs.is_new_task(job) else None
-    sketch = asked.outcome.sketch
-    origins = {each.name: rule_of(sketch, each.name) for each in sketch.requirement.fields} if sketch else {}
-    return pages.page(
-        "draft.html",
-        job=job,
-        state=airflow.state_of(job),
-        asked=asked,
-        outcome=asked.outcome,
-        is_new=jobs.is_new_task(job),
-        task=task if task and task.active_version_id and (active or job.state == "done") else None,
-        version=version,
-        report=store.runs.get(job.run_id).report if job.run_id else None,
-        schedule=jobs.schedule_of(store, job, version),
-        origins={name: found and plain_words.origin_in_words(found[1]) for name, found in origins.items()},
-        conditions=[
-            (each, plain_words.condition_in_words(each)) for s in (readers(sketch) if sketch else ()) for each in s.keep
-        ],
-        config=version and configs.config_text(version.config),
-        diff=active and version and configs.diff(active, version),
-    )
+    asked, summary = jobs.asked_of(job), vars(summary_of(store, job))
+    return pages.page("draft.html", job=job, state=airflow.state_of(job), asked=asked, outcome=asked.outcome, **summary)
 
 
 @router.get("/jobs/{job_id}/pages/{number}")

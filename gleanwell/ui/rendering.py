@@ -56,7 +56,7 @@ class Site:
 Pages = Annotated[Site, Depends()]
 
 
-def render(request: Request, template: str, status: int, **facts: object) -> HTMLResponse:
+def render(request: Request, template: str, status: int, /, **facts: object) -> HTMLResponse:
     root = _root(request)
     text = _environment().get_template(template).render(root=root, airflow=root.removesuffix(PAGES), **facts)
     return HTMLResponse(text, status, HEADERS)

@@ -26,7 +26,7 @@ from gleanwell.workflow.runs import browsing, shipments
 router = APIRouter()
 
 Format = Literal["csv", "xlsx", "jsonl"]
-Start = Annotated[int, Query(ge=0)]
+Start = Annotated[int, Query(ge=0, lt=2**31)]
 _ROWS, _CHUNK_BYTES = 50, 2**16
 
 
@@ -64,12 +64,13 @@ def rows_file(
     whole = shipments.run_shipment(store, _last_run(task))
     if not (search or sort):
         return _download(whole, name, format)
-    found = browsing.page_of_rows(store, task, search=search, sort=sort or None, descending=down, limit=2**62)
+    found = browsing.page_of_rows(store, task, search=search, sort=sort or None, descending=down, limit=2**31)
     return _download(replace(whole, rows=lambda: iter(found.rows)), name, format)
 
 
 @router.get("/runs/{run_id}/changes")
 def changes_page(run_id: int, store: Stored, pages: Pages, only: str = "", start: Start = 0) -> Response:
+    rows = list(islice(_changes(store, run_id, only), start, start + _ROWS))
     run, counters = store.runs.get(run_id), store.runs.counters(run_id)
     counts = {change: counters[f"rows_{change}"] for change in ("new", "changed", "removed")}
     return pages.page(
@@ -77,7 +78,7 @@ def changes_page(run_id: int, store: Stored, pages: Pages, only: str = "", start
         task=store.tasks.get(run.task_id),
         run=run,
         columns=_columns(store, run_id),
-        rows=list(islice(_changes(store, run_id, only), start, start + _ROWS)),
+        rows=rows,
         counts=counts,
         total=counts.get(only, sum(counts.values())),
         only=only,

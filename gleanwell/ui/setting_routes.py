@@ -46,10 +46,7 @@ def next_times(pages: Pages, picked: Picking) -> Response:
 
 @router.post("/tasks/{name}/schedule")
 def schedule(name: str, store: Stored, pages: Pages, airflow: Airflow, who: Who, picked: Picking) -> Response:
-    times = picked.schedule
-    scheduling.set_schedule(
-        store, store.tasks.named(name), times.cron if times else None, times.timezone if times else "UTC", who.name
-    )
+    scheduling.replace_schedule(store, store.tasks.named(name), picked.schedule, who.name)
     airflow.parse_again()
     return pages.go("tasks", name, "settings")
 

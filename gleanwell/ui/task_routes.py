@@ -1,6 +1,5 @@
 """The fleet's health, and each task's page with what can be done there."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -15,9 +14,7 @@ from gleanwell.ui.airflow_api import Airflow, AirflowApi
 from gleanwell.ui.rendering import Number, Pages, Ticked
 from gleanwell.workflow.files import configs
 from gleanwell.workflow.operations import tasks
-from gleanwell.workflow.operations.health import health_of
 from gleanwell.workflow.operations.status import statuses
-from gleanwell.workflow.runs import browsing
 
 router = APIRouter()
 
@@ -32,8 +29,7 @@ def overview(
     words, readable = search.casefold().split(), who.readable(known)
     found = [
         (status, known[status.name])
-        for status in statuses(store)
-        if status.name in readable
+        for status in statuses(store, [task for name, task in known.items() if name in readable])
         if all(
             word in f"{status.name} {status.state} {known[status.name].requirement.description}".casefold()
             for word in words
@@ -59,16 +55,19 @@ def _with_states(jobs: list[Job], airflow: AirflowApi) -> list[tuple[Job, str]]:
 def heading_of(store: Store, task: Task, airflow: AirflowApi) -> dict[str, object]:
     """What stands at the top of each of a task's pages."""
     own_dag = airflow.dag(dag_names.scheduled(task.name)) if task.schedule else None
+    (status,) = statuses(store, [task])
+    last = store.runs.get(status.last_run) if status.last_run else None
     return {
         "task": task,
-        "health": health_of(store, task, datetime.now(UTC)),
+        "status": status,
+        "refused": last if last and last.is_refused else None,
         "activity": airflow.activity(task.name),
         "is_paused": task.options.paused or bool(own_dag and own_dag["is_paused"]),
-        "row_count": browsing.page_of_rows(store, task, limit=0).total,
+        "row_count": store.history.count(task.id),
         "is_behind": bool(
             task.published_run_id and store.runs.get(task.published_run_id).version_id != task.active_version_id
         ),
-        "jobs": _with_states([job for job in store.jobs.open(task.name) if dag_for(job) != dag_names.AUTHOR], airflow),
+        "jobs": _with_states([job for job in store.jobs.open(task.name) if not job.is_new_task], airflow),
     }
 
 
@@ -86,7 +85,7 @@ def heading(name: str, store: Stored, pages: Pages, airflow: Airflow) -> Respons
 def runs_page(name: str, store: Stored, pages: Pages, airflow: Airflow) -> Response:
     task = store.tasks.named(name)
     recent = store.runs.of_task(task.id, limit=3 * _RUNS_SHOWN)
-    runs = [run for run in recent if run.state != "abandoned" and (run.kind == "full" or run.state == "failed")]
+    runs = [run for run in recent if run.shows_health]
     counted = [(run, store.runs.counters(run.id)) for run in runs[:_RUNS_SHOWN]]
     return pages.page("task_runs.html", **heading_of(store, task, airflow), runs=counted)
 

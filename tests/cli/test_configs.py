@@ -43,6 +43,13 @@ def test_a_config_is_imported_edited_compared_and_rolled_back(shop, file, gleanw
     assert gleanwell("validate", "shop", "--json").json["columns"] == ["title", "price", "added"]
 
 
+def test_the_refused_full_run_of_an_imported_config_can_be_accepted_as_the_refusal_says(site, shop, file, gleanwell):
+    site.routes["/list"] = lambda asked: shop.answer(asked).replace("12 results", "40 results")
+    total = {"source": {"op": "css", "selector": "#count"}, "steps": [{"op": "number"}]}
+    assert "gleanwell accept 2" in gleanwell("import-config", "shop", file(first={"total": total}), status=3).err
+    assert own_values(gleanwell("accept", 2, "--out", "-").rows) == shop.rows
+
+
 def test_a_config_that_fails_the_gate_never_becomes_active(file, gleanwell):
     gleanwell("import-config", "shop", file(), "--sample-only")
     gleanwell("import-config", "shop", file(first={"records": {"op": "css", "selector": "tr"}}), status=3)

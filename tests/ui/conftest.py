@@ -98,6 +98,8 @@ def browser(served, engine, request):
     context.add_cookies([{"name": "_token", "value": served.client().cookies["_token"], "url": served.address}])
     page = context.new_page()
     page.set_default_timeout(120_000)
+    # Otherwise a test would wait out its time for a page that has crashed.
+    page.on("response", lambda reply: reply.status == 500 and "/gleanwell/" in reply.url and page.close())
     yield page
     if folder := os.environ.get("SCREENSHOTS"):
         page.screenshot(path=Path(folder) / f"{request.node.name[:60]}.png", full_page=True)

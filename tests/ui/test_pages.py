@@ -333,6 +333,7 @@ def test_an_outage_is_tried_again_and_an_accepted_run_says_the_same_everywhere(a
     report = council.run(notices.listing(ITEMS) | {"/list?page=2": Reply(status=404)})
     ann.open(f"runs/{report.run}/report")
     assert "gleanwell " not in ann.page.inner_text("main")
+    assert "changed nothing" in ann.page.request.get(f"/gleanwell/runs/{report.run}/changes").text()
     ann.press("Accept 10 rows")
     ann.sees("Healthy")
     assert ann.page.inner_text(".tiles b") == str(len(ann.downloaded()))
@@ -348,6 +349,16 @@ def test_a_real_shrink_is_accepted_and_its_repair_bans_nothing(ann):
     assert ann.store.tasks.blacklist(ann.task.id) == []
     ann.open()
     expect(ann.page.locator("button.main")).to_have_text("Accept 15 rows")
+
+
+def test_a_source_that_failed_beside_others_is_not_called_a_refused_run(ann, site):
+    chains = [notices.stages(kind, site.base)[0] | {"source": kind} for kind in ("api", "table")]
+    council = Council(ann.store, site, ann.name).describe("api", stages=chains)
+    assert council.run(notices.api(ITEMS) | notices.table(ITEMS)).passed
+    assert council.run(notices.api(ITEMS)).failed_sources == ["table"]
+    ann.open()
+    ann.sees("The other sources were published")
+    assert ann.page.get_by_role("button", name="Accept").count() == 0
 
 
 def test_a_refused_sample_with_no_rows_can_be_accepted(ann):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 from urllib.parse import urljoin, urlsplit
 
@@ -45,8 +45,6 @@ class Order:
     """Beside those in the description."""
     examples: Sequence[Row] = ()
     hints: Sequence[str] = ()
-    chosen: dict[str, str] = field(default_factory=dict)
-    """For a field, the id of one of the account's contenders."""
     rate: float | None = None
     timezone: str | None = None
     replaces: bool = False
@@ -78,7 +76,7 @@ def draft(
         return resumed
     active = store.versions.get(task.active_version_id) if task and task.active_version_id else None
     access = order.bounds(access_for(brief, order.rate, active.config if active else None))
-    brief, attempts = _with_past(store, brief, task, active, order.chosen)
+    brief, attempts = _with_past(store, brief, task, active)
     with probing(store, access, _timezone(order, active), secrets, order.memory) as probe:
         observer.step("Looking at the site")
         bench = (order.workbench or workbench)(store, probe, access, secrets)
@@ -99,10 +97,10 @@ def _timezone(order: Order, active: Version | None) -> str:
 
 
 def _with_past(
-    store: Store, brief: Requirement, task: Task | None, active: Version | None, chosen: dict[str, str]
+    store: Store, brief: Requirement, task: Task | None, active: Version | None
 ) -> tuple[Requirement, Attempts]:
     """Answers outlive an edit, for as long as the task is about the same pages."""
-    guidance = Guidance(bans=store.tasks.blacklist(task.id) if task else [], chosen=chosen)
+    guidance = Guidance(bans=store.tasks.blacklist(task.id) if task else [])
     if active is None or active.requirement.urls != brief.urls:
         return brief, Attempts(guidance, active)
     earlier = earlier_examples(active.requirement)
@@ -176,16 +174,19 @@ def access_for(requirement: Requirement, rate: float | None, earlier: Config | N
     """Only the hosts that the user named may be private."""
     if rate is not None and not 0 < rate < float("inf"):
         raise UsageError("The rate has to be a number above 0.", "It is in requests a second, such as 0.5 or 2.")
-    urls = [*requirement.urls, *([requirement.login.url] if requirement.login else [])]
-    for url in urls:
-        if parse(url).user:
-            raise UsageError("A URL in the description holds a password.", "Put it in an environment variable instead.")
-    hosts = list(dict.fromkeys(urlsplit(url).netloc.lower() for url in urls))
+    hosts = _hosts_of(requirement)
     access = earlier.access if earlier else Access(hosts=hosts)
     credentials = requirement.credentials or [each for each in access.credentials if each.host in hosts]
     login = requirement.login or (access.login if access.login and urlsplit(access.login.url).netloc in hosts else None)
     changes = {"hosts": hosts, "credentials": credentials, "login": login, "rate": rate or access.rate}
     return access.model_copy(update=changes)
+
+
+def _hosts_of(requirement: Requirement) -> list[str]:
+    urls = [*requirement.urls, *([requirement.login.url] if requirement.login else [])]
+    if any(parse(url).user for url in urls):
+        raise UsageError("A URL in the description holds a password.", "Put it in an environment variable instead.")
+    return list(dict.fromkeys(urlsplit(url).netloc.lower() for url in urls))
 
 
 def _claim(store: Store, order: Order, requirement: Requirement) -> tuple[str, Task | None]:

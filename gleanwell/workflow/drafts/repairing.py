@@ -36,7 +36,6 @@ def repair(
     *,
     hints: Sequence[str] = (),
     examples: Sequence[Row] = (),
-    chosen: dict[str, str] | None = None,
     secrets: Secrets | None = None,
     memory: Memory | None = None,
 ) -> Draft | None:
@@ -44,19 +43,15 @@ def repair(
     observer = observer or Observer()
     task = store.tasks.named(name)
     active = store.versions.active(task)
-    corrected = bool(hints or examples or chosen)
+    corrected = bool(hints or examples)
     failure = _recent_failure(store, task, active)
     if failure is None and not corrected:
-        observer.step("Running the active config")
-        with observer.watching() as progress:
-            run = running.collect(store, running.start(store, active.id), progress, secrets=secrets)
-        if (failure := running.gate(store, run.id)).passed:
-            store.runs.abandon(run.id)
-            if not failure.failed_sources:
-                return None
-    requirement = _corrected(active, examples, hints, set(chosen or ()), bool(store.settings.model))
+        failure = _fresh_failure(store, active, observer, secrets)
+        if failure is None:
+            return None
+    requirement = _corrected(active, examples, hints, bool(store.settings.model))
     doubted = {wanted.name for wanted in requirement.fields if wanted.corrected}
-    guidance = Guidance(store.tasks.blacklist(task.id), rules_of(active.config), chosen or {}, key=active.config.key)
+    guidance = Guidance(store.tasks.blacklist(task.id), rules_of(active.config), key=active.config.key)
     attempts = Attempts(
         guidance,
         active,
@@ -74,9 +69,18 @@ def repair(
         return rounds.run(requirement, plan, full=True)
 
 
-def _corrected(
-    active: Version, examples: Sequence[Row], hints: Sequence[str], chosen: set[str], by_model: bool
-) -> Requirement:
+def _fresh_failure(store: Store, active: Version, observer: Observer, secrets: Secrets | None) -> Report | None:
+    """Runs the active config without publishing, and gives the report unless every source passes."""
+    observer.step("Running the active config")
+    with observer.watching() as progress:
+        run = running.collect(store, running.start(store, active.id), progress, secrets=secrets)
+    report = running.gate(store, run.id)
+    if report.passed:
+        store.runs.abandon(run.id)
+    return None if report.passed and not report.failed_sources else report
+
+
+def _corrected(active: Version, examples: Sequence[Row], hints: Sequence[str], by_model: bool) -> Requirement:
     """The task's requirement with the new answers. A column that they are about may change its values."""
     requirement = with_examples(_same_columns(active), examples)
     if len(requirement.fields) > len(active.config.columns):
@@ -87,7 +91,7 @@ def _corrected(
     named = {each.name for each in requirement.fields if each.label or fold(each.words) in said}
     # Only a model can tell which column a hint is about that names none.
     named = named or {each.name for each in requirement.fields if said and by_model}
-    doubted = named | chosen | {name for example in requirement.examples for name in example}
+    doubted = named | {name for example in requirement.examples for name in example}
     fields = [each.model_copy(update={"corrected": each.name in doubted}) for each in requirement.fields]
     every_hint = list(dict.fromkeys([*requirement.hints, *hints]))
     return requirement.model_copy(update={"fields": fields, "hints": every_hint})

@@ -184,8 +184,11 @@ class Rounds:
         self.observer.step("Running a sample" if kind == "sample" else "Running in full")
         run_id = running.start(store, version.id, kind, from_archive=self._archived, refetch=self._archived is not None)
         if kind == "sample":
-            running.collect(store, run_id, preloaded=probe.documents, secrets=secrets)
-            probe.documents |= store.pages.documents(run_id)
+            # Someone who clicks is waiting, so their sample reads the pages of the earlier ones.
+            earlier = probe.remembered if self.bench.driver.name == "person" else {}
+            running.collect(store, run_id, preloaded=earlier | probe.documents, secrets=secrets)
+            probe.documents |= (read := store.pages.documents(run_id))
+            probe.remember(read)
         else:
             with self.observer.watching() as progress:
                 running.collect(store, run_id, progress, preloaded=probe.documents, secrets=secrets)

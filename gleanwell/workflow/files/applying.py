@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.errors import UsageError
+from gleanwell.schemas.sinks import Sink
 from gleanwell.schemas.task_files import TaskFile
 from gleanwell.schemas.tasks import Task
 from gleanwell.store import Store
@@ -48,21 +49,27 @@ def apply(
     """With `check`, it does all the same and takes it back. A new config meets the gate at its task's next run."""
     declared = read_folder(folder)
     with suppress(_OnlyChecking), store.database.all_or_nothing():
-        stored = {task.name: task for task in store.tasks.all(removed=True)}
-        changes = [c for name, each in declared.items() if (c := _match(store, name, stored.get(name), each, author))]
-        others = [task for name, task in stored.items() if name not in declared and not task.removed_at]
-        for task in others if remove else ():
-            store.tasks.remove(task.id, author)
-            changes.append(Change(task.name, "remove"))
-        if changes:
+        applied = _match_all(store, declared, author, remove)
+        if applied.changes:
             outputs.check_sharing([(task.name, sink) for task in store.tasks.all() for sink in task.options.sinks])
         if check:
             raise _OnlyChecking
-        if not accept_losses and (losses := [change.loss for change in changes if change.loss]):
+        if not accept_losses and (losses := [change.loss for change in applied.changes if change.loss]):
             raise UsageError("\n".join(losses), "Nothing was changed. If you mean it, add --yes.")
     if not check:
         write_manifest(store)
-    return Applied(changes, [] if remove else [task.name for task in others])
+    return applied
+
+
+def _match_all(store: Store, declared: dict[str, Declared], author: str, remove: bool) -> Applied:
+    stored = {task.name: task for task in store.tasks.all(removed=True)}
+    changes = [c for name, each in declared.items() if (c := _match(store, name, stored.get(name), each, author))]
+    others = [task for name, task in stored.items() if name not in declared and not task.removed_at]
+    if not remove:
+        return Applied(changes, [task.name for task in others])
+    for task in others:
+        store.tasks.remove(task.id, author)
+    return Applied([*changes, *(Change(task.name, "remove") for task in others)], [])
 
 
 def _match(store: Store, name: str, task: Task | None, declared: Declared, author: str) -> Change | None:
@@ -72,19 +79,25 @@ def _match(store: Store, name: str, task: Task | None, declared: Declared, autho
     if before == wanted:
         return None
     task = task or store.tasks.create(name, declared.requirement)
-    losses = [_new_key(task, config, wanted.config)]
     if before is None or any(getattr(before, key) != getattr(wanted, key) for key in _OF_VERSION):
         store.versions.add_active(task, wanted.config, declared.requirement, author, "applied")
-    if wanted.schedule != (before and before.schedule) or (task.options.paused and not wanted.paused):
-        schedule = scheduling.checked_schedule(**wanted.schedule.model_dump()) if wanted.schedule else None
-        store.tasks.set_schedule(task.id, schedule, author)
-    losses += _set_options(store, task, declared, author)
+    _set_schedule(store, task, before, wanted, author)
+    sinks, sink_loss = _change_sinks(store, task, declared)
+    _set_options(store, task, wanted, sinks, author)
+    losses = [_new_key(task, config, wanted.config), sink_loss]
     return Change(name, "change" if before else "add", before, wanted, " ".join(filter(None, losses)) or None)
 
 
-def _set_options(store: Store, task: Task, declared: Declared, author: str) -> list[str]:
-    """Gives what is lost by it."""
-    wanted, had = declared.file, task.options.sinks
+def _set_schedule(store: Store, task: Task, before: TaskFile | None, wanted: TaskFile, author: str) -> None:
+    """It is also set anew at the end of a pause, so that the ticks of the pause do not count as missed."""
+    if wanted.schedule != (before and before.schedule) or (task.options.paused and not wanted.paused):
+        schedule = scheduling.checked_schedule(**wanted.schedule.model_dump()) if wanted.schedule else None
+        store.tasks.set_schedule(task.id, schedule, author)
+
+
+def _change_sinks(store: Store, task: Task, declared: Declared) -> tuple[list[Sink], str | None]:
+    """Queues the last run for each new sink, and forgets the dropped ones. Gives the sinks, and what was lost."""
+    had = task.options.sinks
     # A stored sink whose address the file only names keeps that address.
     named = {entry_of(sink): sink for sink in had}
     sinks = [named.get(entry_of(sink), sink) for sink in declared.sinks]
@@ -95,13 +108,16 @@ def _set_options(store: Store, task: Task, declared: Declared, author: str) -> l
     for sink in sinks:
         if task.published_run_id and sink not in had:
             store.deliveries.queue(task, task.published_run_id, sink)
+    return sinks, f"`{task.name}` would give up {waiting} waiting deliveries, with their sink." if waiting else None
+
+
+def _set_options(store: Store, task: Task, wanted: TaskFile, sinks: list[Sink], author: str) -> None:
     for rule in wanted.alerts:
         if rule not in task.options.alerts:
             alerts.start_from_now(store, task, rule)
     switches = {name: getattr(wanted, name) for name in ("paused", "auto_repair", "alert_new_rows")}
     options = task.options.model_copy(update={"sinks": tuple(sinks), "alerts": tuple(wanted.alerts), **switches})
     store.tasks.set_options(task.id, options, author)
-    return [f"`{task.name}` would give up {waiting} waiting deliveries, with their sink."] if waiting else []
 
 
 def _new_key(task: Task, old: Config | None, new: Config) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from urllib.parse import urljoin, urlsplit
 
 from gleanwell.collectors.checks import check_config
-from gleanwell.schemas.config import Config, SearchStage
+from gleanwell.schemas.config import Column, Config, SearchStage
 from gleanwell.schemas.errors import Refusal, UsageError
 from gleanwell.schemas.requirement import Requirement, Wanted
 from gleanwell.schemas.tasks import Version
@@ -46,12 +46,14 @@ def import_config(store: Store, name: str, config: Config, author: str) -> Versi
 
 
 def adopt_imported(store: Store, name: str, config: Config, author: str, prove: Callable[[Version], None]) -> Version:
-    """Make the config the task's next version, unless `prove` raises a Refusal, which rejects it."""
+    """Make the config the task's next version, unless `prove` raises a Refusal."""
     draft = import_config(store, name, config, author)
     try:
         prove(draft)
     except Refusal:
-        store.versions.reject(draft.id, "the gate")
+        # After a refused full run it stays a draft, so that a person can still accept that run.
+        if not store.runs.of_task(draft.task_id, kind="full", state="failed", version_id=draft.id, limit=1):
+            store.versions.reject(draft.id, "the gate")
         raise
     store.versions.activate(draft.id, author)
     return draft
@@ -59,16 +61,8 @@ def adopt_imported(store: Store, name: str, config: Config, author: str, prove: 
 
 def requirement_for(config: Config, old: Requirement | None = None, old_config: Config | None = None) -> Requirement:
     """What the person's config asks for. The earlier words are kept, so that a repair can still use them."""
-    first = config.stages[0]
-    kinds = {column.name: column.kind for column in config.columns}
-    words = {
-        each.name: each.model_copy(update={"kind": each.kind and kinds.get(each.name)})
-        for each in (old.fields if old else [])
-    }
-    fields = [
-        words.get(column.name) or Wanted(name=column.name, words=column.name.replace("_", " "), kind=column.kind)
-        for column in config.columns
-    ]
+    first, earlier = config.stages[0], {each.name: each for each in (old.fields if old else [])}
+    fields = [_wanted(column, earlier.get(column.name)) for column in config.columns]
     names = ", ".join(wanted.words for wanted in fields)
     base = old or Requirement(description=f"Collect {names} from {first.urls[0]}", urls=first.urls)
     changes = {
@@ -83,3 +77,9 @@ def requirement_for(config: Config, old: Requirement | None = None, old_config: 
     if old_config and (old_config.stages[0].urls, old_config.columns) != (first.urls, config.columns):
         changes |= {"urls": first.urls, "examples": []}
     return base.model_copy(update=changes)
+
+
+def _wanted(column: Column, earlier: Wanted | None) -> Wanted:
+    if earlier is None:
+        return Wanted(name=column.name, words=column.name.replace("_", " "), kind=column.kind)
+    return earlier.model_copy(update={"kind": earlier.kind and column.kind})

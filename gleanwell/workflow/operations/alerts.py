@@ -20,7 +20,7 @@ from gleanwell.store.upkeep.statistics import times_of_new_rows
 from gleanwell.web.credentials import Secrets
 from gleanwell.workflow.operations.channels import Alert, Send, send_to
 from gleanwell.workflow.operations.conditions import Test, parse_condition
-from gleanwell.workflow.operations.health import Health, health_of, is_refused
+from gleanwell.workflow.operations.scheduling import has_stalled
 from gleanwell.workflow.runs.outputs import secret_value
 
 log = logging.getLogger("gleanwell.alerts")
@@ -34,6 +34,8 @@ QUIET_FACTOR = 2
 # With fewer waits than this, nothing is unusual yet.
 _KNOWN_WAITS = 4
 _RUNS_REMEMBERED = 400
+# The last run that has a verdict is looked for among so many.
+_RECENT_RUNS = 10
 # How many changes an alert carries as data, and how many of them its text spells out, with how much of each value.
 _ROWS_CARRIED, _ROWS_TOLD, _VALUE_CHARACTERS = 100, 10, 80
 
@@ -129,8 +131,9 @@ def _due(store: Store, task: Task, rule: AlertRule, now: datetime) -> Iterator[t
             changes = filter(holds, store.history.changes(task.id, seen, last))
             yield _state_name(rule), str(last), _about_rows(task, rule.when, changes)
         return
-    health = health_of(store, task, now)
-    for name, state, text in _states(store, health):
+    recent = store.runs.of_task(task.id, version_id=task.active_version_id, limit=_RECENT_RUNS)
+    judged = next((run for run in recent if run.shows_health and run.report), None)
+    for name, state, text in (*(_states_of_run(store, judged) if judged else ()), *_states_of_task(store, task, now)):
         own = f"{name} to {rule.to}" if rule.to else name
         if state == known.get(own, "ok"):
             continue
@@ -138,7 +141,7 @@ def _due(store: Store, task: Task, rule: AlertRule, now: datetime) -> Iterator[t
             yield own, state, _about_rows(task, name, store.history.rows(task.id, "new", last), text)
         else:
             facts: dict[str, Any] = {"state": "resolved" if state == "ok" else "firing", "text": f"{task.name}: {text}"}
-            yield own, state, Alert(task=task.name, alert=name, run=health.judged and health.judged.id, **facts)
+            yield own, state, Alert(task=task.name, alert=name, run=judged and judged.id, **facts)
 
 
 def _about_rows(task: Task, name: str, changes: Iterable[dict[str, Any]], headline: str = "") -> Alert | None:
@@ -164,29 +167,27 @@ def _line(row: dict[str, Any]) -> str:
     return f"- {', '.join(cells)} {row.get('_url', '')}"
 
 
-def _states(store: Store, health: Health) -> Iterator[tuple[str, str, str]]:
-    """Each alert that can be evaluated, with its state and what to say on entering that state."""
-    if (run := health.judged) and run.report:
-        failed = is_refused(run)
-        yield (
-            "gate",
-            _state(failed),
-            f"{run.report.verdict} {run.report.next_step}" if failed else "runs pass the gate again.",
-        )
-        counters = store.runs.counters(run.id)
-        share = _failed_share(store, run, counters.get("retries", 0))
-        yield "failed_requests", _state(share > FAILED_REQUESTS), f"{share:.0%} of the requests of run {run.id} failed."
-        duplicates = counters.get("duplicates", 0)
-        share = duplicates / (duplicates + run.rows or 1)
-        yield "duplicates", _state(share > DUPLICATES), f"{share:.1%} of the records of run {run.id} were duplicates."
-    yield (
-        "stalled",
-        _state(health.stalled),
-        "it has stopped publishing." if health.stalled else "it is not overdue any more.",
-    )
-    error = next(filter(None, (each.error for each in store.deliveries.pending(health.task.id))), None)
+def _states_of_run(store: Store, run: Run) -> Iterator[tuple[str, str, str]]:
+    """Each alert about the last judged run, with its state and what to say on entering that state."""
+    assert run.report
+    refusal = f"{run.report.verdict} {run.report.next_step}"
+    yield "gate", _state(run.is_refused), refusal if run.is_refused else "runs pass the gate again."
+    counters = store.runs.counters(run.id)
+    share = _failed_share(store, run, counters.get("retries", 0))
+    yield "failed_requests", _state(share > FAILED_REQUESTS), f"{share:.0%} of the requests of run {run.id} failed."
+    duplicates = counters.get("duplicates", 0)
+    share = duplicates / (duplicates + run.rows or 1)
+    yield "duplicates", _state(share > DUPLICATES), f"{share:.1%} of the records of run {run.id} were duplicates."
+
+
+def _states_of_task(store: Store, task: Task, now: datetime) -> Iterator[tuple[str, str, str]]:
+    """The same for the alerts about the task's publications and deliveries."""
+    published = store.runs.get(task.published_run_id) if task.published_run_id else None
+    stalled = has_stalled(task, published.published_at if published else None, now)
+    yield "stalled", _state(stalled), "it has stopped publishing." if stalled else "it is not overdue any more."
+    error = next(filter(None, (each.error for each in store.deliveries.pending(task.id))), None)
     yield "delivery", _state(bool(error)), f"rows wait for a sink. {error}" if error else "all its rows are delivered."
-    if published := health.published:
+    if published:
         quiet = _is_quiet(store, published)
         yield (
             "quiet",
@@ -194,7 +195,7 @@ def _states(store: Store, health: Health) -> Iterator[tuple[str, str, str]]:
             "it has had no new rows for unusually long." if quiet else "it has new rows again.",
         )
         new = store.runs.counters(published.id).get("rows_new", 0)
-        if new and health.task.options.alert_new_rows:
+        if new and task.options.alert_new_rows:
             yield "new_rows", f"run {published.id}", f"run {published.id} published {new:,} new rows."
 
 

@@ -24,12 +24,17 @@ _SYNONYMS = {
     "=": "is",
 }
 _AND = re.compile(r'\s+and\s+(?=(?:[^"]*"[^"]*")*[^"]*$)', re.IGNORECASE)
-_MOVE = re.compile(r"(?:is )?(fell|rose)? ?(?:(below|above|by) (-?\d+(?:\.\d+)?) ?(%)?)?")
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_MOVE = re.compile(rf"(?:is )?(fell|rose)? ?(?:(below|above|by) ({_NUMBER}) ?(%)?)?")
+_QUOTED = re.compile(r""""([^"]+)"|'([^']+)'""")
+_MORE_THAN_A_TEXT = re.compile(r'^(not|no longer|below|above|under|over|empty|blank)\b|\sor\s|"', re.IGNORECASE)
+_STRAIGHT_QUOTES = str.maketrans("“”„", '"""')
+_DAY_LENGTH = 10
 
 
 def parse_condition(text: str, columns: Mapping[str, Kind]) -> Test:
     """A state such as `below 20` holds for a row that is new or has just entered it, so that it is told once."""
-    parts = [_part(part.strip(), columns) for part in _AND.split(text.strip())]
+    parts = [_part(part.strip(), columns) for part in _AND.split(text.translate(_STRAIGHT_QUOTES).strip())]
     events, states = ([test for test, is_event in parts if is_event == wanted] for wanted in (True, False))
 
     def holds(change: Change) -> bool:
@@ -55,22 +60,42 @@ def _part(text: str, columns: Mapping[str, Kind]) -> tuple[Test, bool]:
 
 def _of_column(column: str, kind: Kind, verb: str, rest: str) -> tuple[Test, bool]:
     words = " ".join([verb, *(_SYNONYMS.get(word, word) for word in rest.lower().split())])
-    wanted = rest.strip('"').casefold()
     if words == "changed":
         return lambda change: column in change.get(PREVIOUS, ()), True
-    if kind == "number" and (move := _MOVE.fullmatch(words)):
-        way, relation, amount, percent = move.groups()
-        if (way, relation) not in (("fell", "above"), ("rose", "below"), (None, "by")) and (
-            relation == "by" or not percent
-        ):
-            return _movement(column, way, relation, float(amount or 0), bool(percent)), bool(way)
-    if verb == "contains" and wanted:
+    if kind == "number" and (found := _of_number(column, words)):
+        return found
+    wanted = _text_in(rest)
+    if wanted and verb == "contains":
         return lambda change: any(wanted in text for text in _texts(change.get(column))), False
-    if verb == "is" and kind == "number" and re.fullmatch(r"-?\d+(\.\d+)?", wanted):
-        return lambda change: change.get(column) == float(wanted), False
-    if verb == "is" and wanted and kind != "number":
-        return lambda change: wanted in _texts(change.get(column)), False
+    if wanted and verb == "is" and (value := _as_stored(wanted, kind)):
+        return lambda change: value in _texts(change.get(column), _DAY_LENGTH if kind == "date" else None), False
     raise UsageError(f"`{verb} {rest}".strip() + f"` cannot be asked of the {kind} column `{column}`.", _ADVICE)
+
+
+def _of_number(column: str, words: str) -> tuple[Test, bool] | None:
+    if equal := re.fullmatch(rf'is "?({_NUMBER})"?', words):
+        return lambda change: change.get(column) == float(equal[1]), False
+    if not (move := _MOVE.fullmatch(words)):
+        return None
+    way, relation, amount, percent = move.groups()
+    if (way, relation) in (("fell", "above"), ("rose", "below"), (None, "by")) or (percent and relation != "by"):
+        return None
+    return _movement(column, way, relation, float(amount or 0), bool(percent)), bool(way)
+
+
+def _text_in(rest: str) -> str | None:
+    """None where it seems to be more than one text, as in `is not low`. Taken literally, that would never hold."""
+    if quoted := _QUOTED.fullmatch(rest):
+        return next(filter(None, quoted.groups())).casefold()
+    return None if _MORE_THAN_A_TEXT.search(rest) else rest.casefold()
+
+
+def _as_stored(wanted: str, kind: Kind) -> str | None:
+    """None where no value of that kind can be this text."""
+    if kind == "boolean":
+        return {"yes": "true", "true": "true", "no": "false", "false": "false"}.get(wanted)
+    is_day = re.fullmatch(r"\d{4}-\d\d-\d\d", wanted)
+    return None if kind == "number" or (kind == "date" and not is_day) else wanted
 
 
 def _movement(column: str, way: str | None, relation: str | None, amount: float, percent: bool) -> Test:
@@ -91,5 +116,6 @@ def _movement(column: str, way: str | None, relation: str | None, amount: float,
     return holds
 
 
-def _texts(value: object) -> list[str]:
-    return [str(each).casefold() for each in (value if isinstance(value, list) else [value]) if each is not None]
+def _texts(value: object, length: int | None = None) -> list[str]:
+    members = value if isinstance(value, list) else [value]
+    return [str(each).casefold()[:length] for each in members if each is not None]

@@ -1,7 +1,7 @@
 """When a task runs by itself."""
 
 from copy import copy
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -11,6 +11,8 @@ from gleanwell.schemas.tasks import Schedule, Task, Version
 from gleanwell.store import Store
 from gleanwell.workflow.operations.manifest import write_manifest
 
+# A run may take a while, so a task has stalled only this long after it missed a second tick.
+_GRACE = timedelta(hours=1)
 _PRESETS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -25,6 +27,20 @@ def set_schedule(store: Store, task: Task, cron: str | None, timezone: str = "UT
     store.tasks.set_schedule(task.id, checked_schedule(cron, timezone) if cron else None, author)
     write_manifest(store)
     return store.tasks.get(task.id)
+
+
+def replace_schedule(store: Store, task: Task, schedule: Schedule | None, author: str) -> Task:
+    if schedule is None:
+        return set_schedule(store, task, None, author=author)
+    return set_schedule(store, task, schedule.cron, schedule.timezone, author)
+
+
+def change_schedule(store: Store, task: Task, cron: str | None, timezone: str | None, author: str) -> Task:
+    """Of the times and the zone, the one that is not given stays as it is."""
+    if task.schedule is None and cron is None:
+        raise UsageError(f"`{task.name}` has no schedule to move to {timezone}.", "Give a cron expression too.")
+    old = task.schedule or Schedule(cron="")
+    return set_schedule(store, task, cron or old.cron, timezone or old.timezone, author)
 
 
 def follow_description(store: Store, before: Task, version: Version, author: str) -> Schedule | None:
@@ -69,11 +85,30 @@ def first_missed(store: Store, task: Task, scheduled_at: datetime) -> datetime |
     return tick if tick < scheduled_at else None
 
 
-def check_timezone(name: str) -> None:
+def next_run(task: Task, now: datetime) -> datetime | None:
+    is_due = task.active_version_id and not task.options.paused
+    return next_tick(task.schedule, now) if task.schedule and is_due else None
+
+
+def has_stalled(task: Task, published_at: datetime | None, now: datetime) -> bool:
+    if task.schedule is None or task.active_version_id is None or task.options.paused:
+        return False
+    since = max(filter(None, (task.schedule.since or task.created_at, published_at)))
+    first = next_tick(task.schedule, since)
+    return first < now and next_tick(task.schedule, first) + _GRACE < now
+
+
+def is_timezone(name: str) -> bool:
     try:
         ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(f"`{name}` is not a time zone.", "Use a name such as Europe/London or UTC.") from None
+        return False
+    return True
+
+
+def check_timezone(name: str) -> None:
+    if not is_timezone(name):
+        raise UsageError(f"`{name}` is not a time zone.", "Use a name such as Europe/London or UTC.")
 
 
 @cache

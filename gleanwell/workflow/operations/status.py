@@ -1,14 +1,15 @@
 """Every task's health at a glance, worst first, with what to do next."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal, get_args
 
 from gleanwell.schemas.tasks import Delivery, Task
 from gleanwell.store import Store
-from gleanwell.store.upkeep.overview import RunSummary, recent_runs
-from gleanwell.workflow.operations.health import has_stalled, next_run
+from gleanwell.store.upkeep.overview import Publication, RunSummary, last_runs, publications
+from gleanwell.workflow.operations.scheduling import has_stalled, next_run
 
 # Worst first.
 State = Literal[
@@ -47,21 +48,20 @@ class Status:
     next_step: str | None
 
 
-def statuses(store: Store, now: datetime | None = None) -> list[Status]:
-    """Also of tasks that have only a draft. It takes the same few queries for any number of tasks."""
-    now, runs = now or datetime.now(UTC), recent_runs(store.database)
-    waiting = defaultdict(list)
-    for delivery in store.deliveries.pending():
+def statuses(store: Store, tasks: Sequence[Task]) -> list[Status]:
+    """Worst first. It takes the same few queries for any number of tasks."""
+    now, only = datetime.now(UTC), tasks[0].id if len(tasks) == 1 else None
+    last, published, waiting = last_runs(store.database, only), publications(store.database, only), defaultdict(list)
+    for delivery in store.deliveries.pending(only):
         waiting[delivery.task_id].append(delivery)
-    found = [_status(task, runs.get(task.id, []), waiting[task.id], now) for task in store.tasks.all()]
+    found = [_status(task, last.get(task.id), published.get(task.id, []), waiting[task.id], now) for task in tasks]
     return sorted(found, key=lambda status: _ORDER.index(status.state))
 
 
-def _status(task: Task, runs: list[RunSummary], waiting: list[Delivery], now: datetime) -> Status:
-    good = [run for run in runs if run.state == "published"]
-    own = [run for run in runs if run.version_id == task.active_version_id]
-    last, published = next(iter(own), None), next(iter(good), None)
-    published_at = published.published_at if published else None
+def _status(
+    task: Task, last: RunSummary | None, good: list[Publication], waiting: list[Delivery], now: datetime
+) -> Status:
+    rows, published_at = good[-1] if good else (None, None)
     state = _state(task, last, has_stalled(task, published_at, now), bool(waiting), now)
     problem, next_step = next(filter(None, (each.error for each in waiting)), None), _NEXT_STEPS.get(state)
     next_step = next_step and next_step.format(name=task.name)
@@ -74,8 +74,8 @@ def _status(task: Task, runs: list[RunSummary], waiting: list[Delivery], now: da
         last_run=last.id if last else None,
         last_good_run=task.published_run_id,
         last_good_at=published_at,
-        rows=published.rows if published else None,
-        trend=[run.rows for run in reversed(good)],
+        rows=rows,
+        trend=[each.rows for each in good],
         waiting=len(waiting),
         next_run=next_run(task, now),
         problem=problem,

@@ -16,6 +16,9 @@ def rename(store: Store, task: Task, name: str, author: str) -> None:
     with store.database.all_or_nothing():
         store.tasks.rename(task.id, name, author)
         store.tasks.change_options(task.id, author, former_names=(*task.options.former_names, task.name))
+        for job in store.jobs.open(task.name):
+            if not job.is_new_task:
+                store.jobs.update(job.id, name=name)
     write_manifest(store)
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 from gleanwell.agents.candidates.candidate import RecordSet
@@ -38,6 +40,7 @@ Purpose = Literal["column", "records", "next", "follow"]
 _MOST, _VALUES, _RECORDS = 14, 3, 40
 # From this prominence, a click inside a set means that set, unless the description speaks of one thing.
 _PROMINENT = 0.2
+_LINKS = ("http://", "https://")
 _READINGS = {
     "dmy": "Day first",
     "mdy": "Month first",
@@ -72,8 +75,8 @@ class Pointer:
 
     def alternatives(self) -> list[Alternative]:
         """The likeliest first."""
-        ways = {"column": self._columns, "records": self._sets, "next": self._pagers, "follow": self._links}
-        found = list(ways[self.click.purpose]())[:_MOST]
+        meanings = {"column": self._columns, "records": self._sets, "next": self._pagers, "follow": self._links}
+        found = list(islice(meanings[self.click.purpose](), _MOST))
         if not found:
             raise UsageError("Nothing there can be used for that.", "Click on something else, or select a part of it.")
         return found
@@ -99,26 +102,33 @@ class Pointer:
     def _current(self) -> Records | None:
         return getattr(readers(self.sketch)[self.stage], "records", None)
 
+    @property
+    def _are_records_open(self) -> bool:
+        """No column has been read from this stage yet, and nobody has said what one row is."""
+        is_said = any(isinstance(each, drafts.SetRecords) and each.stage == self.stage for each in self.earlier)
+        return not is_said and not readers(self.sketch)[self.stage].fields
+
     def _records_meant(self) -> Records | None:
         """Until the records have been settled, the first click on a value settles them too."""
-        is_open = not readers(self.sketch)[self.stage].fields and not any(
-            isinstance(each, drafts.SetRecords) and each.stage == self.stage for each in self.earlier
-        )
         if self._cell:
-            offer = self._cell[0]
-            is_same = self._current and len(records_of([self.page], self._current)) == len(
-                records_of([self.page], offer.rule)
-            )
-            return (
-                self._current
-                if is_same or (offer.rule is None and not is_open and self.page.format == "html")
-                else offer.rule
-            )
+            return self._records_of_grid(self._cell[0].rule)
         asked = self.sketch.requirement
-        if not is_open or self._element is None or self.stage or asked.many is False or asked.urls[1:]:
+        if not self._are_records_open or self._element is None or self.stage or asked.many is False or asked.urls[1:]:
             return self._current
         best = next(iter(pointing.sets_at(self.page, self._element)), None)
-        return best.rule if best and (asked.many or best.prominence >= _PROMINENT) else None
+        is_meant = best and (asked.many or (best.prominence >= _PROMINENT and pointing.recurs(self._element, best)))
+        return best.rule if best and is_meant else None
+
+    def _records_of_grid(self, rule: Records | None) -> Records | None:
+        """The grid's own, unless the current records are as many, or the grid is data that an HTML page embeds."""
+        current = self._current
+        is_same = current and len(records_of([self.page], current)) == len(records_of([self.page], rule))
+        is_embedded = rule is None and self.page.format == "html" and not self._are_records_open
+        return current if is_same or is_embedded else rule
+
+    def _settling(self, rule: Records | None) -> list[Correction]:
+        """The correction that makes these the stage's records, unless they already are."""
+        return [] if rule == self._current else [self._set_records(rule)]
 
     def _set_records(self, rule: Records | None) -> drafts.SetRecords:
         page, members = self.page, records_of([self.page], rule)
@@ -162,44 +172,41 @@ class Pointer:
             )
         return pointing.rules_at(element, record, rule, records, kind, self.click.marked), record, records
 
+    def _column_rules(
+        self, records_rule: Records | None, wanted: Wanted | None
+    ) -> tuple[list[Rule], Record, list[Record]]:
+        """For a column of no known kind, the clicked link's address is the second meaning, or by its name the first."""
+        kind = wanted.kind if wanted else None
+        rules, record, records = self._rules(records_rule, kind)
+        if kind is None and self._element is not None:
+            place = 0 if wanted and {"link", "url"} & set(wanted.name.split("_")) else 1
+            rules = [*rules[:place], *self._rules(records_rule, "url")[0][:1], *rules[place:]]
+        return rules, record, records
+
+    def _place_of(self, record: Record, records_rule: Records | None) -> int:
+        for place, each in enumerate(records_of([self.page], records_rule)):
+            if each.anchor is record.anchor and each.data == record.data and each.cells == record.cells:
+                return place
+        return 0
+
     def _columns(self) -> Iterator[Alternative]:
         name = self.click.column and column_name(self.click.column)
         wanted = next((each for each in self.sketch.requirement.fields if each.name == name), None)
-        records_rule, kind = self._records_meant(), wanted.kind if wanted else None
-        rules, record, records = self._rules(records_rule, kind)
-        if kind is None and self._element is not None:
-            links = self._rules(records_rule, "url")[0][:1]
-            is_link = wanted is not None and {"link", "url"} & set(wanted.name.split("_"))
-            rules = [*links, *rules] if is_link else [*rules[:1], *links, *rules[1:]]
-        settled: list[Correction] = [] if records_rule == self._current else [self._set_records(records_rule)]
-        place = next(
-            (
-                n
-                for n, each in enumerate(records_of([self.page], records_rule))
-                if each.anchor is record.anchor and each.data == record.data and each.cells == record.cells
-            ),
-            0,
-        )
-        name = name or self._new_name(rules[0]) if rules else name
-        shown = self._shown_before(name)
-        readings = [
-            each
-            for rule in rules
-            if (each := _reading(self._joined(rule, name, record, shown, records_rule), name, wanted, record, records))
-        ]
-        readings.sort(key=lambda each: not self._bears_out(each[0], shown, records_rule, place))
-        for rule, own_kind, tried in readings:
-            value = read(tried, record).value
-            examples = [
-                *(each for each in shown if (each.url, each.record) != (self.page.url, place)),
-                Shown(url=self.page.url, record=place, value=value),
-            ]
+        records_rule = self._records_meant()
+        rules, record, records = self._column_rules(records_rule, wanted)
+        if not rules:
+            return
+        name, place = name or self._new_name(rules[0]), self._place_of(record, records_rule)
+        elsewhere = [each for each in self._shown_before(name) if (each.url, each.record) != (self.page.url, place)]
+        joined = (self._joined(rule, name, record, records_rule) for rule in rules)
+        readings = [each for rule in joined if (each := _reading(rule, name, wanted, record, records))]
+        readings.sort(key=lambda each: not self._bears_out(each[0], elsewhere, records_rule))
+        settling = self._settling(records_rule)
+        for rule, kind, tried in readings:
+            shown = [*elsewhere, Shown(url=self.page.url, record=place, value=read(tried, record).value)]
             label = f"{name.replace('_', ' ')}: {origin_in_words(rule)}"
-            column = drafts.ReadColumn(
-                label=label, stage=self.stage, column=name, kind=own_kind, rule=rule, shown=examples
-            )
-            values = [text_of(read(tried, each).value) for each in dict.fromkeys([record, *records])][: _VALUES + 1]
-            yield Alternative(corrections=[*settled, column], values=list(dict.fromkeys(values))[:_VALUES])
+            column = drafts.ReadColumn(label=label, stage=self.stage, column=name, kind=kind, rule=rule, shown=shown)
+            yield Alternative(corrections=[*settling, column], values=_first_values(tried, [record, *records]))
 
     def _new_name(self, rule: Rule) -> str:
         said = origin_in_words(rule)
@@ -211,7 +218,7 @@ class Pointer:
         reads = [each for each in self.earlier if isinstance(each, drafts.ReadColumn) and each.column == name]
         return reads[-1].shown if reads and reads[-1].stage == self.stage else []
 
-    def _joined(self, rule: Rule, name: str, record: Record, shown: list[Shown], records: Records | None) -> Rule:
+    def _joined(self, rule: Rule, name: str, record: Record, records: Records | None) -> Rule:
         """A click where the column is blank adds a rule for that layout, and keeps the one that serves the others."""
         own = rule_of(self.sketch, name)
         if own is None or own[0] != self.stage or records != self._current or read(own[1], record).value is not None:
@@ -221,20 +228,19 @@ class Pointer:
         pairs = [(read(old, each).value, read(rule, each).value) for each in members]
         return rule if all(before in (None, now) for before, now in pairs) else own[1].or_else(rule)
 
-    def _bears_out(self, rule: Rule, shown: list[Shown], records: Records | None, place: int) -> bool:
+    def _bears_out(self, rule: Rule, elsewhere: list[Shown], records: Records | None) -> bool:
         """Whether the rule also reads something where the person clicked before, in other records."""
-        pages = {page.url: records_of([page], records) for page in self.pages}
-        others = [each for each in shown if (each.url, each.record) != (self.page.url, place)]
+        pages = {page.url: records_of([page], records) for page in self.pages} if elsewhere else {}
         return all(
             read(rule, pages[each.url][each.record]).value is not None
-            for each in others
+            for each in elsewhere
             if each.record < len(pages.get(each.url, ()))
         )
 
     def _links(self) -> Iterator[Alternative]:
         rule = self._records_meant()
         rules, record, _ = self._rules(rule, "url")
-        settled: list[Correction] = [] if rule == self._current else [self._set_records(rule)]
+        settled = self._settling(rule)
         for link in rules:
             if (url := self.page.absolute(str(read(link, record).value))) and (target := self.probe.maybe(url)):
                 label, is_file = (
@@ -269,6 +275,11 @@ class Pointer:
             )
 
 
+def _first_values(rule: Rule, records: list[Record]) -> list[str]:
+    first = list(dict.fromkeys(records))[: _VALUES + 1]
+    return list(dict.fromkeys(text_of(read(rule, each).value) for each in first))[:_VALUES]
+
+
 def _reading(
     rule: Rule, name: str, wanted: Wanted | None, record: Record, records: list[Record]
 ) -> tuple[Rule, Kind, Rule] | None:
@@ -286,20 +297,23 @@ def _reading(
 
 def _kind_of(rule: Rule, record: Record, records: list[Record]) -> Kind:
     value = read(rule, record).value
-    if getattr(rule.source, "attribute", None) in ("href", "src", "data-src") or str(value).startswith("http"):
+    if getattr(rule.source, "attribute", None) in ("href", "src", "data-src") or str(value).startswith(_LINKS):
         return "url"
     if isinstance(value, list) or rule.source.op == "article":
         return "list" if isinstance(value, list) else "long_text"
     texts = [str(each) for other in (record, *records) if (each := read(rule, other).value) is not None]
-    kinds: dict[Kind, tuple[ToDate | ToNumber, ...]] = {
-        "date": (ToDate(order="dmy"), ToDate(order="mdy")),
-        "number": (ToNumber(), ToNumber(decimal=",")),
-    }
-    for kind, steps in kinds.items():
-        is_code = kind == "number" and any(text[:1] in "0+" and text[1:2].isdecimal() for text in texts)
-        if not is_code and any(all(not dropped(text, step, record.page.now) for text in texts) for step in steps):
-            return kind
-    return "text"
+    return _kind_of_texts(texts, record.page.now)
+
+
+def _kind_of_texts(texts: list[str], now: datetime) -> Kind:
+    def read_whole_by(*steps: ToDate | ToNumber) -> bool:
+        return any(all(not dropped(text, step, now) for text in texts) for step in steps)
+
+    if read_whole_by(ToDate(order="dmy"), ToDate(order="mdy")):
+        return "date"
+    # A number would lose the start of a postcode or a phone number.
+    is_code = any(text[:1] in "0+" and text[1:2].isdecimal() for text in texts)
+    return "number" if not is_code and read_whole_by(ToNumber(), ToNumber(decimal=",")) else "text"
 
 
 def readings_of(doubt: Ambiguous, sketch: Sketch, probe: Probe) -> dict[str, object]:

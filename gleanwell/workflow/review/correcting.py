@@ -25,7 +25,7 @@ class Change:
 
 def begin(store: Store, job: Job) -> None:
     """Takes the job for one change."""
-    if not store.jobs.move(job.id, (*jobs.OPEN, *["running"] * jobs.was_cut_off(job)), "running"):  # type: ignore[arg-type]
+    if not store.jobs.move(job.id, (*jobs.OPEN, "running") if jobs.was_cut_off(job) else jobs.OPEN, "running"):
         state = "was decided on" if job.state == "done" else "is still being worked on"
         raise UsageError(f"This draft {state}.", "Nothing was changed.")
     store.jobs.update(job.id, steps=[])

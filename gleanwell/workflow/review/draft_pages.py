@@ -13,7 +13,7 @@ from gleanwell.schemas.errors import GleanwellError
 from gleanwell.schemas.runs import Location
 from gleanwell.schemas.tasks import Job
 from gleanwell.store import Store
-from gleanwell.workflow.review.jobs import pages_id
+from gleanwell.store.jobs import draft_pages_id
 
 # The parsed pages of so many drafts stay in this process.
 _KEPT = 6
@@ -23,7 +23,7 @@ _lock = threading.Lock()
 
 class DraftPages:
     def __init__(self, store: Store, job: Job) -> None:
-        self._store, self._id = store, pages_id(job)
+        self._store, self._id = store, draft_pages_id(job.id)
         self.memory = Memory()
         self._locations: dict[tuple[str, bytes], Location] = {}
         self._documents: dict[Location, Document] = {}

@@ -12,6 +12,7 @@ from gleanwell.agents.instantiation.completing import Ambiguous
 from gleanwell.agents.requirement.agent import brief_of
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.tools.surveying import needs_browser
+from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import DetailStage, FileStage, InteractiveStage, Stage
 from gleanwell.schemas.drafts import Asked, Outcome, Sketch
 from gleanwell.schemas.errors import GleanwellError, Refusal, UsageError
@@ -46,7 +47,7 @@ class Drafting(Observer):
         self.store, self.job, self.asked, self.secrets = store, job, asked, secrets
         self.pages = pages_of(store, job)
         self.pages.load(asked.outcome)
-        task = None if jobs.is_new_task(job) else store.tasks.named(job.name)
+        task = None if job.is_new_task else store.tasks.named(job.name)
         self._active = store.versions.active(task) if task else None
 
     def step(self, text: str) -> None:
@@ -67,7 +68,8 @@ class Drafting(Observer):
         if by_agents or base is None:
             result = self._attempt(None)
             if result.error and self._is_worse(result):
-                return self._keep_as_it_was(result)
+                self._keep_as_it_was(result)
+                return None
             base = _sketch_of(result.version) if result.version else self._blank(result)
         sketch = corrected(base, self.asked.corrections) if base else None
         if sketch and (self.asked.corrections or not (result.version or result.error)):
@@ -83,7 +85,7 @@ class Drafting(Observer):
 
     def _attempt(self, sketch: Sketch | None) -> _Result:
         # A new task works under a name of its own until it is approved.
-        name = f"draft-{self.job.id}-{uuid4().hex[:6]}" if jobs.is_new_task(self.job) else self.job.name
+        name = f"draft-{self.job.id}-{uuid4().hex[:6]}" if self.job.is_new_task else self.job.name
         try:
             draft = self._authored(name, sketch) if sketch or self.job.kind == "author" else self._repaired()
         except Unrepaired as error:
@@ -92,14 +94,14 @@ class Drafting(Observer):
             may_accept = {each.rule for each in error.report.findings if each.blocks} == {"nothing_kept"}
             return _Result(self.store.versions.get(run.version_id), run.id, None if may_accept else error)
         except GleanwellError as error:
-            if jobs.is_new_task(self.job) and (task := self.store.tasks.find(name)):
+            if self.job.is_new_task and (task := self.store.tasks.find(name)):
                 retention.purge(self.store.database, self.store.archive, task.id)
             return _Result(error=error)
         return _Result(draft.version, draft.report.run)
 
-    def _answers(self) -> tuple[list[dict[str, object]], list[str]]:
+    def _answers(self) -> tuple[list[Row], list[str]]:
         hints = [*self.asked.hints, *(answer.hint for answer in self.asked.answers if answer.hint)]
-        return [dict(row) for row in jobs.examples_of(self.asked)], hints
+        return [authoring.checked_example(row) for row in jobs.examples_of(self.asked)], hints
 
     def _authored(self, name: str, sketch: Sketch | None) -> Draft:
         brief, (examples, hints) = self._brief(), self._answers()
@@ -108,9 +110,8 @@ class Drafting(Observer):
             name,
             self.job.author,
             brief.urls,
-            [authoring.checked_example(row) for row in examples],
+            examples,
             hints,
-            self.asked.chosen,
             replaces=self._active is not None,
             memory=self.pages.memory,
         )
@@ -127,9 +128,11 @@ class Drafting(Observer):
         store, job, (examples, hints) = self.store, self.job, self._answers()
         assert self._active
         if not self.asked.as_it_is:
-            shown = [authoring.checked_example(row) for row in examples]
-            given = {"chosen": self.asked.chosen, "secrets": self.secrets, "memory": self.pages.memory}
-            if draft := repairing.repair(store, job.name, job.author, self, hints=hints, examples=shown, **given):  # type: ignore[arg-type]
+            secrets, memory = self.secrets, self.pages.memory
+            draft = repairing.repair(
+                store, job.name, job.author, self, hints=hints, examples=examples, secrets=secrets, memory=memory
+            )
+            if draft:
                 return draft
         # Where there is nothing to repair, the rows of the config as it is can be published, or it can be corrected.
         self.step("Running the task as it is")
@@ -141,22 +144,17 @@ class Drafting(Observer):
         has_questions = isinstance(result.error, Unsettled) and result.error.questions
         return self.job.state == "review" and not has_questions and not self.asked.corrections
 
-    def _keep_as_it_was(self, result: _Result) -> GleanwellError | None:
+    def _keep_as_it_was(self, result: _Result) -> None:
         assert result.error
         self._give_up(result)
         before = jobs.asked_of(self.job)
         notice = f"That change was not taken, and the draft is as it was. {result.error.cause}"
         kept = before.model_copy(update={"outcome": before.outcome.model_copy(update={"notice": notice})})
         self.store.jobs.update(self.job.id, state="review", arguments=kept.model_dump(mode="json"))
-        return None
 
     def _give_up(self, result: _Result) -> None:
         if result.version and result.version.id != self.job.version_id:
-            jobs.discard(
-                self.store,
-                self.job.model_copy(update={"version_id": result.version.id, "run_id": None}),
-                "a correction",
-            )
+            jobs.discard(self.store, self.job, result.version.id, result.run_id, "a correction")
 
     def _blank(self, result: _Result) -> Sketch | None:
         """Where the agents made nothing: the task's own config, or the columns alone, to be pointed at."""
@@ -188,7 +186,7 @@ class Drafting(Observer):
                 changes |= readings_of(error, sketch, probe) if isinstance(error, Ambiguous) else {}
         outcome = outcome.model_copy(update=changes | {"saved": self.pages.saved()})
         if result.version is None or result.version.id != self.job.version_id:
-            jobs.discard(self.store, self.job, "a correction")
+            jobs.discard(self.store, self.job, self.job.version_id, self.job.run_id, "a correction")
         self.store.jobs.update(
             self.job.id,
             state="refused" if isinstance(error, Refusal | UsageError) else "failed" if error else "review",

@@ -11,6 +11,7 @@ from gleanwell.schemas.drafts import Asked, Outcome
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.tasks import Job, JobState, Schedule, Task, Version
 from gleanwell.store import Store
+from gleanwell.store.jobs import draft_pages_id
 from gleanwell.store.tasks import check_name
 from gleanwell.store.upkeep import retention
 from gleanwell.workflow.operations import scheduling
@@ -41,10 +42,6 @@ def examples_of(asked: Asked) -> list[Row]:
     return typed + [row for answer in asked.answers for row in answer.examples]
 
 
-def is_new_task(job: Job) -> bool:
-    return job.kind == "author" and not job.arguments.get("edit")
-
-
 def was_cut_off(job: Job) -> bool:
     """Whoever worked on it has gone silent, as after a restart."""
     return job.state == "running" and datetime.now(UTC) - job.updated_at > _SILENT
@@ -72,7 +69,7 @@ def check_free(store: Store, name: str) -> None:
 
 
 def renamed(store: Store, job: Job, name: str) -> Job:
-    if name.strip() not in ("", job.name) and is_new_task(job) and job.state in OPEN:
+    if name.strip() not in ("", job.name) and job.is_new_task and job.state in OPEN:
         check_free(store, name.strip())
         store.jobs.update(job.id, name=name.strip())
     return store.jobs.get(job.id)
@@ -87,21 +84,25 @@ def set_schedule(store: Store, job: Job, schedule: Schedule | None) -> None:
 
 def schedule_of(store: Store, job: Job, version: Version | None) -> Schedule | None:
     """What approval will set. The review shows the same."""
-    asked, task = asked_of(job), None if is_new_task(job) else store.tasks.find(job.name)
+    asked, task = asked_of(job), None if job.is_new_task else store.tasks.find(job.name)
     if asked.schedule:
         return None if asked.schedule == "none" else asked.schedule
-    requirement = version.requirement if version else asked.outcome.sketch and asked.outcome.sketch.requirement
-    current = task.schedule if task else None
-    if not requirement or not requirement.schedule:
+    current, drafted = task.schedule if task else None, version or asked.outcome.sketch
+    if drafted is None or not (cron := drafted.requirement.schedule):
         return current
-    if task and (requirement.schedule, requirement.schedule_zone) == (
-        task.requirement.schedule,
-        task.requirement.schedule_zone,
-    ):
+    named_zone = drafted.requirement.schedule_zone
+    if task and (cron, named_zone) == (task.requirement.schedule, task.requirement.schedule_zone):
         return current
-    own = version.config.timezone if version and version.config.timezone != "UTC" else None
-    zone = requirement.schedule_zone or (current and current.timezone) or own or asked.zone or "UTC"
-    return Schedule(cron=requirement.schedule, timezone=zone)
+    return Schedule(cron=cron, timezone=named_zone or _default_zone(current, version, asked))
+
+
+def _default_zone(current: Schedule | None, version: Version | None, asked: Asked) -> str:
+    """The zone of the task's schedule, or else the site's, or else the browser's if it is one that we know."""
+    if current:
+        return current.timezone
+    if version and version.config.timezone != "UTC":
+        return version.config.timezone
+    return asked.zone if asked.zone and scheduling.is_timezone(asked.zone) else "UTC"
 
 
 def approve(store: Store, job: Job, by: str) -> bool:
@@ -125,11 +126,8 @@ def _activate(store: Store, job: Job, version: Version, run_id: int, by: str) ->
     task, run, schedule = store.tasks.get(version.task_id), store.runs.get(run_id), schedule_of(store, job, version)
     if task.removed_at:
         raise UsageError(f"The task “{task.name}” was removed after this draft was made.", "Dismiss the draft.")
-    if is_new_task(job) and task.name != job.name:
-        check_free(store, job.name)
-        if unfinished := store.tasks.find(job.name):
-            retention.purge(store.database, store.archive, unfinished.id)
-        store.tasks.rename(task.id, job.name, by)
+    if job.is_new_task and task.name != job.name:
+        _take_name(store, task, job.name, by)
     store.versions.activate(version.id, by)
     is_fresh = run.kind == "full" and not run.pruned and run.id > (task.published_run_id or 0)
     if is_fresh and run.state == "failed":
@@ -139,11 +137,16 @@ def _activate(store: Store, job: Job, version: Version, run_id: int, by: str) ->
     elif run.kind == "full":
         store.runs.abandon(run.id)
     if schedule != task.schedule:
-        scheduling.set_schedule(
-            store, task, schedule.cron if schedule else None, schedule.timezone if schedule else "UTC", by
-        )
+        scheduling.replace_schedule(store, task, schedule, by)
     write_manifest(store)
     return not is_fresh
+
+
+def _take_name(store: Store, task: Task, name: str, by: str) -> None:
+    check_free(store, name)
+    if unfinished := store.tasks.find(name):
+        retention.purge(store.database, store.archive, unfinished.id)
+    store.tasks.rename(task.id, name, by)
 
 
 def reject(store: Store, job: Job, by: str) -> None:
@@ -151,23 +154,23 @@ def reject(store: Store, job: Job, by: str) -> None:
         return
     if job.state == "running" and not was_cut_off(job):
         raise UsageError("This draft is still being made.", "Wait for it, and dismiss it then.")
-    discard(store, job, by)
-    store.jobs.update(job.id, version_id=None, run_id=None)
+    discard(store, job, job.version_id, job.run_id, by)
     _close(store, job, f"{'Rejected' if job.state == 'review' else 'Dismissed'} by {by}.")
 
 
-def discard(store: Store, job: Job, by: str) -> None:
-    """Gives up the job's version. A new task that was never approved goes with it."""
-    if job.version_id is None:
+def discard(store: Store, job: Job, version_id: int | None, run_id: int | None, by: str) -> None:
+    """Gives up a version that was made for the job. A new task that was never approved goes with it."""
+    if version_id is None:
         return
-    version = store.versions.get(job.version_id)
-    if is_new_task(job) and store.tasks.get(version.task_id).active_version_id is None:
+    if version_id == job.version_id:
         store.jobs.update(job.id, version_id=None, run_id=None)
-        retention.purge(store.database, store.archive, version.task_id)
+    task = store.tasks.get(store.versions.get(version_id).task_id)
+    if job.is_new_task and task.active_version_id is None:
+        retention.purge(store.database, store.archive, task.id)
     else:
-        store.versions.reject(version.id, by)
-        if job.run_id and store.runs.get(job.run_id).state == "passed":
-            store.runs.abandon(job.run_id)
+        store.versions.reject(version_id, by)
+        if run_id and store.runs.get(run_id).state == "passed":
+            store.runs.abandon(run_id)
 
 
 def automatic_repair(store: Store, task: Task) -> Job | None:
@@ -185,12 +188,7 @@ def automatic_repair(store: Store, task: Task) -> Job | None:
     return submit(store, "repair", task.name, Asked(), AUTOMATIC)[0]
 
 
-def pages_id(job: Job) -> int:
-    """A draft's pages lie in the archive as a run's do, under a number that no run has."""
-    return -job.id
-
-
 def _close(store: Store, job: Job, message: str) -> None:
     arguments = asked_of(job).model_copy(update={"outcome": Outcome()}).model_dump(mode="json")
     store.jobs.update(job.id, state="done", message=message, arguments=arguments)
-    store.archive.delete(pages_id(job))
+    store.archive.delete(draft_pages_id(job.id))

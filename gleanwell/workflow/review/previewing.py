@@ -15,7 +15,7 @@ from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record, records_of
 from gleanwell.extraction.selecting import xpath
-from gleanwell.schemas.base import Value
+from gleanwell.schemas.base import Row, Value
 from gleanwell.schemas.config import Reader
 from gleanwell.schemas.drafts import PreviewCell, ShownPage, Sketch
 from gleanwell.schemas.errors import UsageError
@@ -65,22 +65,25 @@ def text_of(value: Value) -> str:
 
 def _chains(tried: list[Tried], url: str | None = None) -> Iterator[list[_Placed]]:
     """Each kept record of the first stage, with those that its link led to. `url` is the page that is to be read."""
-    first, rest = tried[0] if tried else None, tried[1:]
-    for request, page in first.pages.items() if first else ():
-        assert first
-        stage, is_start = first.stage, bool(first.stage.urls)
-        for place, record in enumerate(
-            records_of([page], getattr(stage, "records", None)) if url in (None, request.url) or is_start else ()
-        ):
+    if not tried:
+        return
+    first, *rest = tried
+    for place, record, values in _kept_records(first, url):
+        if not (rest and first.stage.follow):
+            yield [(first, record, place)]
+        elif link := values.get(first.stage.follow):
+            onward = record.page.absolute(str(link[0] if isinstance(link, list) else link))
+            yield from ([(first, record, place), *chain] for chain in (_chains(rest, onward) if onward else ()))
+
+
+def _kept_records(tried: Tried, url: str | None) -> Iterator[tuple[int, Record, Row]]:
+    stage = tried.stage
+    pages = [page for request, page in tried.pages.items() if stage.urls or url in (None, request.url)]
+    for page in pages:
+        for place, record in enumerate(records_of([page], getattr(stage, "records", None))):
             values = {name: read(rule, record).value for name, rule in stage.fields.items()}
-            if not all(holds(each, values, first.setting.today) for each in stage.keep if each.field in values):
-                continue
-            link = values.get(stage.follow or "")
-            if rest and stage.follow:
-                onward = page.absolute(str(link[0] if isinstance(link, list) else link)) if link else None
-                yield from ([(first, record, place), *chain] for chain in (_chains(rest, onward) if onward else ()))
-            else:
-                yield [(first, record, place)]
+            if all(holds(each, values, tried.setting.today) for each in stage.keep if each.field in values):
+                yield place, record, values
 
 
 def _shown(stage: int, page: Page, probe: Probe, pages: DraftPages) -> ShownPage:

@@ -1,12 +1,15 @@
 """Looks into a task's rows: a page of the current ones, what a run changed, and one row's history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from gleanwell.schemas.base import Row, Value
 from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.tasks import Task
 from gleanwell.store import Store
+from gleanwell.store.database import AnyRow
 from gleanwell.store.encoding import dumps, loads
 
 # More rows than this are not what someone means by naming one.
@@ -32,18 +35,34 @@ def page_of_rows(
     """Each word of `search` must be in one of a row's own values, in any case. Blanks sort last either way."""
     if task.published_run_id is None:
         return RowPage([], 0)
-    words = search.casefold().split()
+    words, offset = search.casefold().split(), max(offset, 0)
+    entries = store.history.current_texts(task.id, task.published_run_id)
+    if words or sort:
+        matching = _with_words(entries, words) if words else entries
+        found = _sorted(matching, sort, descending) if sort else [entry[0] for entry in matching]
+        chosen, total = found[offset:][:limit], len(found)
+    else:
+        chosen, total = [entry[0] for entry in islice(entries, offset, offset + limit)], store.history.count(task.id)
+    return RowPage(store.history.revised(task.id, task.published_run_id, chosen), total)
+
+
+def _with_words(entries: Iterable[AnyRow], words: list[str]) -> Iterator[AnyRow]:
     # Looking in the stored text first saves reading most rows.
     encoded = [dumps(word)[1:-1] for word in words]
-    places: dict[int, tuple[int, float | str] | None] = {}
-    for revision, data, first_run, changed_run in store.history.current_texts(task.id, task.published_run_id):
-        if words and not (all(map(data.casefold().__contains__, encoded)) and _has_words(loads(data), words)):
-            continue
-        times = {"_first_seen": first_run, "_changed_at": changed_run}
-        places[revision] = _place(times.get(sort) or loads(data).get(sort)) if sort else None
-    filled = sorted((each for each in places if places[each]), key=lambda each: places[each] or (), reverse=descending)
-    chosen = [*filled, *(each for each in places if not places[each])][max(offset, 0) :][:limit]
-    return RowPage(store.history.revised(task.id, task.published_run_id, chosen), len(places))
+    likely = (entry for entry in entries if all(map(entry[1].casefold().__contains__, encoded)))
+    return (entry for entry in likely if _has_words(loads(entry[1]), words))
+
+
+def _sorted(entries: Iterable[AnyRow], column: str, descending: bool) -> list[int]:
+    """Gives the revisions' ids."""
+    filled, blank = [], []
+    for revision, data, first_run, changed_run in entries:
+        value = {"_first_seen": first_run, "_changed_at": changed_run}.get(column) or loads(data).get(column)
+        if place := _place(value):
+            filled.append((place, revision))
+        else:
+            blank.append(revision)
+    return [revision for _, revision in sorted(filled, key=itemgetter(0), reverse=descending)] + blank
 
 
 def changes_of_run(store: Store, run_id: int) -> Iterator[Row]:
