@@ -58,6 +58,11 @@ class Person:
         kind, sketch = self.case["fields"][name], corrected(self.asked.outcome.base, corrections)
         with drafting.Drafting(self.store, self.job, self.asked).probing() as probe:
             got = [row.get(name) for tried in tried_on_pages(sketch, probe) for row in tried.rows]
+        if kind == "number" and any(isinstance(value, str) for value in got):
+            # Its decimal mark will be asked about. Until then the page shows the texts, which a person reads by eye.
+            figures = [row[name] for row in self.case["expected"] if row[name] is not None]
+            found = sum(any(shows(str(each), want, kind, None) for each in got) for want in figures)
+            return 0.99 * found / max(len(figures), len(got))
         got = [score.comparable(value, kind, True) for value in got if value is not None]
         wanted = [score.comparable(row[name], kind, False) for row in self.case["expected"] if row[name] is not None]
         found = sum(any(score.same(want, each) for each in got) for want in wanted)
@@ -74,11 +79,18 @@ class Person:
             shares = [self.rightness(name, each) for each in (taken, *offered)]
             if max(shares) > shares[0]:
                 self.do(correcting.choose(shares.index(max(shares)) - 1))
-        if len(offered := self.asked.outcome.alternatives) and not self.asked.outcome.replaces:
-            shares = [self.rightness(name, [*self.asked.corrections, *each.corrections]) for each in offered]
-            self.do(correcting.choose(shares.index(max(shares))))
+        self.settle_readings()
         while len(self.asked.corrections) > len(before) and self.rightness(name, self.asked.corrections) <= was:
             self.do(correcting.undo_correction(len(self.asked.corrections) - 1))
+
+    def settle_readings(self):
+        """Day-first or month-first and the like, which are asked one column at a time."""
+        cells = [value for row in self.case["expected"] for value in row.values()]
+        known = {f"{value:g}" if isinstance(value, float) else str(value) for value in cells}
+        for _ in self.case["fields"]:
+            if (offered := self.asked.outcome.alternatives) and not self.asked.outcome.replaces:
+                hits = [sum(text.rpartition(" is ")[2] in known for text in each.values) for each in offered]
+                self.do(correcting.choose(hits.index(max(hits))))
 
     def places(self, name, row):
         """Where the row's value is shown: the innermost elements, and then the cells of the grids."""
@@ -91,11 +103,7 @@ class Person:
                     for e in page.html.iter()
                     if isinstance(e.tag, str) and SILENT.isdisjoint(a.tag for a in (e, *e.iterancestors()))
                 ]
-                own = [
-                    e
-                    for e in body
-                    if len(e) < 6 and shows(e.get("href", "") if kind == "url" else text_of(e), value, kind, page)
-                ]
+                own = [e for e in body if len(e) < 6 and shows(shown_by(e, kind, page), value, kind, page)]
                 inner = [e for e in own if not any(child in own for child in e)]
                 inner.sort(key=lambda e: kind != "long_text" and len(text_of(e)) > len(str(value)) + 2)
                 yield from ((number, spots.numbers_of(page)[e]) for e in inner[:PLACES])
@@ -109,9 +117,17 @@ class Person:
                 yield from ((number, spots.cell_spot(g, r, c)) for r, c in cells[:PLACES])
 
     def show_records(self):
-        """By the first row's first value. The person knows how many items there are."""
-        rows, name = self.case["expected"], next(iter(self.case["fields"]))
-        for page, spot in list(self.places(name, rows[0]))[:1] if self.case["name"].startswith("list") else ():
+        """By the first row's first value, where it stands by the others. The person knows how many items there are."""
+        rows, (name, *others) = self.case["expected"], self.case["fields"]
+        shown = (self.places(other, rows[0]) for other in others if rows[0][other] is not None)
+        beside = [[int(spot) for _, spot in places if spot.isdecimal()] for places in shown]
+
+        def distance(place):
+            own = int(place[1]) if place[1].isdecimal() else 0
+            return sum(min(abs(own - each) for each in spots) for spots in beside if spots)
+
+        places = sorted(self.places(name, rows[0]), key=distance) if self.case["name"].startswith("list") else []
+        for page, spot in places[:1]:
             self.do(correcting.point(Click("records", page, spot)))
             offered = [self.asked.corrections[-1:], *(each.corrections for each in self.asked.outcome.alternatives)]
             misses = [
@@ -156,6 +172,12 @@ class Person:
             return "refused", report.verdict
         rows = list(running.published_rows(self.store, running.publish(self.store, report.run).id))
         return runner.judge(self.case, 0, rows, "")[::2]
+
+
+def shown_by(element, kind, page):
+    if kind == "url":
+        return (element.get("href") and page.absolute(element.get("href"))) or ""
+    return text_of(element)
 
 
 def shows(text, value, kind, page):

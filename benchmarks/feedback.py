@@ -1,7 +1,7 @@
 """python -m benchmarks.feedback [CASE...] [--seed N]
 
 Spoils right configs in one or two slots, and lets the feedback loop go on from there, with no earlier good run to
-learn from. Each is tried with and without the blacklist, and with two choosers: the built-in words, and the same made
+learn from. Each is tried with and without the blacklist, and with two choosers: the built-in driver, and the same made
 stubborn, so that it puts a spoiled field's rule first again, as a model that is sure of a wrong answer would.
 """
 
@@ -95,8 +95,9 @@ def _stubborn(rules):
     steer = Guidance.steer
 
     def insisting(guidance, target, offer, ranked):
-        if ranked and (rule := rules.get(target.name)):
-            ranked = [replace(ranked[0], rule=rule, values=offer.values(rule), score=ranked[0].score + 5), *ranked]
+        # A rule that gives no value is never among the candidates.
+        if ranked and (rule := rules.get(target.name)) and any(values := offer.values(rule)):
+            ranked = [replace(ranked[0], rule=rule, values=values, score=ranked[0].score + 5), *ranked]
         return steer(guidance, target, offer, ranked)
 
     return patch.object(Guidance, "steer", insisting)
@@ -112,7 +113,9 @@ def _repaired(store, case, insisted, blacklist):
         except Unrepaired as refusal:
             return Trial([each.score for each in refusal.rounds], False, False)
     scores = [each.score for each in draft.version.account.rounds]
-    return Trial(scores, True, bool(fault_in(store, draft.report.run, case, case["expected"])))
+    if fault := fault_in(store, draft.report.run, case, case["expected"]):
+        print(f"wrong     {case['name']}: {fault}", file=sys.stderr)
+    return Trial(scores, True, bool(fault))
 
 
 def try_case(case, seed, trials):
@@ -131,7 +134,7 @@ def try_case(case, seed, trials):
                     trials["unseen" if fault else "harmless"].append(f"{case['name']}: {fault}")
                     continue
                 rules = {name: rule for name, rule in rules_of(config).items() if rule != before[name]}
-                for chooser, insisted in {"words": {}, **({"stubborn": rules} if rules else {})}.items():
+                for chooser, insisted in {"built-in": {}, **({"stubborn": rules} if rules else {})}.items():
                     for blacklist in (True, False):
                         with new_store(spoiled) as store:
                             trials[chooser, blacklist].append(_repaired(store, case, insisted, blacklist))

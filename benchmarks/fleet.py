@@ -33,25 +33,36 @@ def timed(label, home, *arguments):
     print(f"{label:28}{time.monotonic() - began:6.2f} s, {used() - before:5.2f} s of processor time")
 
 
-def commands(folder):
+def task_folder(folder):
+    """Writes the task files of the fleet, and gives them with a published run for `give_runs` to copy."""
     with Site() as site, Store(Settings(home=folder / "first")) as store:
         run = published(store, Shop(site).task(store))
         text = task_files.dump(store, store.tasks.named("shop"), folder).path.read_text()
         with store.database.read() as connection:
             like = dict(connection.execute(runs.select().where(runs.c.id == run.id)).one()._mapping)
+    del like["id"]
     (files := folder / "tasks").mkdir()
     for number in range(TASKS):
         own = f"schedule: {number % 60} {number % 24} * * *\nsinks: ['sqlite:///out.db#all']\n"
         (files / f"task-{number}.yaml").write_text(text.replace("/list", f"/list?shop={number}") + own)
-    home = folder / "fleet"
-    timed(f"apply, {TASKS} new tasks", home, "apply", files)
-    timed("apply, nothing to change", home, "apply", files)
-    del like["id"]
-    with Store(Settings(home=home)) as store, store.database.all_or_nothing(), store.database.write() as connection:
+    return files, like
+
+
+def give_runs(store, like):
+    with store.database.all_or_nothing(), store.database.write() as connection:
         for task in store.tasks.all():
             own = {"task_id": task.id, "version_id": task.active_version_id, "published_at": datetime.now(UTC)}
             last = max(connection.scalars(runs.insert().returning(runs.c.id), [like | own] * RUNS_EACH))
             connection.execute(tasks.update().where(tasks.c.id == task.id).values(published_run_id=last))
+
+
+def commands(folder):
+    (files, like), home = task_folder(folder), folder / "fleet"
+    timed("list, on an empty home", home, "list")
+    timed(f"apply, {TASKS} new tasks", home, "apply", files)
+    timed("apply, nothing to change", home, "apply", files)
+    with Store(Settings(home=home)) as store:
+        give_runs(store, like)
     timed(f"status, {RUNS_EACH} runs a task", home, "status")
     timed("status --json", home, "status", "--json")
 

@@ -62,6 +62,9 @@ def run(store, version_id):
 
 def fault_in(store, run_id, case, expected):
     """What is wrong with a run's rows, by the trials' own judge, or nothing."""
-    rows = list(store.rows.values(run_id))
+    return fault_of(list(store.rows.values(run_id)), case, expected)
+
+
+def fault_of(rows, case, expected):
     outcome, _, note = runner.judge(case | {"expected": expected}, 0, rows, "")
     return "" if outcome == "right" else note or outcome

@@ -17,7 +17,7 @@ TRIALS = Path(os.environ.get("TRIALS", Path(__file__).resolve().parents[2] / "sh
 # For each group: the runner's options, the most trials that may be wrong or crash, and the fewest that must be right.
 # The latter guards against regressions, so raise it with every gain.
 GATES = {
-    "sites": (["--quick", "real-*", "wide-*", "site-*", "quirk-*"], 0, 156),
+    "sites": (["--quick", "real-*", "wide-*", "site-*", "quirk-*"], 0, 165),
     "redesigns": (["site-hexo-articles", "site-pelican-first-pages", "site-tables-vacancies", "site-wp-posts"], 0, 4),
     "jobs": (["--quick", "job-*"], 0, 23),
 }

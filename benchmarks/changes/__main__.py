@@ -2,6 +2,7 @@
 
 A trial's config has its first run while the site shows every other record. Each change is then made either to those
 same rows or, by lot, to those that were held back, so that every row is new. A refused run is handed to `repair`.
+A whole site, whose rows do not come from one first list, always shows all of its records.
 """
 
 import argparse
@@ -12,19 +13,28 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks.changes.catalogue import BEYOND_REPAIR, HARMLESS, REPAIRABLE, no_other_change
+from benchmarks.changes import catalogue, members, whole_sites
+from benchmarks.changes.catalogue import no_other_change
 from benchmarks.changes.editions import Original
 from benchmarks.replay import cases, serving
-from benchmarks.stored import NAME, Unfit, add_version, author, cut_off, fault_in, new_store, run
+from benchmarks.stored import NAME, RATE, Unfit, add_version, author, cut_off, fault_in, fault_of, new_store, run
 from gleanwell.schemas.errors import Refusal
-from gleanwell.workflow.drafts import repairing
+from gleanwell.schemas.runs import MARK
+from gleanwell.workflow.drafts import authoring, repairing
 from gleanwell.workflow.runs import running
 
 # These are also served through a script, which makes them tasks for the browser.
 SCRIPTED = ("quirk-base-href", "quirk-missing-fields", "quirk-lazy-images")
 FEWEST_ROWS, MOST_ROWS = 10, 400
 MOST_FALSE_ALARMS, FEWEST_HEALED = 0.02, 0.9
-GROUPS = {"harmless": HARMLESS, "repairable": REPAIRABLE, "beyond repair": BEYOND_REPAIR}
+
+
+def _grouped(*modules):
+    groups = {"harmless": "HARMLESS", "repairable": "REPAIRABLE", "beyond repair": "BEYOND_REPAIR"}
+    return {group: [each for module in modules for each in getattr(module, name)] for group, name in groups.items()}
+
+
+GROUPS = _grouped(catalogue, whole_sites)
 
 
 class Result(NamedTuple):
@@ -39,11 +49,34 @@ class Result(NamedTuple):
 
 def try_case(options, case):
     try:
+        if case["name"] == members.NAME:
+            return list(_members_results(options, case))
         with cut_off(), serving(case) as site:
             return list(_results(options, case, site, _original(case, site)))
     except (Unfit, Refusal) as reason:
         print(f"left out  {case['name']}: {str(reason).splitlines()[0][:110]}", file=sys.stderr)
         return []
+
+
+def _members_results(options, case):
+    with cut_off(), members.serving() as (shop, site), new_store() as stored:
+        draft = authoring.draft(
+            stored, authoring.Order(case["request"].format(base=site.base), NAME, rate=RATE), full=True
+        )
+        if fault := fault_in(stored, draft.report.run, case, shop.rows):
+            raise Unfit(f"its first rows are not right: {fault}")
+        running.publish(stored, draft.report.run)
+        for group, change in ((group, each) for group, changes in _grouped(members).items() for each in changes):
+            if _is_chosen(change, options):
+                shop.reset()
+                change(shop)
+                with new_store(stored) as store:
+                    outcome = _outcome(store, draft.version.id, case, shop.rows, group)
+                yield Result(case["name"], ["list"], group, change.__name__, "same", *outcome)
+
+
+def _is_chosen(change, options):
+    return not options.only or not {change.__name__, change.__module__.rpartition(".")[2]}.isdisjoint(options.only)
 
 
 def _original(case, site):
@@ -74,7 +107,7 @@ def _results(options, case, site, original):
             editions["some removed"] = original.showing(gist for at, gist in enumerate(known) if at % 5 != 3)
             plan[:1] = [("harmless", no_other_change, rows) for rows in editions if rows != "same"]
         for group, change, rows in plan:
-            if options.only and change.__name__ not in options.only:
+            if not _is_chosen(change, options):
                 continue
             pick = random.Random(f"{options.seed} {case['name']} {change.__name__} {rows}")
             if edition := _changed(editions[rows], change, pick):
@@ -106,7 +139,7 @@ def _changed(edition, change, pick):
 def _outcome(store, version_id, case, rows, group):
     report = run(store, version_id)
     if report.passed:
-        fault = fault_in(store, report.run, case, rows)
+        fault = _published_fault(store, report.run, case, rows)
         return ("wrong", fault) if fault else ("right", "")
     if group == "harmless":
         return "false alarm", report.verdict
@@ -114,18 +147,32 @@ def _outcome(store, version_id, case, rows, group):
         draft = repairing.repair(store, NAME, "benchmark")
     except Refusal as refusal:
         return "stopped", f"{report.verdict} | {' '.join(refusal.cause.split())}"
-    fault = fault_in(store, draft.report.run, case, rows) if draft else "the same pages passed the second time"
+    fault = _published_fault(store, draft.report.run, case, rows) if draft else "the same pages passed the second time"
     return ("wrong", f"after repair: {fault}") if fault else ("healed", report.verdict)
+
+
+def _published_fault(store, run_id, case, rows):
+    """A page or a source that failed keeps its last good rows, so it is the published rows that are judged."""
+    running.publish(store, run_id)
+    # A row that is marked as incomplete does not pass for right, so its blanks are no fault.
+    right = {row.get("_url"): row for row in rows}
+    published = [
+        right.get(row["_url"], {}) | {name: value for name, value in row.items() if value is not None}
+        if row.get(MARK)
+        else row
+        for row in running.published_rows(store, run_id)
+    ]
+    return fault_of(published, case, rows)
 
 
 def summarise(results):
     """Prints the figures, and tells whether they meet the aims."""
     columns = ("right", "healed", "stopped", "false alarm", "wrong")
-    print(f"\n{'':37}" + "".join(f"{name:>12}" for name in columns))
-    for group, changes in GROUPS.items():
+    print(f"\n{'':39}" + "".join(f"{name:>12}" for name in columns))
+    for group, changes in _grouped(catalogue, whole_sites, members).items():
         for change in (each.__name__ for each in changes):
             counts = Counter(result.outcome for result in results if result.change == change)
-            print(f"{group:15}{change:22}" + "".join(f"{counts[name] or '':>12}" for name in columns))
+            print(f"{group:15}{change:24}" + "".join(f"{counts[name] or '':>12}" for name in columns))
     types = Counter(kind for result in results for kind in set(result.chain))
     print(f"\n{len(results)} changes to {len({result.case for result in results})} tasks; by type: {dict(types)}")
     wrong = sum(result.outcome == "wrong" for result in results)
@@ -147,9 +194,9 @@ def _share(name, hits):
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("patterns", nargs="*", default=["site-*", "quirk-*"])
+    parser.add_argument("patterns", nargs="*", default=["site-*", "quirk-*", "job-*", members.NAME])
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--only", action="append", help="the name of a change")
+    parser.add_argument("--only", nargs="+", action="extend", help="changes, or the modules that hold them")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--verbose", action="store_true", help="also print the changes that end well")
     options = parser.parse_args()
@@ -157,6 +204,8 @@ def main():
     chosen += [
         case | {"name": f"{case['name']}+script", "scripted": True} for case in chosen if case["name"] in SCRIPTED
     ]
+    if members.NAME in options.patterns:
+        chosen.append({"name": members.NAME, "request": members.DESCRIPTION, "fields": members.FIELDS, "bar": 1.0})
     results = []
     with ProcessPoolExecutor(options.jobs) as pool:
         for result in (each for some in pool.map(partial(try_case, options), chosen) for each in some):
@@ -167,7 +216,7 @@ def main():
             )
             if missed or options.verbose:
                 print(
-                    f"{result.outcome:9} {result.case} {result.change} ({result.rows}): {result.note[:330]}", flush=True
+                    f"{result.outcome:9} {result.case} {result.change} ({result.rows}): {result.note[:600]}", flush=True
                 )
     return 0 if summarise(results) else 1
 

@@ -63,7 +63,9 @@ def no_other_change(edition, pick):
 
 
 def reordered(edition, pick):
-    for editor in edition.editing(0):
+    if getattr(edition.config.stages[0], "more", None):
+        raise Unfit("the recording has no page after another last record")
+    for editor in edition.editing(edition.original.row_stage):
         editor.reorder(pick)
 
 

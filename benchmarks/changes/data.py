@@ -55,7 +55,13 @@ class Json(_Keyed):
         self._rows = json_at(page.json, stage.records.path) if hasattr(stage, "records") else [page.json]
         if not isinstance(self._rows, list) or not all(isinstance(row, dict) for row in self._rows):
             raise Unfit("the records are not objects")
-        self.records = list(self._rows)
+        nested = getattr(getattr(stage, "records", None), "children", None)
+        self._lists = [json_at(row, nested) or [] for row in self._rows] if nested else [self._rows]
+        self.records = [row for rows in self._lists for row in rows]
+
+    def drop(self, record):
+        for rows in self._lists:
+            rows[:] = [row for row in rows if row is not record]
 
     def body(self):
         return json.dumps(self.page.json).encode()
@@ -84,6 +90,8 @@ class Json(_Keyed):
         return [holder for holder in holders if isinstance(holder, dict)]
 
     def _place(self, record, name):
+        if self.stage.fields[name].scope != "record":
+            raise Unfit("the value is not the record's own")
         *above, key = (step.strip('"') for step in getattr(self.stage.fields[name].source, "path", "[").split("."))
         for step in above:
             record = record.get(step) or {}

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from benchmarks.changes.data import Csv, Json
 from benchmarks.changes.markup import Markup
+from benchmarks.changes.whole_sites import is_whole_site
 from benchmarks.stored import Unfit
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.documents import Document
@@ -39,7 +40,14 @@ class Original:
             raise Unfit("its rows depend on their places, or on a script")
         read = [facts for facts in store.pages.of_run(draft.report.run) if facts.outcome == "ok" and facts.number]
         self.sources = [self._source(facts, store.pages.document(facts)) for facts in read]
-        self.has_records = getattr(self.config.stages[0], "records", None) is not None
+        lists = [at for at, stage in enumerate(self.config.stages) if getattr(stage, "records", None)]
+        self.row_stage = max(lists, default=0)
+        """The last stage that reads many records from a document."""
+        self.has_records = 0 in lists and not is_whole_site(self.config)
+        """Its rows are those of its first list, so that some can be held back."""
+        if not self.has_records:
+            self.gists, self.rows = [None], [(None, row.values) for row in store.rows.of_run(draft.report.run)]
+            return
         whole, gists = Edition(self), {}
         for source in whole.sources(0):
             editor = whole.editor(source)

@@ -19,6 +19,8 @@ _ADVERT = '<a href="/offers/spring">Spring sale at the garden centre</a> <small>
 class Markup:
     def __init__(self, page, stage):
         self.page, self.stage = page, stage
+        if stage.type == "file" or getattr(getattr(stage, "records", None), "op", None) == "xml":
+            raise Unfit("the stage does not read pages")
         self.records = records(page, getattr(stage, "records", None))
         if any(record.node is not record.anchor or record.data is not None for record in self.records):
             raise Unfit("a record is not one element")
@@ -33,11 +35,15 @@ class Markup:
         return text_of(record.element) + "".join(record.element.xpath("descendant-or-self::a[1]/@href"))
 
     def drop(self, record):
+        if record.anchor is None:
+            raise Unfit("the record is the whole page")
         if record.element.xpath("*[@rowspan > 1]"):
             raise Unfit("rows share cells")
         _remove(record.element)
 
     def reorder(self, pick):
+        if self.records[0].anchor is None:
+            raise Unfit("the record is the whole page")
         elements = [record.element for record in self.records]
         for one, other in zip(elements, pick.sample(elements, len(elements)), strict=True):
             if one.getparent() is other.getparent():

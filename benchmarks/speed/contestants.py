@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -142,7 +143,9 @@ def measure(command, pages=1):
         if status:
             said.seek(0)
             sys.exit(f"{command} failed:\n{said.read()}")
-    return Figures(pages, seconds, usage.ru_utime + usage.ru_stime, max(usage.ru_maxrss / 2**10, peak / 2**20))
+    # A child's high-water mark starts from this process's own, so only a higher one is the command's.
+    marked = usage.ru_maxrss * (usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    return Figures(pages, seconds, usage.ru_utime + usage.ru_stime, max(marked / 2**10, peak / 2**20))
 
 
 def _listens(port):
