@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 from benchmarks.replay import cases, serving
 from benchmarks.stored import NAME, Unfit, add_version, author, cut_off, fault_in, new_store, run
-from gleanwell.agents.drivers.builtin.guidance import Guidance
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.errors import Refusal
 from gleanwell.workflow.drafts import repairing

@@ -96,7 +96,7 @@ def record_stages(case, site, cache):
 
 def _visit(case, base, probe):
     """A study case is its own pages. In any other, the planner finds the stages, with the first rows as examples."""
-    from gleanwell.agents.drivers.builtin.guidance import Guidance
+    from gleanwell.agents.repair.guidance import Guidance
 
     requirement = read_words(case["request"].replace("{base}", base))
     if case["name"].startswith(("list-", "page-")):

@@ -8,7 +8,7 @@ from uuid import uuid4
 from fastapi import APIRouter, Depends, Form, Response
 from pydantic import TypeAdapter, ValidationError
 
-from gleanwell.agents.drivers.builtin.words.describing import column_name
+from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.agents.tools.plain_words import condition_in_words
 from gleanwell.schemas import dag_names, drafts
 from gleanwell.schemas.base import Kind

@@ -217,19 +217,22 @@ class _Relay:
                 target = json.dumps(document.url).replace("<", "\\u003c")
                 await route.fulfill(content_type="text/html", body=f"<script>location.replace({target})</script>")
                 return
-        if asked.resource_type in ("xhr", "fetch"):
+        self._note(route, request, document)
+        kept = {name: value for name, value in document.headers.items() if name != "location"}
+        await route.fulfill(status=document.status, headers=kept, body=document.body)
+
+    def _note(self, route: Route, request: Request, document: Document) -> None:
+        if is_call := route.request.resource_type in ("xhr", "fetch"):
             self.calls.append((request, document))
         if document.status >= 400:
             self._note_failure(route, answers(request.url, document), missing=document.status == 404)
-        elif asked.resource_type in ("xhr", "fetch"):
+        elif is_call:
             if (error := stated_error(document)) and self.traffic.has_served(request.url):
                 self._note_failure(
                     route, f"{request.url} answers with an error: “{error}”.", missing=means_the_end(error)
                 )
             elif len(document.body) > _LONGEST_RECEIPT:
                 self.traffic.note_success(request.url)
-        kept = {name: value for name, value in document.headers.items() if name != "location"}
-        await route.fulfill(status=document.status, headers=kept, body=document.body)
 
     def _note_failure(self, route: Route, cause: str, *, missing: bool = False) -> None:
         asked = route.request

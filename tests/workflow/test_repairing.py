@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.repair.records import mined
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records
 from gleanwell.schemas.documents import Document

@@ -126,21 +126,29 @@ def _arrays(data: Any, path: str, columns: list[str] | None = None) -> Iterator[
     """The path of each array of records, and the names of the columns where its records are positional."""
     if path.count(".") > _DEEPEST_RECORDS:
         return
-    if isinstance(data, dict):
-        members = list(data.values())
-        if len(members) > 2 and all(isinstance(m, dict) and m.keys() & members[0].keys() for m in members):
-            yield path or "@", []
-            return
+    if isinstance(data, dict) and _are_alike(list(data.values())):
+        yield path or "@", []
+    elif isinstance(data, dict):
         for key, value in data.items():
             yield from _arrays(value, _step(path, key), _column_names(data, value) or columns)
     elif isinstance(data, list) and data and isinstance(data[0], dict | list):
-        headed = len(data) > 1 and not columns and _is_header(data[0], data[1:])
-        yield (f"{path}[1:]", list(data[0])) if headed else ((path + "[]" * ("[]" in path)) or "@", columns or [])
-        for member in data[:5]:
-            if isinstance(member, dict):
-                yield from _arrays(member, f"{path}[]")
-            elif isinstance(member, list):
-                yield from _arrays(member, f"{path}[{data.index(member)}]")
+        yield from _in_array(data, path, columns)
+
+
+def _are_alike(members: list[Any]) -> bool:
+    return len(members) > 2 and all(isinstance(each, dict) and each.keys() & members[0].keys() for each in members)
+
+
+def _in_array(data: list[Any], path: str, columns: list[str] | None) -> Iterator[tuple[str, list[str]]]:
+    if len(data) > 1 and not columns and _is_header(data[0], data[1:]):
+        yield f"{path}[1:]", list(data[0])
+    else:
+        yield (path + "[]" * ("[]" in path)) or "@", columns or []
+    for member in data[:5]:
+        if isinstance(member, dict):
+            yield from _arrays(member, f"{path}[]")
+        elif isinstance(member, list):
+            yield from _arrays(member, f"{path}[{data.index(member)}]")
 
 
 def _is_header(first: Any, rest: list[Any]) -> bool:

@@ -24,26 +24,23 @@ _BOXES, _AROUND = 3, 3
 
 def article_candidates(page: Page, start: int) -> Iterator[Candidate]:
     """`start` is the place of the page's heading among its elements."""
-    layout = layout_of(page.html)
-    prose = {e: _prose(e, layout) for e in layout.elements if e.tag in BLOCKS and e.tag not in _PROSE}
-    boxes = [box for box in sorted(prose, key=lambda box: -prose[box])[:_BOXES] if prose[box]]
-    plain = boxes[0].findall("pre")[:1] if boxes and boxes[0].find("p") is None else []
-    met: set[str] = set()
-    for element in [
-        *(each for each in plain if each in layout.position),
-        *boxes[:1],
-        *_around(boxes[:1], layout),
-        *boxes[1:],
-    ]:
-        wrappers = (
-            each for each in (element, *element.iterancestors()) if layout.length[each] == layout.length[element]
-        )
+    layout, met = layout_of(page.html), set[str]()
+    for element in _likeliest_boxes(layout):
+        wrappers = (e for e in (element, *element.iterancestors()) if layout.length[e] == layout.length[element])
         names = [*(name for each in wrappers for name in names_of(each)), *[Name("text", "context")] * (not met)]
         placement, distance = 0.5 if element in layout.framed else 1.0, layout.position[element] - start
         for rule, sturdiness in (each for each in _rules(element, page) if each[0].model_dump_json() not in met):
             met.add(rule.model_dump_json())
             seen = str(read(rule, Record(page)).value or "")
             yield Candidate(rule, seen, list(names), {"article"}, sturdiness, placement, distance)
+
+
+def _likeliest_boxes(layout: Layout) -> list[Element]:
+    """Those with most prose, and what encloses the first. A `pre` in it goes first, where it has no paragraphs."""
+    prose = {e: _prose(e, layout) for e in layout.elements if e.tag in BLOCKS and e.tag not in _PROSE}
+    boxes = [box for box in sorted(prose, key=lambda box: -prose[box])[:_BOXES] if prose[box]]
+    plain = boxes[0].findall("pre")[:1] if boxes and boxes[0].find("p") is None else []
+    return [*(each for each in plain if each in layout.position), *boxes[:1], *_around(boxes[:1], layout), *boxes[1:]]
 
 
 def _around(boxes: list[Element], layout: Layout) -> Iterator[Element]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from gleanwell.agents.candidates.candidate import Candidate, Name
 from gleanwell.agents.candidates.layout import Layout
@@ -18,29 +19,33 @@ FIGURE = re.compile(r"(?<![\w-])\d")
 
 def labels_in(scope: Element, layout: Layout) -> Iterator[tuple[Element, str, bool]]:
     """Each text that may be a label, and whether it is marked as one by a colon or by its tag."""
-    for element in scope.iter():
-        if element not in layout.length:
-            continue
-        for text in (element.text, *(child.tail for child in element)):
-            if text and (":" in text or "：" in text) and len(text) < 300:
-                yield from ((element, found[1].strip(), True) for found in LABEL.finditer(one_line(text)))
-        text = one_line(element.text or "")
-        if (
-            1 < len(text) <= LONGEST_LABEL
-            and len(text) >= layout.length[element] - 1
-            and re.search(r"[^\W\d]{2}", text)
-        ):
-            wrappers = (element, *list(element.iterancestors())[:1])
-            marked = (element.tail or "").lstrip()[:1] in (":", "：") or any(
-                w.tag in ("th", "dt", "label") for w in wrappers
-            )
-            if (
-                not re.search("[:：，。？?！]", text)
-                and element.tag not in ("a", "button", "h1", "li")
-                and len(text.split()) <= 4
-                and (marked or not (FIGURE.match(text) or _follows_its_value(element, layout)))
-            ):
+    for element in (each for each in scope.iter() if each in layout.length):
+        yield from ((element, label, True) for label in _before_colons(element))
+        if _may_be_a_label(element, text := one_line(element.text or ""), layout):
+            marked = _is_marked(element)
+            if marked or not (FIGURE.match(text) or _follows_its_value(element, layout)):
                 yield element, text, marked
+
+
+def _before_colons(element: Element) -> Iterator[str]:
+    for text in (element.text, *(child.tail for child in element)):
+        if text and (":" in text or "：" in text) and len(text) < 300:
+            yield from (found[1].strip() for found in LABEL.finditer(one_line(text)))
+
+
+def _may_be_a_label(element: Element, text: str, layout: Layout) -> bool:
+    """A few words that are all of their element, and no sentence."""
+    if not 1 < len(text) <= LONGEST_LABEL or len(text) < layout.length[element] - 1:
+        return False
+    is_wording = bool(re.search(r"[^\W\d]{2}", text)) and not re.search("[:：，。？?！]", text)
+    return is_wording and len(text.split()) <= 4 and element.tag not in ("a", "button", "h1", "li")
+
+
+def _is_marked(element: Element) -> bool:
+    has_colon = (element.tail or "").lstrip()[:1] in (":", "：")
+    return has_colon or any(
+        each.tag in ("th", "dt", "label") for each in (element, *islice(element.iterancestors(), 1))
+    )
 
 
 def _follows_its_value(element: Element, layout: Layout) -> bool:

@@ -21,18 +21,8 @@ def with_leads(found: ElementSet, page: Page) -> ElementSet | None:
     layout, first = layout_of(page.html), found.elements[0]
     if found.rule.siblings or len(found.elements) < _FEWEST_RECORDS or first not in layout.position:
         return None
-    links = [{page.absolute(a.get("href", "")) for a in element.iter("a")} - {None} for element in found.elements]
-    known = set().union(*links)
-    own = [{link_form(str(url)) for url in urls if sum(url in other for other in links) == 1} for urls in links[:12]]
-    forms, around = set.intersection(*own), set(first.iterancestors())
-    boxes = {
-        _box(link, around): None
-        for link in xpath(page.html, _HEADLINE_LINKS)
-        if layout.position.get(link, len(layout.elements)) < layout.position[first]
-        and (url := page.absolute(link.get("href"))) not in (None, page.url, *known)
-        and link_form(str(url)) in forms
-    }
-    shortest = min(layout.length[element] for element in found.elements)
+    around, shortest = set(first.iterancestors()), min(layout.length[element] for element in found.elements)
+    boxes = dict.fromkeys(_box(link, around) for link in _headlines_above(found.elements, page))
     leads = [box for box in boxes if layout.length[box] >= shortest and not _is_furniture(box)]
     selectors = [selector for lead in leads for selector, _ in unique_selectors(lead, page.html)[:1]]
     rule = CssRecords(selector=", ".join([*selectors, found.rule.selector]))
@@ -40,6 +30,20 @@ def with_leads(found: ElementSet, page: Page) -> ElementSet | None:
     if 0 < len(leads) <= _MOST_LEADS and members == [*leads, *found.elements]:
         return replace(found, rule=rule, elements=members)
     return None
+
+
+def _headlines_above(records: list[Element], page: Page) -> list[Element]:
+    layout = layout_of(page.html)
+    links = [{page.absolute(a.get("href", "")) for a in record.iter("a")} - {None} for record in records]
+    own = [{link_form(str(url)) for url in urls if sum(url in other for other in links) == 1} for urls in links[:12]]
+    forms, known = set.intersection(*own), {None, page.url}.union(*links)
+    return [
+        link
+        for link in xpath(page.html, _HEADLINE_LINKS)
+        if layout.position.get(link, len(layout.elements)) < layout.position[records[0]]
+        and (url := page.absolute(link.get("href"))) not in known
+        and link_form(str(url)) in forms
+    ]
 
 
 def _box(link: Element, around: set[Element]) -> Element:

@@ -180,23 +180,33 @@ def _box_candidates(record: Record, first: Record) -> Iterator[Candidate]:
 
 def _tables(page: Page, pick: RecordPicker | None) -> Iterator[RecordSet]:
     """Tables with the same headers may be one table that the page has cut up, and are offered one by one too."""
-    alike: dict[tuple[str, tuple[str, ...]], list[Element]] = defaultdict(list)
-    for selector in ("table", GRID):
-        for table in map(page.table, select(page.html, selector)):
-            if table.rows and any(is_named(header) for header in table.headers):
-                alike[selector, tuple(table.headers)] += [row.element for row in table.rows]
+    alike = _rows_by_headers(page)
     for (_, headers), rows in list(alike.items()):
-        tables = list(dict.fromkeys(next(row.iterancestors("table"), None) for row in rows))
-        for twin in (each for each in tables if each is not None and 1 < len(tables) <= _MOST_TWINS):
-            options = (each for each, _ in (*own_selectors(twin), *unique_selectors(twin, page.html)))
-            if own := next((each for each in options if select(page.html, each) == [twin]), None):
-                alike[own, headers] = [row for row in rows if twin in row.iterancestors()]
+        alike |= {(selector, headers): own for selector, own in _each_table(rows, page)}
     for (selector, headers), rows in alike.items():
         named = [header for header in headers if "#" not in header]
         rule = TableRecords(selector=selector, headers=named or list(headers))
         if members := records(page, rule):
             prominence = min(1.0, _TABLE_BONUS * prominence_of(rows, layout_of(page.html)))
             yield RecordSet(rule, members, record_candidates(members, pick, headers), prominence, title_above(members))
+
+
+def _rows_by_headers(page: Page) -> dict[tuple[str, tuple[str, ...]], list[Element]]:
+    alike: dict[tuple[str, tuple[str, ...]], list[Element]] = defaultdict(list)
+    for selector in ("table", GRID):
+        for table in map(page.table, select(page.html, selector)):
+            if table.rows and any(is_named(header) for header in table.headers):
+                alike[selector, tuple(table.headers)] += [row.element for row in table.rows]
+    return alike
+
+
+def _each_table(rows: list[Element], page: Page) -> Iterator[tuple[str, list[Element]]]:
+    """Where the rows are of a few tables, the selector and the rows of each."""
+    tables = list(dict.fromkeys(next(row.iterancestors("table"), None) for row in rows))
+    for twin in (each for each in tables if each is not None and 1 < len(tables) <= _MOST_TWINS):
+        options = (each for each, _ in (*own_selectors(twin), *unique_selectors(twin, page.html)))
+        if own := next((each for each in options if select(page.html, each) == [twin]), None):
+            yield own, [row for row in rows if twin in row.iterancestors()]
 
 
 def _tables_across(page: Page) -> Iterator[RecordSet]:

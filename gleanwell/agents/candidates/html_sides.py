@@ -28,7 +28,11 @@ def without_side_lists(found: ElementSet, page: Page) -> ElementSet:
     sides = [items for items in lists.values() if items is not longest and _is_aside(items, longest, home, page)]
     if not sides:
         return found
-    own = [element for element in found.elements if not any(element in items for items in sides)]
+    return _narrowed(found, [each for each in found.elements if not any(each in side for side in sides)], parent, page)
+
+
+def _narrowed(found: ElementSet, own: list[Element], parent: Element, page: Page) -> ElementSet:
+    """To just these elements, if the box that holds them has a selector."""
     holder = next(box for box in (parent, *parent.iterancestors()) if all(box in e.iterancestors() for e in own))
     item = found.rule.selector.rpartition(" > ")[2].replace("*", tag_of(own[0]))
     for box, _ in unique_selectors(holder, page.html):

@@ -1,7 +1,7 @@
 """Candidates for the values inside an HTML element: its descendants' texts and attributes, and labelled values."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import islice
 
 from gleanwell.agents.candidates.candidate import Candidate, Name, Trait
@@ -202,31 +202,35 @@ def _link_names(link: Element) -> list[Name]:
 
 
 def _names(element: Element, scope: Element, layout: Layout) -> list[Name]:
-    """An ancestor that only wraps the element names it as well as its own classes do."""
-    names = with_declared(names_of(element), element, scope) if element is not scope else []
+    names = list(_implied_names(element, scope, layout))
+    if element is not scope:
+        names = [*with_declared(names_of(element), element, scope), *names, *_inherited_names(element, scope, layout)]
+    if element.tag not in ("meta", "input", "th"):
+        names += _neighbours(element, scope, layout)
+    return list(dict.fromkeys(names))
+
+
+def _implied_names(element: Element, scope: Element, layout: Layout) -> Iterator[Name]:
+    """By its tag, its address or a line through it."""
     if element.tag == "a":
-        names += [Name(mark, "address") for mark in link_marks(element.get("href", ""))]
-    if (
-        0 < layout.length.get(element, 0) < LONGEST_LABEL
-        and re.search(r"\d", text_of(element))
-        and is_struck(element, scope)
-    ):
-        names.append(Name("original price", "markup"))
+        yield from (Name(mark, "address") for mark in link_marks(element.get("href", "")))
+    is_figure = 0 < layout.length.get(element, 0) < LONGEST_LABEL and re.search(r"\d", text_of(element))
+    if is_figure and is_struck(element, scope):
+        yield Name("original price", "markup")
     if element.tag in ("address", "time"):
-        names.append(Name({"time": "date"}.get(element.tag, element.tag), "context"))
-    for depth, ancestor in enumerate(islice(element.iterancestors(), _CONTEXT_DEPTH) if element is not scope else ()):
+        yield Name({"time": "date"}.get(element.tag, element.tag), "context")
+
+
+def _inherited_names(element: Element, scope: Element, layout: Layout) -> Iterator[Name]:
+    """An ancestor that only wraps the element names it as well as its own classes do."""
+    for depth, ancestor in enumerate(islice(element.iterancestors(), _CONTEXT_DEPTH)):
         if ancestor is scope or ancestor.tag in ("body", "head"):
             break
-        wraps = layout.length.get(ancestor) == layout.length.get(element) and element.tag != "meta"
         is_close = depth < 2 or layout.length.get(ancestor, 0) < 3 * layout.length.get(element, 0) + _SHORTEST_MENU
-        if wraps or is_close or ancestor.get("itemprop"):
-            own = names_of(ancestor)
-            names += with_declared(own, ancestor, scope) if wraps else [Name(name.text, "context") for name in own]
-    return list(
-        dict.fromkeys(
-            [*names, *(_neighbours(element, scope, layout) if element.tag not in ("meta", "input", "th") else ())]
-        )
-    )
+        if layout.length.get(ancestor) == layout.length.get(element) and element.tag != "meta":
+            yield from with_declared(names_of(ancestor), ancestor, scope)
+        elif is_close or ancestor.get("itemprop"):
+            yield from (Name(name.text, "context") for name in names_of(ancestor))
 
 
 def _neighbours(element: Element, scope: Element, layout: Layout) -> list[Name]:
@@ -274,20 +278,25 @@ def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
         a for a in list(element.iterancestors())[:3] if a is not scope.getparent() and layout.length.get(a) == length
     ]
     wrapped = [inner for inner in element.iter("a", *HEADINGS, *_EMPHASIS) if layout.length.get(inner) == length]
-    tags = {other.tag for other in (element, *wrappers, *wrapped)} if length else set()
+    traits = _by_tags(element, {other.tag for other in (element, *wrappers, *wrapped)} if length else set())
+    if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
+        traits.add("container")
+    return traits | _roles([element, *wrappers], length)
+
+
+def _by_tags(element: Element, tags: Set[object]) -> set[Trait]:
+    """`tags` are those of the elements that have just its text."""
     traits: set[Trait] = set()
-    if tags & set(HEADINGS) or (element.tag == "a" and next(element.iter(*HEADINGS), None) is not None):
+    if not tags.isdisjoint(HEADINGS) or (element.tag == "a" and next(element.iter(*HEADINGS), None) is not None):
         traits.add("heading")
     if "a" in tags:
         is_title = len(text_of(element).encode()) >= _SHORTEST_TITLE and not _MOMENT.fullmatch(text_of(element))
         traits |= {"link_text", "titled"} if is_title else {"link_text"}
     if element.get("itemprop") or (element.tag == "meta" and (element.get("property") or element.get("name"))):
         traits.add("declared")
-    if tags & set(_EMPHASIS):
+    if not tags.isdisjoint(_EMPHASIS):
         traits.add("emphasis")
-    if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
-        traits.add("container")
-    return traits | _roles([element, *wrappers], length)
+    return traits
 
 
 def _is_label_tag(element: Element) -> bool:

@@ -70,12 +70,13 @@ def _from_pager(page: Page) -> Iterator[Paginator]:
     yield from (Postback(label=label) for label in (*labels, None) if pagers.postback(page, label, 2))
     if any(re.search(r"[./?]", value) for value in xpath(page.html, _NEXT_OPTION)):
         yield NextUrl(rule=Rule(source=XPath(path=_NEXT_OPTION), steps=[ToUrl()]))
+    yield from _more_links(page)
+
+
+def _more_links(page: Page) -> Iterator[NextLink]:
     for control in more_controls(page):
-        if (
-            (names := pagers.names_of(control))
-            and (url := pagers.target_of(control, page))
-            and pagers.resembles(url, page.url)
-        ):
+        names, url = pagers.names_of(control), pagers.target_of(control, page)
+        if names and url and pagers.resembles(url, page.url):
             yield NextLink(label=names[0])
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.repair.feedback import Fault
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Config
 from gleanwell.schemas.questions import Objection

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from gleanwell.agents.drivers.builtin.understanding import read_words
-from gleanwell.agents.drivers.builtin.words.describing import column_name
 from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.instantiation.assembling import assemble
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.instantiation.submissions import faults_of, proposal_of
+from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.agents.tools.arguments import Json
 from gleanwell.agents.tools.catalogue import Catalogue
 from gleanwell.agents.tools.probe import Probe

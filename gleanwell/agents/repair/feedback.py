@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gleanwell.agents.candidates.structure import structure_of
-from gleanwell.agents.drivers.builtin.guidance import NO_PAGINATOR, TOO_FEW, Guidance
+from gleanwell.agents.repair.guidance import NO_PAGINATOR, TOO_FEW, Guidance
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.base import Model
 from gleanwell.schemas.config import Config, InteractiveStage, Reader

@@ -118,14 +118,21 @@ def _is_schedule(run: list[Phrase], text: str) -> bool:
     if first is None or _DESCRIBES.search(text, 0, run[0].start):
         return False
     says_every = bool(re.search(r"\b(?:every|each)\b|每", first.text)) or first.kind in ("cron", "repeats", "uneven")
-    is_ordered = bool(_texts(run, "verb", "count"))
-    starts, ends = bool(_CLAUSE_START.search(text, 0, run[0].start)), _ends_clause(text, run[-1].end, says_every)
-    if _texts(run, "times", "window", "past") or any(each.kind == "every" for each in run if each is not first):
+    is_ordered, starts = bool(_texts(run, "verb", "count")), bool(_CLAUSE_START.search(text, 0, run[0].start))
+    if _says_when_too(run, first):
         return bool(says_every or is_ordered or starts or _texts(run, "every"))
-    if first.kind in ("days", "month_days") and not says_every:
+    ends = _ends_clause(text, run[-1].end, says_every)
+    if says_every:
+        return ends or is_ordered
+    if first.kind in ("days", "month_days"):
         return is_ordered or bool(starts and ends and re.match(r"on .*days|on weekends", first.text))
-    is_listed = re.search(r"\b(?:and|or) $", text[: run[0].start]) and not says_every
-    return bool(ends and not is_listed) or (is_ordered and (says_every or run[0].kind == "verb"))
+    is_listed = re.search(r"\b(?:and|or) $", text[: run[0].start])
+    return (ends and not is_listed) or run[0].kind == "verb"
+
+
+def _says_when_too(run: list[Phrase], first: Phrase) -> bool:
+    has_time = bool(_texts(run, "times", "window", "past"))
+    return has_time or any(each.kind == "every" for each in run if each is not first)
 
 
 def _is_order_for_a_time(run: list[Phrase], text: str) -> bool:
@@ -186,22 +193,29 @@ def _cycle(run: list[Phrase]) -> tuple[str, int]:
     """The shortest unit that the schedule repeats in, and how many of them lie between runs."""
     if _texts(run, "uneven") or any("other" in text for text in _texts(run, "days")):
         raise Unclear("a schedule follows the calendar, and cannot skip days or weeks evenly")
-    cycles = []
-    for phrase in (each for each in run if each.kind in ("interval", "repeats", "every")):
-        cycle = next(name for name, words in _CYCLES.items() if re.search(words, phrase.text))
-        step = (count_in(phrase.text.removeprefix("once ")) or 1) if phrase.kind == "interval" else 1
-        if phrase.kind == "interval" and (part := re.search(r"half|半|quarter|\.", phrase.text)):
-            if part[0] == "." or cycle != "hour":
-                raise Unclear("it is not a whole number of minutes, hours or months")
-            cycle, step = "minute", 15 if part[0] == "quarter" else 30
-        whole = {("minute", 60): "hour", ("hour", 24): "day", ("day", 7): "week"}
-        for (small, size), large in whole.items():
-            cycle, step = (large, step // size) if cycle == small and step % size == 0 else (cycle, step)
-        cycles.append((cycle, step))
+    cycles = [_in_largest_unit(*_cycle_of(each)) for each in run if each.kind in ("interval", "repeats", "every")]
     sizes = ["second", "minute", "hour", "day", "week", "month", "quarter", "year"]
     cycle, step = min(cycles, key=lambda each: sizes.index(each[0]), default=("day", 1))
     if cycle == "second" or {"minute": 60, "hour": 24, "month": 12}.get(cycle, 1) % step:
         raise Unclear(f"a schedule cannot repeat evenly every {step} {cycle}s")
+    return cycle, step
+
+
+def _cycle_of(phrase: Phrase) -> tuple[str, int]:
+    cycle = next(name for name, words in _CYCLES.items() if re.search(words, phrase.text))
+    if phrase.kind != "interval":
+        return cycle, 1
+    if not (part := re.search(r"half|半|quarter|\.", phrase.text)):
+        return cycle, count_in(phrase.text.removeprefix("once ")) or 1
+    if part[0] == "." or cycle != "hour":
+        raise Unclear("it is not a whole number of minutes, hours or months")
+    return "minute", 15 if part[0] == "quarter" else 30
+
+
+def _in_largest_unit(cycle: str, step: int) -> tuple[str, int]:
+    for small, size, large in (("minute", 60, "hour"), ("hour", 24, "day"), ("day", 7, "week")):
+        if cycle == small and step % size == 0:
+            cycle, step = large, step // size
     return cycle, step
 
 
@@ -244,12 +258,7 @@ def _times(run: list[Phrase]) -> list[int]:
 
 def _days(run: list[Phrase], cycle: str, step: int, later: int) -> str:
     """The day, month and weekday fields. `later` is 1 for a time after the named day's midnight."""
-    weekdays = {day for text in _texts(run, "days") for day in weekdays_in(text)}
-    if left_out := {day for text in _texts(run, "except") for day in weekdays_in(text)}:
-        weekdays = (weekdays or set(range(7))) - left_out
-        if not weekdays or cycle != "day":
-            raise Unclear("it does not say which days are left")
-    dates = _texts(run, "month_days")
+    weekdays, dates = _weekdays(run, cycle), _texts(run, "month_days")
     if not dates and cycle not in _MONTHS:
         weekdays = weekdays or ({1} if cycle == "week" else set(range(7)))
         return f"* * {'*' if len(weekdays) == 7 else _field((day + later) % 7 for day in weekdays)}"
@@ -257,7 +266,18 @@ def _days(run: list[Phrase], cycle: str, step: int, later: int) -> str:
         raise Unclear("it does not name one day of the month")
     day, weekday = month_days_in(" ".join(dates)) if dates else ("1", "*")
     months = _MONTHS.get(cycle, 1) * step
-    return f"{day} {'*' if months == 1 else '1' if months == 12 else f'*/{months}'} {weekday}"
+    month = {1: "*", 12: "1"}.get(months, f"*/{months}")
+    return f"{day} {month} {weekday}"
+
+
+def _weekdays(run: list[Phrase], cycle: str) -> set[int]:
+    named = {day for text in _texts(run, "days") for day in weekdays_in(text)}
+    if not (left_out := {day for text in _texts(run, "except") for day in weekdays_in(text)}):
+        return named
+    left = (named or set(range(7))) - left_out
+    if not left or cycle != "day":
+        raise Unclear("it does not say which days are left")
+    return left
 
 
 def _check_count(run: list[Phrase], cycle: str, times: int, days: str) -> None:

@@ -106,21 +106,26 @@ def record_text(record: Record, room: int = 400) -> str:
     """With its first links, which say where it leads."""
     if record.data is not None:
         return shortened(json.dumps(_abridged(record.data), ensure_ascii=False).replace('"', ""), 3 * room)
+    if record.cells is None and record.node is None:
+        return " | ".join(page_lines(record.page, room))
+    return " ".join([shortened(" | ".join(_parts(record)), room), *(f"→ {link}" for link in _first_links(record))])
+
+
+def _parts(record: Record) -> list[str]:
     if record.cells is not None:
         cells = {name: text_of(c) if isinstance(c, Element) else c for name, c in record.cells.items()}
-        text = " | ".join(f"{name}: {shortened(str(cell), 90)}" for name, cell in cells.items() if cell is not None)
-    elif record.node is None:
-        return " | ".join(page_lines(record.page, room))
-    elif record.page.format == "xml":
-        parts = (f"{each.tag}: {each.text or each.get('href', '')}" for each in record.node.iter())
-        text = " | ".join(shortened(part, 110) for part in parts if part.partition(":")[2].strip())
-    else:
-        text = " | ".join(shortened(line, 130) for line in lines_of(record.node))
+        return [f"{name}: {shortened(str(cell), 90)}" for name, cell in cells.items() if cell is not None]
+    if record.page.format == "xml":
+        parts = (f"{each.tag}: {each.text or each.get('href', '')}" for each in record.element.iter())
+        return [shortened(part, 110) for part in parts if part.partition(":")[2].strip()]
+    return [shortened(line, 130) for line in lines_of(record.element)]
+
+
+def _first_links(record: Record) -> list[str]:
     anchors = record.node.iter("a") if record.node is not None else ()
     links = list(dict.fromkeys(url for a in anchors if (url := record.page.absolute(a.get("href", "")))))[:2]
     origin = "{0.scheme}://{0.netloc}/".format(urlsplit(record.page.url))
-    links = [link.replace(origin, "/", 1) if link.startswith(origin) else link for link in links if len(link) < 300]
-    return " ".join([shortened(text, room), *(f"→ {link}" for link in links)])
+    return [link.replace(origin, "/", 1) if link.startswith(origin) else link for link in links if len(link) < 300]
 
 
 def _abridged(data: object) -> object:

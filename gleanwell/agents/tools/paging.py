@@ -3,10 +3,10 @@
 import json
 from urllib.parse import parse_qsl
 
-from gleanwell.agents.drivers.builtin.guidance import Guidance
-from gleanwell.agents.drivers.builtin.planning.entries import Entry
-from gleanwell.agents.drivers.builtin.planning.paging import Pager, Paging
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.agents.tools.catalogue import NamedSet
+from gleanwell.agents.tools.entries import Entry
+from gleanwell.agents.tools.pager import Pager, Paging
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.tools.quoting import as_written, quoted
 from gleanwell.schemas.documents import Request

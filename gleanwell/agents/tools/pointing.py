@@ -77,22 +77,30 @@ def rules_at(
     if kind == "url":
         links = [each.rule for each in mined if each.traits & {"link", "image"}] + list(_link_rules(element, record))
         return _distinct(_best_first(links, others), others)
-    text, own = fold(text_of(element)), list(_own_rules(element, record))
-    readings = {each.rule.model_dump_json(): (each.rule, fold(_text(read(each.rule, record).value))) for each in mined}
-    exact = _best_first([each for each, seen in readings.values() if seen == text] + own, others)
+    same, parts, articles = _by_extent(mined, fold(text_of(element)), record)
+    exact = _best_first([*same, *_own_rules(element, record)], others)
     place = 0 if not exact or ":nth-" in exact[0].source.model_dump_json() else 1
     exact[place:place] = _by_caption(element, others)
-    parts = [each for each, seen in readings.values() if seen and seen in text and seen != text]
-    wider = sorted((pair for pair in readings.values() if text in pair[1] != text), key=lambda pair: len(pair[1]))
-    articles = [each for each, _ in reversed(wider) if each.source.op == "article"]
     cuts = [cut for each in exact[:1] for cut in parts_of(each, record, marked)]
-    every, boxes = list(_all_alike(element, record, exact[:1])), list(_enclosing(element, record))
-    attributes = [
-        each.rule for each in mined if getattr(each.rule.source, "attribute", None) not in (None, "href", "src")
-    ]
-    order = [*exact, *_best_first(parts, others), *cuts, *every, *articles, *boxes, *attributes]
-    first = cuts[:1] if marked else every if kind == "list" else [*articles, *every] if kind == "long_text" else []
-    return _distinct([*first, *order], others)
+    every, boxes = list(_all_alike(element, record, exact[:1])), _enclosing(element, record)
+    order = [*exact, *_best_first(parts, others), *cuts, *every, *articles, *boxes, *_attributes(mined)]
+    for_kind = {"list": every, "long_text": [*articles, *every]}.get(kind or "", [])
+    return _distinct([*(cuts[:1] if marked else for_kind), *order], others)
+
+
+def _by_extent(mined: list[Candidate], text: str, record: Record) -> tuple[list[Rule], list[Rule], list[Rule]]:
+    """The rules that read just this text, those that read a part of it, and the articles around it, longest first."""
+    readings = {each.rule.model_dump_json(): (each.rule, fold(_text(read(each.rule, record).value))) for each in mined}
+    wider = sorted((pair for pair in readings.values() if text in pair[1] != text), key=lambda pair: len(pair[1]))
+    return (
+        [rule for rule, seen in readings.values() if seen == text],
+        [rule for rule, seen in readings.values() if seen and seen in text and seen != text],
+        [rule for rule, _ in reversed(wider) if rule.source.op == "article"],
+    )
+
+
+def _attributes(mined: list[Candidate]) -> list[Rule]:
+    return [each.rule for each in mined if getattr(each.rule.source, "attribute", None) not in (None, "href", "src")]
 
 
 def _by_caption(element: Element, others: RecordSet) -> list[Rule]:

@@ -2,16 +2,17 @@
 
 from gleanwell.agents.candidates import forms, paginators
 from gleanwell.agents.candidates.link_groups import link_groups
+from gleanwell.agents.candidates.linked_sources import api_documents, feeds_of, is_file_url
 from gleanwell.agents.candidates.record_sets import many_from
-from gleanwell.agents.drivers.builtin.planning.entries import has_scripts, is_shell
-from gleanwell.agents.drivers.builtin.planning.sections import api_documents, feeds_of, is_file_url
 from gleanwell.agents.tools.catalogue import Catalogue, NamedSet, Opened
+from gleanwell.agents.tools.entries import has_scripts, is_shell
 from gleanwell.agents.tools.page_text import embedded_data, page_lines, record_text
 from gleanwell.agents.tools.quoting import as_written, shortened
 from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.extraction.forms import action_of, default_values, option_value
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
+from gleanwell.extraction.records import Record
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import text_of
 from gleanwell.schemas.documents import Request
@@ -33,8 +34,8 @@ def sets_of(opened: Opened, catalogue: Catalogue) -> list[NamedSet]:
 
 def survey_of(opened: Opened, catalogue: Catalogue) -> Survey:
     page, (*sets, whole) = opened.pages[0], sets_of(opened, catalogue)
-    main = [each.offer for each in sets[:1] if each.offer.prominence >= _MAIN_SET]
-    repeated = {part for offer in main for record in offer.records[2:] for part in record.extent if _is_item(part)}
+    main = sets[0].offer.records if sets and sets[0].offer.prominence >= _MAIN_SET else []
+    repeated = {part for record in main[2:] for part in record.extent if _is_item(part)}
     survey = Survey(
         url=page.url,
         format=page.file.format if page.format == "file" else page.format,
@@ -44,9 +45,12 @@ def survey_of(opened: Opened, catalogue: Catalogue) -> Survey:
         page_set=whole.id,
         json_calls=list(map(_call, opened.calls[:_CALLS])),
     )
-    if page.format != "html":
-        return survey
-    in_records = {a for offer in main for record in offer.records for part in record.extent for a in part.iter("a")}
+    return _with_markup(survey, opened, main) if page.format == "html" else survey
+
+
+def _with_markup(survey: Survey, opened: Opened, main: list[Record]) -> Survey:
+    page = opened.pages[0]
+    in_records = {a for record in main for part in record.extent for a in part.iter("a")}
     found = {
         "title": shortened(" ".join(text_of(title) for title in xpath(page.html, "//head/title")), 150),
         "language": page.html.get("lang", "")[:10],

@@ -72,17 +72,21 @@ def today_at(probe: Probe) -> date:
     return datetime.now(ZoneInfo(probe.timezone)).date()
 
 
+def _requests(
+    probe: Probe, stage: ReadingStage, browser: InteractiveStage | None, before: Sequence[Tried], setting: Setting
+) -> list[Request]:
+    if before:
+        return [request_for(stage, url) for url in before[-1].links]
+    return list(map(Request, addresses(browser, setting.today)) if browser else _first_requests(probe, stage, setting))
+
+
 def on_pages(probe: Probe, stage: ReadingStage, earlier: Sequence[Stage], tried: Sequence[Tried]) -> Tried:
     """The stage with a few of its pages: the first of its own addresses, or some that the stage before leads to."""
     browser = earlier[-1] if earlier and isinstance(earlier[-1], InteractiveStage) else None
     before = () if (browser or stage).urls else tried
     setting = Setting(today_at(probe), probe.timezone, {name for each in before for name in each.stage.fields})
     most = _LONG_PAGES if browser or getattr(stage, "records", None) else _PAGES
-    if before:
-        requests = [request_for(stage, url) for url in before[-1].links]
-    else:
-        visits = map(Request, addresses(browser, setting.today)) if browser else None
-        requests = list(visits or _first_requests(probe, stage, setting))
+    requests = _requests(probe, stage, browser, before, setting)
     requests = requests[:: max(len(requests) // most, 1)][:most]
     if browser:
         return Tried(stage, {each: probe.rendered(each.url, browser.actions, 2)[-1] for each in requests}, setting)

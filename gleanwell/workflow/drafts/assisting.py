@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import Any, Self
 
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.driver import Attempts
 from gleanwell.agents.drivers.outside import OutsideDriver
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.agents.requirement.agent import brief_of
 from gleanwell.agents.tools.arguments import FindText, Inspect, Json, OpenPage, TryStage
 from gleanwell.agents.tools.catalogue import Catalogue

@@ -9,9 +9,9 @@ from urllib.parse import urljoin, urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.driver import Attempts
 from gleanwell.agents.instantiation.carrying_over import rules_of
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.agents.requirement.addresses import without_urls
 from gleanwell.agents.requirement.agent import brief_of, understand
 from gleanwell.agents.requirement.schedules import find_schedule

@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.understanding import with_examples, with_hint
 from gleanwell.agents.drivers.driver import Attempts
 from gleanwell.agents.instantiation.carrying_over import rules_of
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.agents.tools.probe import Memory
 from gleanwell.agents.verification.waivers import without_waivers
 from gleanwell.extraction.text import fold

@@ -10,9 +10,9 @@ from typing import Literal
 
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.forms import browser_selector
-from gleanwell.agents.drivers.builtin.words.describing import column_name
 from gleanwell.agents.drivers.person import readers, rule_of, unparsed
 from gleanwell.agents.instantiation.completing import Ambiguous, parsed
+from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.agents.tools import pointing, spots
 from gleanwell.agents.tools.catalogue import NamedSet, Opened
 from gleanwell.agents.tools.page_text import record_text

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from gleanwell.agents.drivers.builtin import proposing
+from gleanwell.agents.drivers.builtin.repair.slots import pasts_of, repair_slots
 from gleanwell.agents.drivers.builtin.sites.job import Job
 from gleanwell.agents.drivers.builtin.sites.repairs import needs_whole_plan, with_tidying_of
 from gleanwell.agents.drivers.builtin.sites.shapes import plan_site
 from gleanwell.agents.drivers.builtin.understanding import read_words, with_examples, with_hint
 from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.instantiation.proposal import Proposal
-from gleanwell.agents.repair.slots import pasts_of, repair_slots
 from gleanwell.agents.requirement.secrets import find_login
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.verification.waivers import without_waivers

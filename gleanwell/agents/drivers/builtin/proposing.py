@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from gleanwell.agents.candidates.candidate import Candidate, RecordSet
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning import questions
 from gleanwell.agents.drivers.builtin.planning.assembling import assemble
 from gleanwell.agents.drivers.builtin.planning.planner import Planner
@@ -14,6 +13,7 @@ from gleanwell.agents.drivers.builtin.ranking.fields import Answer, rank
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.ranking.weights import scorer
 from gleanwell.agents.instantiation.proposal import Proposal
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.agents.tools.summaries import summary_of
 from gleanwell.schemas.base import Row

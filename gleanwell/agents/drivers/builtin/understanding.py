@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 
-from gleanwell.agents.drivers.builtin.words.describing import column_name, describe
+from gleanwell.agents.drivers.builtin.words.describing import describe
 from gleanwell.agents.drivers.builtin.words.lexicon import similarity, terms
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups
 from gleanwell.agents.requirement.addresses import urls_in
+from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.errors import Refusal, UsageError
@@ -31,24 +33,29 @@ def read_words(description: str, more_urls: Sequence[str] = ()) -> Requirement:
 
 def with_examples(requirement: Requirement, examples: Sequence[Row]) -> Requirement:
     """Each key is tied to a field. One that the description does not name becomes a field of its own."""
-    fields = list(requirement.fields)
-    names: dict[str, str] = {}
     keys = list(dict.fromkeys(key for example in examples for key in example if not key.startswith("_")))
+    fields, names = _tied(keys, requirement.fields)
+    shown = [{names[key]: value for key, value in example.items() if key in names} for example in examples]
+    return requirement.model_copy(update={"fields": _as_shown(fields, set(names.values())), "examples": shown})
+
+
+def _tied(keys: list[str], described: list[Wanted]) -> tuple[list[Wanted], dict[str, str]]:
+    """All the fields, and the name of each key's own."""
+    fields, names = list(described), dict[str, str]()
     for key in keys:
-        free = [
-            f
-            for f in fields
-            if f.name not in names.values() and (f.name == column_name(key) or f.name not in map(column_name, keys))
-        ]
-        best = max(free, key=lambda field: _likeness(key, field), default=None)
+        claimed = {*names.values(), *({*map(column_name, keys)} - {column_name(key)})}
+        best = max((each for each in fields if each.name not in claimed), key=partial(_likeness, key), default=None)
         if best is None or _likeness(key, best) < _SAME_FIELD:
             fields.append(best := Wanted(name=column_name(key), words=key.replace("_", " ")))
         names[key] = best.name
-    shown = [{names[key]: value for key, value in example.items() if key in names} for example in examples]
-    fields = [f.model_copy(update={"implied": False}) if f.name in names.values() else f for f in fields]
-    if len(names) > 1 and all(f.name in names.values() for f in fields if not f.implied):
-        fields = [f for f in fields if not f.implied]  # A whole row has shown which columns are meant.
-    return requirement.model_copy(update={"fields": fields, "examples": shown})
+    return fields, names
+
+
+def _as_shown(fields: list[Wanted], shown: set[str]) -> list[Wanted]:
+    """A whole row shows which columns are meant, and so settles those that were only implied."""
+    fields = [each.model_copy(update={"implied": False}) if each.name in shown else each for each in fields]
+    meant = [each for each in fields if not each.implied]
+    return meant if len(shown) > 1 and all(each.name in shown for each in meant) else fields
 
 
 def _likeness(key: str, field: Wanted) -> float:

@@ -3,9 +3,9 @@
 import re
 
 from gleanwell.agents.drivers.builtin.understanding import with_examples
-from gleanwell.agents.drivers.builtin.words.describing import column_name
 from gleanwell.agents.drivers.model.steps import StatedPlan
 from gleanwell.agents.requirement.addresses import without_urls
+from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.agents.requirement.schedules import find_schedule
 from gleanwell.agents.tools.toolbox import Toolbox
 from gleanwell.agents.verification.waivers import is_waived, unlimiting

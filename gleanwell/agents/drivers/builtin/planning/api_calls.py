@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from gleanwell.agents.candidates.markup import sign
-from gleanwell.agents.drivers.builtin.planning.entries import Entry
-from gleanwell.agents.drivers.builtin.ranking.conversions import then
+from gleanwell.agents.drivers.builtin.ranking.conversions.conversion import then
+from gleanwell.agents.tools.entries import Entry
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.documents import Request

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning.stages import (
     IDENTIFIER,
     LINK,
@@ -13,8 +12,10 @@ from gleanwell.agents.drivers.builtin.planning.stages import (
     own_link,
 )
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
+from gleanwell.agents.drivers.builtin.ranking.selection import Selection
 from gleanwell.agents.drivers.builtin.words.lexicon import is_changing, is_identifier
 from gleanwell.agents.instantiation.pinning import pinned
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records
 from gleanwell.schemas.config import Access, Column, Config, Stage
@@ -78,16 +79,8 @@ def _key_of(stage: PlannedStage, last: bool, guidance: Guidance) -> list[str]:
         return []
     if selection.offer.rule is None:
         return ["_url"] if stage.slots.urls or stage.collector == "file" else []
-    if not guidance.wide_key:
-        if stage.follow and not last:
-            return [stage.follow]
-        for name, answer in stage.fields.items():
-            if answer.kind == "text" and is_identifier(name) and is_unique(answer) and len(answer.values) > 9:
-                return [name]
-        if (link := own_link(selection)) and not link.gaps and abs(link.features["variety"]) > _MOSTLY_OWN:
-            return [stage.read(LINK, link)]
-        if found := identifier(selection):
-            return [stage.read(IDENTIFIER, found)]
+    if not guidance.wide_key and (name := _identifying(stage, selection, last)):
+        return [name]
     # The engine keeps namesakes apart, so a key need not be unique. It must never hold a value that changes.
     columns = {target.name for target in selection.query.targets} - selection.query.shared
     steady = [
@@ -96,6 +89,18 @@ def _key_of(stage: PlannedStage, last: bool, guidance: Guidance) -> list[str]:
         if answer.kind in ("text", "date", "url") and not is_changing(name) and name in columns
     ]
     return steady or list(stage.fields)[:1]
+
+
+def _identifying(stage: PlannedStage, selection: Selection, last: bool) -> str | None:
+    """The one field that identifies a record. The stage reads it from now on, if it did not."""
+    if stage.follow and not last:
+        return stage.follow
+    for name, answer in stage.fields.items():
+        if answer.kind == "text" and is_identifier(name) and is_unique(answer) and len(answer.values) > 9:
+            return name
+    if (link := own_link(selection)) and not link.gaps and abs(link.features["variety"]) > _MOSTLY_OWN:
+        return stage.read(LINK, link)
+    return stage.read(IDENTIFIER, found) if (found := identifier(selection)) else None
 
 
 def _widened(access: Access, stages: list[PlannedStage]) -> Access:

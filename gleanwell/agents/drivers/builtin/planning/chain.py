@@ -3,13 +3,12 @@
 import re
 from dataclasses import replace
 
+from gleanwell.agents.candidates.linked_sources import is_file_url
 from gleanwell.agents.candidates.markup import sign
 from gleanwell.agents.candidates.record_sets import one_from_each
 from gleanwell.agents.drivers.builtin.planning import questions
 from gleanwell.agents.drivers.builtin.planning.api_calls import link_behind
-from gleanwell.agents.drivers.builtin.planning.entries import has_scripts, is_shell
-from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd, no_records
-from gleanwell.agents.drivers.builtin.planning.sections import is_file_url
+from gleanwell.agents.drivers.builtin.planning.refusals import no_records
 from gleanwell.agents.drivers.builtin.planning.stages import (
     ATTACHMENT,
     LINK,
@@ -24,6 +23,8 @@ from gleanwell.agents.drivers.builtin.ranking.naming import NAMED
 from gleanwell.agents.drivers.builtin.ranking.records import choose
 from gleanwell.agents.drivers.builtin.ranking.selection import Query, Selection, looked_over, select
 from gleanwell.agents.drivers.builtin.ranking.target import Target
+from gleanwell.agents.tools.dead_ends import DeadEnd
+from gleanwell.agents.tools.entries import has_scripts, is_shell
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.page import Page
@@ -165,19 +166,24 @@ class Chain:
 
 def _with_links(selection: Selection, missing: list[Target], doubtful: list[Target]) -> tuple[list[Target], list[Link]]:
     """In a list of files, several fields that are only guesses are in doubt too: the files may have the rows."""
-    guessed = [
-        each for each in selection.query.targets if each.name in selection.chosen and _is_a_guess(each, selection)
-    ]
+    guessed = [each for each in selection.query.targets if _is_a_guess(each, selection)]
     if not (missing or doubtful or len(guessed) > 1):
         return doubtful, []
-    page, files = own_link(selection), file_link(selection) if missing or guessed else None
-    is_page = page is not None and not any(is_file_url(str(url)) for url in page.values)
-    if len(guessed) > 1 and selection.offer.rule and files and not is_page:
+    link, files = own_link(selection), file_link(selection) if missing or guessed else None
+    page = link if link and _leads_to_pages(link) else None
+    if len(guessed) > 1 and selection.offer.rule and files and not page:
         doubtful = doubtful + [each for each in guessed if each not in (*missing, *doubtful)]
-    if not (missing or any(each in guessed for each in doubtful)):
-        return doubtful, [(LINK, page)] if page and is_page and doubtful else []
-    links = [(LINK, page)] if page and (is_page or files is None) else []
-    return doubtful, links + ([(ATTACHMENT, files)] if files else [])
+    if missing or any(each in guessed for each in doubtful):
+        return doubtful, _links(page if files else link, files)
+    return doubtful, _links(page) if doubtful else []
+
+
+def _leads_to_pages(link: Answer) -> bool:
+    return not any(is_file_url(str(url)) for url in link.values)
+
+
+def _links(page: Answer | None, files: Answer | None = None) -> list[Link]:
+    return [(name, link) for name, link in ((LINK, page), (ATTACHMENT, files)) if link]
 
 
 def _query_behind(selection: Selection, missing: list[Target], doubtful: list[Target]) -> Query:
@@ -200,7 +206,8 @@ def _query_behind(selection: Selection, missing: list[Target], doubtful: list[Ta
 
 def _is_a_guess(target: Target, selection: Selection) -> bool:
     """Unsure, or neither a title nor named by the page, so that a linked file is worth opening for it."""
-    answer = selection.chosen[target.name]
+    if not (answer := selection.chosen.get(target.name)):
+        return False
     is_unnamed = answer.features["name"] < NAMED and target.role != "title" and answer.kind in ("text", "number")
     return is_unnamed or selection.certainty(target.name) < BAR
 

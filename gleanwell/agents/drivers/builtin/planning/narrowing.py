@@ -7,16 +7,17 @@ from urllib.parse import urljoin
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.html_groups import title_above
 from gleanwell.agents.candidates.html_lists import RecordPicker
+from gleanwell.agents.candidates.linked_sources import is_file_url
 from gleanwell.agents.candidates.markup import sign
 from gleanwell.agents.drivers.builtin.planning.constraints import ground, hidden_name, singles_out
-from gleanwell.agents.drivers.builtin.planning.entries import Entry
-from gleanwell.agents.drivers.builtin.planning.paging import gists
-from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
-from gleanwell.agents.drivers.builtin.planning.sections import FORMATS, headlines, is_file_url
+from gleanwell.agents.drivers.builtin.planning.sections import FORMATS, headlines
 from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage
-from gleanwell.agents.drivers.builtin.ranking.conversions import then
+from gleanwell.agents.drivers.builtin.ranking.conversions.conversion import then
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection
+from gleanwell.agents.tools.dead_ends import DeadEnd
+from gleanwell.agents.tools.entries import Entry
+from gleanwell.agents.tools.pager import gists
 from gleanwell.extraction.records import records
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.text import fold

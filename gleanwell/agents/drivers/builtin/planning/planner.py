@@ -6,15 +6,12 @@ from dataclasses import replace
 from gleanwell.agents.candidates.record_sets import widened
 from gleanwell.agents.candidates.totals import total_rule
 from gleanwell.agents.drivers.builtin import hints
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning import narrowing, questions
 from gleanwell.agents.drivers.builtin.planning.api_calls import calls_behind
 from gleanwell.agents.drivers.builtin.planning.chain import Chain, collector_for, encoding_of
 from gleanwell.agents.drivers.builtin.planning.constraints import names_a_column
-from gleanwell.agents.drivers.builtin.planning.entries import Entry
-from gleanwell.agents.drivers.builtin.planning.paging import Pager, Paging, gists
 from gleanwell.agents.drivers.builtin.planning.queries import first_query
-from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd, nearer, no_records
+from gleanwell.agents.drivers.builtin.planning.refusals import nearer, no_records
 from gleanwell.agents.drivers.builtin.planning.sections import whole_list
 from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage, file_link, is_one_of_several
 from gleanwell.agents.drivers.builtin.planning.starts import entries
@@ -23,6 +20,10 @@ from gleanwell.agents.drivers.builtin.ranking.confidence import BAR
 from gleanwell.agents.drivers.builtin.ranking.records import choose
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection, looked_over
 from gleanwell.agents.drivers.builtin.words.patterns import grammar
+from gleanwell.agents.repair.guidance import Guidance
+from gleanwell.agents.tools.dead_ends import DeadEnd
+from gleanwell.agents.tools.entries import Entry
+from gleanwell.agents.tools.pager import Pager, Paging, gists
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read
@@ -120,29 +121,29 @@ class Planner:
     def _through(self, entry: Entry, option: Selection) -> list[PlannedStage]:
         paging = Paging(entry)
         if option.offer.rule is not None and entry.pages[0].format != "file" and self.requirement.pages != 1:
-            if self._is_hopeless(option) and self._is_hopeless(closer := looked_over(option)):
-                raise questions.not_found(closer, closer.missing)
-            paging = Pager(self.probe, entry, option.whole, self.guidance).choose()
-            if paging.stands_still:
-                raise _NotTheList(f"The records found at {entry.pages[0].url} stay the same from page to page.")
-            if (
-                paging.entry is entry
-                and not paging.paginator
-                and (url := whole_list(self.probe, entry.pages, option.whole))
-            ):
-                return self._from(
-                    replace(entry, urls=[url], pages=[self.probe.page(url)], reason="the page shows only some")
-                )
+            paging = self._paging(entry, option)
+            is_unpaged = paging.entry is entry and not paging.paginator
+            if is_unpaged and (url := whole_list(self.probe, entry.pages, option.whole)):
+                reason = "the page shows only some"
+                return self._from(replace(entry, urls=[url], pages=[self.probe.page(url)], reason=reason))
         selection = self._thorough(option, paging)
-        if (
-            paging.entry.actions is not None
-            and not selection.missing
-            and selection.score >= BAR
-            and (stages := self._without_browser(paging, selection))
-        ):
+        is_sure_in_browser = paging.entry.actions is not None and not selection.missing and selection.score >= BAR
+        if is_sure_in_browser and (stages := self._without_browser(paging, selection)):
             return stages
-        *browser, stage = self._first_stages(paging, selection)
-        open_remarks = narrowing.narrow(stage, entry.section, self.requirement.remarks)
+        return self._completed(self._first_stages(paging, selection), entry.section)
+
+    def _paging(self, entry: Entry, option: Selection) -> Paging:
+        if self._is_hopeless(option) and self._is_hopeless(closer := looked_over(option)):
+            raise questions.not_found(closer, closer.missing)
+        paging = Pager(self.probe, entry, option.whole, self.guidance).choose()
+        if paging.stands_still:
+            raise _NotTheList(f"The records found at {entry.pages[0].url} stay the same from page to page.")
+        return paging
+
+    def _completed(self, first: list[PlannedStage], section: str | None) -> list[PlannedStage]:
+        """With the stages that have to follow, and each remark and condition in its place."""
+        *browser, stage = first
+        open_remarks = narrowing.narrow(stage, section, self.requirement.remarks)
         self.chain.thorough = any(remark.limits or grammar("qualifies").search(remark.text) for remark in open_remarks)
         stages = [*browser, *self.chain.complete(stage)]
         self.unplaced = narrowing.settle(stages, stage, open_remarks)

@@ -1,19 +1,16 @@
 """A requirement → what the first stage is asked for, and the conditions that its rows have to meet."""
 
-import re
-
 from gleanwell.agents.drivers.builtin import hints
 from gleanwell.agents.drivers.builtin.planning import constraints
 from gleanwell.agents.drivers.builtin.ranking.examples import kind_shown
 from gleanwell.agents.drivers.builtin.ranking.selection import Query
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words.lexicon import is_slight, terms
+from gleanwell.agents.drivers.builtin.words.patterns import grammar
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.filters import Filter
 from gleanwell.schemas.requirement import Requirement, Wanted
-
-_OWNER = r"(?i)\b(?:of (?:every|each|all|all the)|for (?:every|each)) (?!(?:page|row|line|item|entr|record|result))"
 
 
 def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tuple[Query, list[Filter]]:
@@ -50,7 +47,9 @@ def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tu
 
 def _is_a_property(wanted: Wanted, requirement: Requirement) -> bool:
     """In "the grower of every seed" the rows are seeds, so the first field is not what a row is."""
-    is_owned = re.search(_OWNER + re.escape(requirement.subject), requirement.description)
+    said = requirement.description.casefold()
+    owners = (said[each.end() :] for each in grammar("owner").finditer(said))
+    is_owned = any(each.startswith(requirement.subject.casefold()) for each in owners)
     subject = frozenset(terms(requirement.subject))
     names_it = wanted.implied or any(term == "title" or is_slight(term, subject) for term in terms(wanted.words))
     return bool(subject and is_owned and not names_it)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
-from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd, brief, on_offer
+from gleanwell.agents.drivers.builtin.planning.refusals import brief, on_offer
 from gleanwell.agents.drivers.builtin.planning.stages import PlannedStage
 from gleanwell.agents.drivers.builtin.ranking.confidence import BAR
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.ranking.records import rows_on_first_page
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection
+from gleanwell.agents.tools.dead_ends import DeadEnd
 from gleanwell.extraction.text import text_of
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.questions import Option, Question
@@ -117,19 +118,21 @@ def _about_records(selection: Selection) -> Question:
     return Question(text=text, options=list(options.values())[:_MOST_SETS])
 
 
+def _together(names: list[str], answers: Sequence[Answer], ranked: list[list[Answer]], is_filtered: bool) -> Option:
+    """One option that gives an answer for each of the fields."""
+    parts = [_given_back(*each, is_filtered) for each in zip(names, answers, ranked, strict=True)]
+    labels = (f"{name}: " * (len(names) > 1) + part.label for name, part in zip(names, parts, strict=True))
+    hint = "; ".join(part.hint for part in parts if part.hint) or None
+    return Option(label="; ".join(labels), examples=[row for part in parts for row in part.examples], hint=hint)
+
+
 def _about_fields(doubts: list[Doubt], is_filtered: bool) -> Question:
     """`is_filtered`: a condition may leave an example's row out, so the options go by their ids."""
     selection, names = doubts[0].selection, [str(doubt.name) for doubt in doubts]
     ranked = [selection.ranked[name] for name in names]
     combinations = product(*(_offered(each)[: _MOST_OPTIONS if len(names) < 4 else 3] for each in ranked))
-    options = []
-    for answers in sorted(combinations, key=lambda each: -prod(a.probability for a in each))[:_MOST_OPTIONS]:
-        parts = [_given_back(*each, is_filtered) for each in zip(names, answers, ranked, strict=True)]
-        labels = (f"{name}: " * (len(names) > 1) + part.label for name, part in zip(names, parts, strict=True))
-        hint = "; ".join(part.hint for part in parts if part.hint) or None
-        options.append(
-            Option(label="; ".join(labels), examples=[row for part in parts for row in part.examples], hint=hint)
-        )
+    likeliest = sorted(combinations, key=lambda each: -prod(a.probability for a in each))[:_MOST_OPTIONS]
+    options = [_together(names, answers, ranked, is_filtered) for answers in likeliest]
     words = " and ".join(f"“{doubt.words}”" for doubt in doubts)
     if not doubts[0].certainty and names[0] not in selection.query.shared and len(selection.query.targets) > 1:
         options.append(Option(label="None: do without this column", hint=f"leave out {names[0]}"))

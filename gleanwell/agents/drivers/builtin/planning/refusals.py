@@ -1,21 +1,10 @@
 """The dead ends of planning, and what a page offers instead."""
 
-from collections.abc import Sequence
-
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.markup import GENERATED
-from gleanwell.schemas.questions import Question, Unsettled
+from gleanwell.agents.tools.dead_ends import DeadEnd
 
 _MOST_LISTED, _LONGEST_VALUE = 12, 40
-
-
-class DeadEnd(Unsettled):
-    """This way into the site does not give the fields surely enough. Another might, or else an answer."""
-
-    def __init__(self, cause: str, advice: str = "", questions: Sequence[Question] = (), promise: float = 0.0) -> None:
-        """`promise`, from 0 to 1, is how near it came. Of several dead ends, the user hears of the nearest."""
-        super().__init__(questions, cause, advice)
-        self.promise = promise
 
 
 def nearer(first: DeadEnd | None, second: DeadEnd) -> DeadEnd:

@@ -8,8 +8,8 @@ from urllib.parse import urldefrag, urlencode, urlsplit
 from gleanwell.agents.candidates import forms
 from gleanwell.agents.candidates.layout import layout_of
 from gleanwell.agents.candidates.markup import quoted, sign
-from gleanwell.agents.drivers.builtin.planning.entries import SHELL, Entry, has_scripts, in_browser
-from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
+from gleanwell.agents.tools.dead_ends import DeadEnd
+from gleanwell.agents.tools.entries import SHELL, Entry, has_scripts, in_browser
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.forms import action_of, default_values, hidden_fields, option_value
 from gleanwell.extraction.page import Page
@@ -24,6 +24,7 @@ from gleanwell.schemas.requirement import Choice, Requirement
 from gleanwell.templates.filling import SearchForm
 
 _FORM = "application/x-www-form-urlencoded"
+_SCRIPTED = "the search runs in the page's script"
 
 
 def by_search(probe: Probe, start: Entry, requirement: Requirement) -> Iterator[Entry]:
@@ -34,47 +35,40 @@ def by_search(probe: Probe, start: Entry, requirement: Requirement) -> Iterator[
         raise DeadEnd(
             f"{page.url} has no search form.", "Put the search into the address, or say “whose title mentions …”."
         )
-    boxes = forms.search_boxes(page) or _boxes_elsewhere(probe, page)
-    for box in boxes[:2]:
-        if box.form is None or not box.field.get("name"):
-            continue
-        form_page = next(
-            p
-            for p in probe.pages(list(probe.documents))
-            if p.format == "html" and box.field.getroottree().getroot() is p.html
-        )
-        search = _search_form(form_page, box.form, box.field, requirement)
-        action = urldefrag(action_of(box.form, form_page)).url
-        action = action.partition("?")[0] if search.method == "GET" else action
-        requests = [_submission(action, search, keyword, form_page) for keyword in keywords[:3]]
-        pages = probe.pages(requests)
-        if pages and not _is_unfilled(pages[0], keywords[0]):
-            yield replace(
-                start,
-                urls=[action],
-                pages=pages,
-                reason="the site has a search form",
-                request=requests[0],
-                search=search,
-                before=form_page,
-            )
-        if pages and search.method == "GET" and has_scripts(pages[0]):
-            results = replace(
-                start, urls=[_submission(action, search, k, form_page).url for k in keywords], before=form_page
-            )
-            yield in_browser(probe, results, [], "the search runs in the page's script")
+    for box in (forms.search_boxes(page) or _boxes_elsewhere(probe, page))[:2]:
+        if box.form is not None and box.field.get("name"):
+            yield from _submitted(probe, start, box.form, box.field, requirement)
     if has_scripts(page) and len(keywords) == 1:
-        shown = probe.rendered(start.urls[0], [], 1)[-1]
-        for box in forms.search_boxes(shown)[:1]:
-            actions: list[Action] = [
-                Fill(selector=forms.browser_selector(box.field, shown), text=keywords[0], enter=True)
-            ]
-            actions = [*_choice_actions(shown, requirement.choices), *actions, *_press(shown, box.form is None)]
-            yield replace(in_browser(probe, start, actions, "the search runs in the page's script"), before=shown)
+        yield from _typed_in(probe, start, requirement)
     raise DeadEnd(
         f"Found no search at {page.url} that gives results.",
         "Search in your browser, and give the address of the results.",
     )
+
+
+def _submitted(probe: Probe, start: Entry, form: Element, box: Element, requirement: Requirement) -> Iterator[Entry]:
+    """The results as the site sends them, and then as a browser shows them."""
+    root, keywords = box.getroottree().getroot(), requirement.keywords
+    page = next(each for each in probe.pages(list(probe.documents)) if each.format == "html" and each.html is root)
+    search, action = _search_form(page, form, box, requirement), urldefrag(action_of(form, page)).url
+    action = action.partition("?")[0] if search.method == "GET" else action
+    requests = [_submission(action, search, keyword, page) for keyword in keywords]
+    if not (pages := probe.pages(requests[:3])):
+        return
+    start = replace(start, before=page)
+    if not _is_unfilled(pages[0], keywords[0]):
+        reason = "the site has a search form"
+        yield replace(start, urls=[action], pages=pages, reason=reason, request=requests[0], search=search)
+    if search.method == "GET" and has_scripts(pages[0]):
+        yield in_browser(probe, replace(start, urls=[each.url for each in requests]), [], _SCRIPTED)
+
+
+def _typed_in(probe: Probe, start: Entry, requirement: Requirement) -> Iterator[Entry]:
+    shown = probe.rendered(start.urls[0], [], 1)[-1]
+    for box in forms.search_boxes(shown)[:1]:
+        typing = Fill(selector=forms.browser_selector(box.field, shown), text=requirement.keywords[0], enter=True)
+        actions: list[Action] = [*_choice_actions(shown, requirement.choices), typing, *_press(shown, box.form is None)]
+        yield replace(in_browser(probe, start, actions, _SCRIPTED), before=shown)
 
 
 def _is_unfilled(results: Page, keyword: str) -> bool:

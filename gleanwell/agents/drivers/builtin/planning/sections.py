@@ -6,6 +6,7 @@ from urllib.parse import urljoin, urlsplit
 
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.layout import layout_of
+from gleanwell.agents.candidates.linked_sources import FILE_ENDING, api_documents, feeds_of, is_file_url
 from gleanwell.agents.candidates.markup import sign
 from gleanwell.agents.candidates.paginators import browser_paging, stated_paginators
 from gleanwell.agents.drivers.builtin.words.lexicon import terms
@@ -13,6 +14,7 @@ from gleanwell.agents.drivers.builtin.words.patterns import grammar
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.pagers import target_of
+from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.selecting import json_at, xpath
 from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.requirement import Requirement
@@ -20,13 +22,8 @@ from gleanwell.schemas.requirement import Requirement
 # A section that the entry page does not link to is looked for on so many pages of its menu.
 _MENU_PAGES = 6
 _HEADING = "//*[self::h1 or self::h2 or self::h3 or self::h4 or self::caption][starts-with(normalize-space(), $name)]"
-_FILE = re.compile(r"\.(?:pdf|xlsx?|csv|ods|docx|zip)(?:$|\?)", re.IGNORECASE)
 FORMATS = (".xlsx", ".csv", ".ods", ".pdf")
 """The surest to read first."""
-
-
-def is_file_url(url: str) -> bool:
-    return bool(_FILE.search(url))
 
 
 def links_of(page: Page) -> list[tuple[str, str]]:
@@ -95,26 +92,24 @@ def sheet_spoken_of(page: Page, requirement: Requirement) -> str | None:
 
 def preferred_sources(probe: Probe, page: Page, requirement: Requirement) -> Iterator[tuple[str, str]]:
     """Places that go before the entry page: a feed, sitemap or file that was asked for, or a home page's section."""
-    said = " ".join(remark.text for remark in requirement.remarks)
-    found = []
-    if grammar("feed").search(said):
-        found += [(url, "the page advertises this feed") for url in feeds_of(page)[:1]]
-    if grammar("sitemap").search(said):
-        found += [(url, "it is the site's sitemap") for url in sitemaps_of(probe, page)[:1]]
-    files = dict(link for link in spoken_of(page, requirement) if is_file_url(link[0]) and len(terms(link[1])) > 1)
-    if len(files) == 1:
-        found += [(url, f"the site links to “{text}”") for url, text in files.items()]
-    if grammar("file").search(said):
-        found += _only_file(page)
+    found = list(_asked_for(probe, page, requirement))
     pages_on = next(stated_paginators(page), None) or next(browser_paging(page), None)
     if _is_home(page) and len(requirement.urls) == 1 and not requirement.pages and not pages_on:
         found += [(url, f"the site links to “{text}”") for url, text in spoken_of(page, requirement)[:1]]
     yield from ((url, reason) for url, reason in found if probe.maybe(url))
 
 
-def feeds_of(page: Page) -> list[str]:
-    hrefs = xpath(page.html, "//link[contains(@type, 'rss') or contains(@type, 'atom')]/@href")
-    return [url for href in hrefs if (url := page.absolute(href))]
+def _asked_for(probe: Probe, page: Page, requirement: Requirement) -> Iterator[tuple[str, str]]:
+    said = " ".join(remark.text for remark in requirement.remarks)
+    if grammar("feed").search(said):
+        yield from ((url, "the page advertises this feed") for url in feeds_of(page)[:1])
+    if grammar("sitemap").search(said):
+        yield from ((url, "it is the site's sitemap") for url in sitemaps_of(probe, page)[:1])
+    files = dict(link for link in spoken_of(page, requirement) if is_file_url(link[0]) and len(terms(link[1])) > 1)
+    if len(files) == 1:
+        yield from ((url, f"the site links to “{text}”") for url, text in files.items())
+    if grammar("file").search(said):
+        yield from _only_file(page)
 
 
 def sitemaps_of(probe: Probe, page: Page) -> list[str]:
@@ -128,13 +123,18 @@ def whole_list(probe: Probe, pages: list[Page], offer: RecordSet) -> str | None:
         return None
     inside = {link for record in offer.records if record.anchor is not None for link in record.anchor.iter("a")}
     own = {url for link in inside if (url := target_of(link, page))}
-    near = [link for box in list(anchor.iterancestors())[:3] for link in box.iter("a") if link not in inside]
-    urls = [target_of(link, page) for link in near if sign("see_all").fullmatch(text_of(link).strip("> »+›→"))]
-    for other in probe.pages(url for url in urls[:1] if url):
-        there = {url for url, _ in links_of(other)} if other.format == "html" else set()
-        if own and len(own & there) >= 0.8 * len(own) and len(there) > len(own):
-            return other.url
-    return None
+    others = probe.pages(filter(None, [_see_all(anchor, inside, page)]))
+    return next((other.url for other in others if _has_these_and_more(other, own)), None)
+
+
+def _see_all(record: Element, inside: set[Element], page: Page) -> str | None:
+    near = (link for box in list(record.iterancestors())[:3] for link in box.iter("a") if link not in inside)
+    return next((target_of(a, page) for a in near if sign("see_all").fullmatch(text_of(a).strip("> »+›→"))), None)
+
+
+def _has_these_and_more(page: Page, links: set[str]) -> bool:
+    there = {url for url, _ in links_of(page)} if page.format == "html" else set()
+    return bool(links) and len(links & there) >= 0.8 * len(links) and len(there) > len(links)
 
 
 def linked_sources(probe: Probe, page: Page, requirement: Requirement) -> Iterator[tuple[str, str]]:
@@ -158,16 +158,10 @@ def _only_file(page: Page) -> list[tuple[str, str]]:
     """With the reason to look there. It may be offered in several formats."""
     framed = layout_of(page.html).framed
     urls = {url for a in page.html.iter("a") if a not in framed and (url := target_of(a, page)) and is_file_url(url)}
-    if len({_FILE.sub("", url) for url in urls}) != 1 or next(stated_paginators(page), None) is not None:
+    if len({FILE_ENDING.sub("", url) for url in urls}) != 1 or next(stated_paginators(page), None) is not None:
         return []
     surest = min(urls, key=lambda url: (url.endswith(".pdf"), [each not in url for each in FORMATS], url))
     return [(surest, "it is the one file that the page links to")]
-
-
-def api_documents(page: Page) -> list[str]:
-    """The OpenAPI documents that a page links to, or that its script draws the API's manual from."""
-    quoted = re.findall(r"""["']([^"'\s]{1,200}(?:\.json|api-docs))["']""", page.text)
-    return list(dict.fromkeys(url for each in quoted if sign("api_docs").search(each) and (url := page.absolute(each))))
 
 
 def _documented_endpoints(page: Page, requirement: Requirement) -> Iterator[tuple[str, str]]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from gleanwell.agents.candidates.candidate import RecordSet
-from gleanwell.agents.drivers.builtin.planning.sections import is_file_url
-from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, then
+from gleanwell.agents.candidates.linked_sources import is_file_url
+from gleanwell.agents.drivers.builtin.ranking.conversions.conversion import Conversion, then
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers, rank, scored
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection
 from gleanwell.agents.drivers.builtin.ranking.target import Target

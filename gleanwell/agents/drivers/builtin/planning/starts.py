@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gleanwell.agents.drivers.builtin.planning.entries import Entry, has_scripts, in_browser, is_shell
 from gleanwell.agents.drivers.builtin.planning.searches import by_choices, by_search
 from gleanwell.agents.drivers.builtin.planning.sections import (
     find_section,
@@ -11,6 +10,7 @@ from gleanwell.agents.drivers.builtin.planning.sections import (
     preferred_sources,
     sheet_spoken_of,
 )
+from gleanwell.agents.tools.entries import Entry, has_scripts, in_browser, is_shell
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.selecting import xpath

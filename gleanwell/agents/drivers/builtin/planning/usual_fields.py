@@ -4,7 +4,7 @@ from gleanwell.agents.candidates.record_sets import many_from, one_from_each
 from gleanwell.agents.drivers.builtin.planning.refusals import no_records
 from gleanwell.agents.drivers.builtin.ranking.selection import Query, select
 from gleanwell.agents.drivers.builtin.ranking.target import Target
-from gleanwell.agents.drivers.builtin.words.describing import column_name
+from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.requirement import Wanted
 

@@ -128,6 +128,11 @@ def _is_misfit(target: Target, kind: Kind, text: str) -> bool:
         return words < (12 if target.role == "prose" else 4)
     if target.role == "identifier":
         return words > 3 or kind == "date" or not re.search(r"\d|^[A-Z_-]+$|^\w+[._/-]\S+$", text)
+    return _is_no_name(target, kind, text, words)
+
+
+def _is_no_name(target: Target, kind: Kind, text: str, words: int) -> bool:
+    """For a field that names a thing, a place or a person."""
     if target.role == "title" or target.concept == "address" or (target.names_the_row and not target.wanted.kind):
         return kind in ("number", "date") or words > 40 or (text.startswith("http") and kind != "url")
     is_other = kind in ("number", "date") or bool(_DATED.search(text[:200])) or text.startswith("http")

@@ -74,31 +74,46 @@ def _is_settled(known: Features) -> bool:
 
 def _nesting(answer: Answer, rivals: list[Answer], rows: list[int]) -> Features:
     """Whether it holds other answers, is held by them, or is one of them with gaps."""
-    own, name = answer.features, answer.features["name"]
     inner = [other for other in rivals if _holds(answer, other, rows)]
-    apart = [other for other in inner if other.features["untrimmed"] and other.features["uncut"]]
     holders = [other for other in rivals if _holds(other, answer, rows)]
-    outer = [other.features for other in holders]
-    fuller = [other for other in rivals if other.gaps < answer.gaps and other.agreement(answer) == 1]
+    is_declared = any(map(_is_declared, (answer, *inner, *holders)))
+    features: Features = {"declared_elsewhere": not is_declared and any(map(_is_declared, rivals))}
+    return features | _as_holder(answer, inner) | _as_held(answer, holders) | _as_variant(answer, rivals, rows[0])
+
+
+def _as_holder(answer: Answer, inner: list[Answer]) -> Features:
+    name = answer.features["name"]
+    apart = [other for other in inner if other.features["untrimmed"] and other.features["uncut"]]
     return {
         "wraps_heading": not answer.features["single"] and any(map(_is_a_heading, inner)),
-        "part_of_heading": not answer.features["shown"]
-        and any(each["page_title"] and each["single"] for each in outer),
         "holds_as_named": any(other.features["name"] >= name - 0.1 for other in apart),
         "holds_named": max((other.features["name"] for other in apart), default=-1),
         "holds_piece": any(other.features["name"] >= name - 0.1 for other in inner if other not in apart),
-        "first_of_many": any(_is_first_of(answer, other) for other in rivals),
         "holds_plain": log1p(sum(other.features["uncut"] and other.features["whole"] for other in inner)),
-        "held_by_named": max((other["name"] for other in outer), default=-1),
-        "declared_elsewhere": not any(map(_is_declared, (answer, *inner, *holders))) and any(map(_is_declared, rivals)),
+    }
+
+
+def _as_held(answer: Answer, holders: list[Answer]) -> Features:
+    own, outer = answer.features, [other.features for other in holders]
+    return {
+        "part_of_heading": not own["shown"] and any(each["page_title"] and each["single"] for each in outer),
+        "held_by_named": max((each["name"] for each in outer), default=-1),
         "spells_a_link": answer.kind != "url" and _wants_any_link(own) and any("gives_url" in each for each in outer),
-        "has_extras": any(_adds_to_some(answer, other) for other in rivals),
         "trims_a_link": not _is_an_element(answer) and any(_is_plain(each) and each["link_text"] for each in outer),
-        "held_by_list": any(other["members_differ"] and other["name"] >= name - 0.1 for other in outer),
-        "completes_cut": any(_completes(answer, other, rows[0]) for other in rivals),
-        "is_completed": any(_completes(other, answer, rows[0]) for other in rivals),
+        "held_by_list": any(each["members_differ"] and each["name"] >= own["name"] - 0.1 for each in outer),
+    }
+
+
+def _as_variant(answer: Answer, rivals: list[Answer], row: int) -> Features:
+    """Whether another has the same values, more or less fully."""
+    fuller = [other for other in rivals if other.gaps < answer.gaps and other.agreement(answer) == 1]
+    return {
+        "first_of_many": any(_is_first_of(answer, other) for other in rivals),
+        "has_extras": any(_adds_to_some(answer, other) for other in rivals),
+        "completes_cut": any(_completes(answer, other, row) for other in rivals),
+        "is_completed": any(_completes(other, answer, row) for other in rivals),
         "drops_decimals": any(_drops_decimals(answer, other) for other in rivals),
-        "has_fuller": max((other.features["name"] - name for other in fuller), default=-2),
+        "has_fuller": max((other.features["name"] - answer.features["name"] for other in fuller), default=-2),
     }
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gleanwell.agents.candidates.candidate import RecordSet
-from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, texts_of, then
+from gleanwell.agents.drivers.builtin.ranking.conversions.conversion import Conversion, texts_of, then
 from gleanwell.extraction.dates import mentions
 from gleanwell.extraction.steps import date_steps, number_steps
 from gleanwell.extraction.text import one_line

@@ -10,7 +10,8 @@ from urllib.parse import unquote
 
 from gleanwell.agents.candidates.by_value import candidates_showing
 from gleanwell.agents.candidates.candidate import Candidate, RecordSet
-from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, cleaned, conversions
+from gleanwell.agents.drivers.builtin.ranking.conversions.by_kind import cleaned, conversions
+from gleanwell.agents.drivers.builtin.ranking.conversions.conversion import Conversion
 from gleanwell.agents.drivers.builtin.ranking.cutting import example_patterns, outline
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers
 from gleanwell.agents.drivers.builtin.ranking.naming import naming
@@ -28,6 +29,10 @@ _MOST_HOLDERS, _MOST_CANDIDATES = 60, 40
 _LONG_TEXT = 200
 _COUNT = re.compile(r"(?:/Date\()?\d{5,}\S*")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?")
+
+_Reading = tuple[Candidate, Conversion]
+_Shown = list[tuple[Value, RecordSet]]
+"""A field's value in each example, with the records that hold that example."""
 
 
 def kind_shown(values: list[Value]) -> Kind | None:
@@ -112,6 +117,16 @@ def _may_hold(text: str, value: Value, offer: RecordSet) -> bool:
     return (is_long and 0.5 < len(text) / len(str(value)) < 3) or "&" in text or _mark(value) in fold(unquote(text))
 
 
+def _gives(rule: Rule, shown: _Shown) -> bool:
+    return all(any(same_value(value, got) for got in where.values(rule)) for value, where in shown)
+
+
+def _without_needless_cuts(found: list[Answer]) -> list[Answer]:
+    """A pattern that happens to fit the examples is no rival to a value that needs none."""
+    plain = [each.gaps for each in found if each.features["uncut"] and each.features["variety"]]
+    return [each for each in found if each.features["uncut"] or all(each.gaps < gaps for gaps in plain)]
+
+
 class Examples:
     """What a few examples say about the candidates of one offer. An example may show only some of the fields."""
 
@@ -120,7 +135,7 @@ class Examples:
         self.offer, self.targets = offer, {target.name: target for target in targets}
         self._offers: dict[tuple[Record, ...], RecordSet] = {}
         self._giving: dict[str, dict[Candidate, None]] = {name: {} for name in self.targets}
-        self._readings: dict[str, list[tuple[Candidate, Conversion]]] = {name: [] for name in self.targets}
+        self._readings: dict[str, list[_Reading]] = {name: [] for name in self.targets}
         self.found: list[tuple[Row, RecordSet]] = []
         """Each example that was found, with the records that match it best."""
         for row in rows:
@@ -149,36 +164,29 @@ class Examples:
         """Those that give the field's value in every example that was found."""
         shown = [(row[target.name], holders) for row, holders in self.found if target.name in row]
         values: list[Value] = [value for value, _ in shown if value is not None]
-        holders = next(holders for value, holders in shown if value is not None)
-
-        def gives(rule: Rule) -> bool:
-            return all(any(same_value(value, got) for got in where.values(rule)) for value, where in shown)
-
-        readings = []
-        for candidate in self._giving[target.name]:
-            for each in self._conversions(target, candidate, offer, values, holders):
-                if rules := [rule for rule in (each.rule, *each.other_orders) if gives(rule)]:
-                    readings.append((candidate, replace(each, rule=rules[0], other_orders=tuple(rules[1:]))))
-        if not readings:
-            # The examples are in two layouts, so each has a rule of its own.
-            own = sorted(
-                self._readings[target.name], key=lambda pair: -naming(target, pair[0].names) - pair[0].sturdiness
-            )
-            pairs = permutations(own[:_MOST_CANDIDATES], 2)
-            both = (
-                (first, replace(one, rule=one.rule.or_else(other.rule)))
-                for (first, one), (_, other) in pairs
-                if one.kind == other.kind
-            )
-            readings = list(islice((pair for pair in both if gives(pair[1].rule)), 3))
+        readings = list(self._by_one_rule(target, offer, shown, values)) or self._by_two_rules(target, shown)
         found = answers(target, offer, readings, [other for other in self.targets.values() if other is not target])
-        # A pattern that happens to fit the examples is no rival to a value that needs none.
-        plain = [each.gaps for each in found if each.features["uncut"] and each.features["variety"]]
         return [
             replace(each, features=each.features | {"like_examples": self._likeness(each, values, offer)})
-            for each in found
-            if each.features["uncut"] or all(each.gaps < gaps for gaps in plain)
+            for each in _without_needless_cuts(found)
         ]
+
+    def _by_one_rule(self, target: Target, offer: RecordSet, shown: _Shown, values: list[Value]) -> Iterator[_Reading]:
+        holders = next(holders for value, holders in shown if value is not None)
+        for candidate in self._giving[target.name]:
+            for each in self._conversions(target, candidate, offer, values, holders):
+                if rules := [rule for rule in (each.rule, *each.other_orders) if _gives(rule, shown)]:
+                    yield candidate, replace(each, rule=rules[0], other_orders=tuple(rules[1:]))
+
+    def _by_two_rules(self, target: Target, shown: _Shown) -> list[_Reading]:
+        """The examples are in two layouts, so each has a rule of its own."""
+        own = sorted(self._readings[target.name], key=lambda pair: -naming(target, pair[0].names) - pair[0].sturdiness)
+        both = (
+            (first, replace(one, rule=one.rule.or_else(other.rule)))
+            for (first, one), (_, other) in permutations(own[:_MOST_CANDIDATES], 2)
+            if one.kind == other.kind
+        )
+        return list(islice((pair for pair in both if _gives(pair[1].rule, shown)), 3))
 
     def _conversions(
         self, target: Target, candidate: Candidate, offer: RecordSet, values: list[Value], holders: RecordSet

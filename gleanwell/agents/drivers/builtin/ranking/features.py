@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import log1p
 
 from gleanwell.agents.candidates.candidate import Candidate, Name, RecordSet
-from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion
+from gleanwell.agents.drivers.builtin.ranking.conversions.conversion import Conversion
 from gleanwell.agents.drivers.builtin.ranking.naming import of_names
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.ranking.weights import Features, mean
@@ -70,19 +70,34 @@ def of_reading(target: Target, candidate: Candidate, conversion: Conversion, off
     raw = offer.values(Rule(source=conversion.rule.source, steps=candidate.rule.steps))
     pairs = [(str(text), value) for text, value in zip(raw, values, strict=True) if text is not None]
     read = [(text, value) for text, value in pairs if value is not None][:_SAMPLE]
-    texts, looks = [text[:200] for text, _ in read], lexicon.looks(target.concept)
-    after = next((name.text[:12] for name in candidate.names if name.origin == "after"), "")
-    is_cut_number = conversion.kind == "number" and conversion.is_cut
-    return {
+    features = {
         "readable": mean([value is not None for text, value in pairs if value is not None or re.search(r"\d", text)]),
+        "echoes": log1p(offer.echoes[candidate.seen]),
+    }
+    return features | _of_texts(target, read) | _of_figures(target, candidate, conversion, read)
+
+
+def _of_texts(target: Target, read: Sequence[tuple[str, Value]]) -> Features:
+    texts, looks = [text[:200] for text, _ in read], lexicon.looks(target.concept)
+    return {
         "brevity": -log1p(mean([len(text) for text, _ in read])),
         "text_looks_right": mean([bool(looks.search(text)) for text in texts]) if looks else -1.0,
         "says_itself": mean([_says(target, text) and not _says(target, str(value)) for text, value in read]),
         "repeats_field": mean([_says(target, str(value)) for _, value in read]),
-        "digits_kept": mean([min(_digits(v) / (_digits(text) or 1), 1) for text, v in read]) if is_cut_number else 1.0,
         "has_year": mean([bool(re.search(r"\d{4}", text)) for text in texts]),
-        "echoes": log1p(offer.echoes[candidate.seen]),
-    } | _units(target, [text + after for text in texts] * (conversion.kind == "number" and not conversion.is_cut))
+    }
+
+
+def _of_figures(
+    target: Target, candidate: Candidate, conversion: Conversion, read: Sequence[tuple[str, Value]]
+) -> Features:
+    if conversion.kind != "number":
+        return {"digits_kept": 1.0} | _units(target, [])
+    if conversion.is_cut:
+        kept = mean([min(_digits(value) / (_digits(text) or 1), 1) for text, value in read])
+        return {"digits_kept": kept} | _units(target, [])
+    after = next((name.text[:12] for name in candidate.names if name.origin == "after"), "")
+    return {"digits_kept": 1.0} | _units(target, [text[:200] + after for text, _ in read])
 
 
 def _says(target: Target, text: str) -> bool:

@@ -10,7 +10,8 @@ from gleanwell.agents.candidates.candidate import Candidate, RecordSet
 from gleanwell.agents.drivers.builtin.ranking import features
 from gleanwell.agents.drivers.builtin.ranking.column_features import of_values
 from gleanwell.agents.drivers.builtin.ranking.comparing import compared
-from gleanwell.agents.drivers.builtin.ranking.conversions import Conversion, conversions
+from gleanwell.agents.drivers.builtin.ranking.conversions.by_kind import conversions
+from gleanwell.agents.drivers.builtin.ranking.conversions.conversion import Conversion
 from gleanwell.agents.drivers.builtin.ranking.grounds import is_groundless
 from gleanwell.agents.drivers.builtin.ranking.naming import NAMED
 from gleanwell.agents.drivers.builtin.ranking.shortlist import shortlist

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from math import log, log1p
 from urllib.parse import urlsplit
 
@@ -132,41 +133,41 @@ def overlaps(offer: RecordSet, offers: Sequence[RecordSet]) -> list[bool]:
 def compared(readings: Sequence[Reading]) -> list[Features]:
     """Each reading's features: its facts, how well it has the fields, and how it does against the others."""
     own = [reading.facts | _of_fields(reading) for reading in readings]
+    best = max((each["prominence"] for each in own), default=0)
     result = []
     for n, (reading, known) in enumerate(zip(readings, own, strict=True)):
-        rivals = [other for m, other in enumerate(own) if m != n]
-        near = [
-            other
-            for other, is_near in zip(own, reading.overlaps, strict=True)
-            if is_near and other["found"] >= known["found"]
-        ]
-        as_good = [
-            other
-            for other in rivals
-            if other["found"] >= known["found"] and other["sureness"] >= known["sureness"] - 0.25
-        ]
-        leads = {
-            f"{name}_lead": known[name] - max((other[name] for other in rivals), default=0)
-            for name in ("found", "sureness", "named", "prominence", "title_is_said")
-        }
-        result.append(
-            known
-            | leads
-            | {
-                "rows_over_near": known["complete"] - max((other["complete"] for other in near), default=0),
-                "rows_over_peers": known["complete"] - max((other["complete"] for other in as_good), default=0),
-                "wholeness_over_near": known["wholeness"] - max((other["wholeness"] for other in near), default=0),
-                "sureness_over_near": known["sureness"] - max((other["sureness"] for other in near), default=0),
-                "prominence_over_peers": known["prominence"]
-                - max((other["prominence"] for other in as_good), default=0),
-                "misses_rows": any(_has_more(other, known) for other in near),
-                "misses_leads": any(other["has_leads"] and _has_more(other, known) for other in near),
-                "has_junk": any(_lacks_junk(other, known) for other in near),
-                "has_purer": any(_is_purer(other, known) for other in near),
-                "best_prominence": max(other["prominence"] for other in own),
-            }
-        )
+        near = [other for other in compress(own, reading.overlaps) if other["found"] >= known["found"]]
+        against = _against_rivals(known, own[:n] + own[n + 1 :]) | _against_near(known, near)
+        result.append(known | against | {"best_prominence": best})
     return result
+
+
+def _lead(name: str, known: Features, others: list[Features]) -> float:
+    return known[name] - max((other[name] for other in others), default=0)
+
+
+def _against_rivals(known: Features, rivals: list[Features]) -> Features:
+    """Its peers have the fields about as well."""
+    least = known["sureness"] - 0.25
+    peers = [other for other in rivals if other["found"] >= known["found"] and other["sureness"] >= least]
+    leads = ("found", "sureness", "named", "prominence", "title_is_said")
+    return {f"{name}_lead": _lead(name, known, rivals) for name in leads} | {
+        "rows_over_peers": _lead("complete", known, peers),
+        "prominence_over_peers": _lead("prominence", known, peers),
+    }
+
+
+def _against_near(known: Features, near: list[Features]) -> Features:
+    """`near` are the sets that overlap it, and have as many of the fields."""
+    return {
+        "rows_over_near": _lead("complete", known, near),
+        "wholeness_over_near": _lead("wholeness", known, near),
+        "sureness_over_near": _lead("sureness", known, near),
+        "misses_rows": any(_has_more(other, known) for other in near),
+        "misses_leads": any(other["has_leads"] and _has_more(other, known) for other in near),
+        "has_junk": any(_lacks_junk(other, known) for other in near),
+        "has_purer": any(_is_purer(other, known) for other in near),
+    }
 
 
 def _has_more(other: Features, known: Features) -> bool:

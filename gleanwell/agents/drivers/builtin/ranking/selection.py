@@ -5,11 +5,12 @@ from math import prod
 
 from gleanwell.agents.candidates.candidate import RecordSet, spread
 from gleanwell.agents.candidates.markup import BY_POSITION
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.ranking.examples import Examples
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, answers, certainty, converted, scored, weighed
+from gleanwell.agents.drivers.builtin.ranking.guided import guided
 from gleanwell.agents.drivers.builtin.ranking.shortlist import shortlist
 from gleanwell.agents.drivers.builtin.ranking.target import Target
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.parsing import Element
 from gleanwell.extraction.reading import read
@@ -83,13 +84,10 @@ class Selection:
 
 def select(query: Query, offer: RecordSet, most: int = THOROUGH) -> Selection:
     seen, examples, found = gathered(query, offer, most)
-    ranked = {
-        target.name: query.guidance.steer(
-            target, seen, scored(found[target.name], bool(examples and examples.shows(target)))
-        )
-        for target in query.targets
-    }
-    ranked = {name: _without_strays(found, seen) for name, found in ranked.items()}
+    ranked = {}
+    for target in query.targets:
+        likeliest = scored(found[target.name], bool(examples and examples.shows(target)))
+        ranked[target.name] = _without_strays(guided(query.guidance, target, seen, likeliest), seen)
     chosen = assigned(ranked, query.shared, query.spare)
     for name, answer in chosen.items():
         # A person may mean the blanks of their choice, but hardly that an article has no text.
@@ -170,16 +168,23 @@ def assigned(ranked: dict[str, list[Answer]], shared: frozenset[str], spare: fro
     firsts = {name: ranked[name][0] for name in left if name not in shared}
     while left:
         left.remove(name := max(left, key=lambda name: (name not in spare, ranked[name][0].probability)))
-        best = ranked[name][0]
-        if (certainty(best, ranked[name]) if name in spare else sum(a.probability for a in ranked[name])) < FOUND:
-            continue
-        if name in spare and any(_is_taken(best, other) for other in chosen.values()):
-            continue
-        chosen[name] = best
-        for other in () if name in shared else {each for each in left if ranked[each][0].by != "person"} - shared:
-            lowered = (replace(a, score=a.score - _TAKEN) if _is_taken(a, best) else a for a in ranked[other])
-            ranked[other] = weighed(list(lowered))
+        if _is_found(ranked[name], name in spare, chosen):
+            chosen[name] = ranked[name][0]
+            for other in () if name in shared else set(left) - shared:
+                ranked[other] = _with_taken_lowered(ranked[other], chosen[name])
     return {name: _marked(name, chosen[name], firsts) for name in ranked if name in chosen}
+
+
+def _is_found(ranked: list[Answer], is_spare: bool, chosen: dict[str, Answer]) -> bool:
+    if not is_spare:
+        return sum(answer.probability for answer in ranked) >= FOUND
+    return certainty(ranked[0], ranked) >= FOUND and not any(_is_taken(ranked[0], other) for other in chosen.values())
+
+
+def _with_taken_lowered(ranked: list[Answer], taken: Answer) -> list[Answer]:
+    if ranked[0].by == "person":
+        return ranked
+    return weighed([replace(each, score=each.score - _TAKEN) if _is_taken(each, taken) else each for each in ranked])
 
 
 def _marked(name: str, answer: Answer, firsts: dict[str, Answer]) -> Answer:
@@ -202,16 +207,25 @@ def _is_taken(answer: Answer, chosen: Answer) -> bool:
 def _with_fallbacks(chosen: Answer, others: list[Answer], offer: RecordSet) -> Answer:
     """Records in another layout are read by another rule, if that is as well named and never disagrees."""
     for other in others:
-        pairs = list(zip(chosen.texts, other.texts, strict=True))
-        fills = any(b and not a for a, b in pairs) and all(a == b for a, b in pairs if a and b)
-        own, known = other.features, chosen.features
-        is_named = own["trusted_name"] >= max(known["trusted_name"] - 0.2, 0.7) and own["name_unmarked"]
-        is_named = is_named and other.candidate.sturdiness > BY_POSITION
-        is_title = own.get("wants_title") and any(own[mark] and known[mark] for mark in ("heading", "page_title"))
-        is_prose = own["article"] and known["article"]
-        if fills and other.kind == chosen.kind and (other.by == "example" or is_named or is_title or is_prose):
+        if _fills_gaps(other, chosen) and _is_the_same_field(other, chosen):
             rule = chosen.rule.or_else(other.rule)
             chosen = replace(
                 chosen, rule=rule, values=offer.values(rule), probability=chosen.probability + other.probability
             )
     return chosen
+
+
+def _fills_gaps(other: Answer, chosen: Answer) -> bool:
+    pairs = list(zip(chosen.texts, other.texts, strict=True))
+    agrees = other.kind == chosen.kind and all(a == b for a, b in pairs if a and b)
+    return agrees and any(b and not a for a, b in pairs)
+
+
+def _is_the_same_field(other: Answer, chosen: Answer) -> bool:
+    own, known = other.features, chosen.features
+    if other.by == "example" or (own["article"] and known["article"]):
+        return True
+    if own.get("wants_title") and any(own[mark] and known[mark] for mark in ("heading", "page_title")):
+        return True
+    is_named = own["trusted_name"] >= max(known["trusted_name"] - 0.2, 0.7) and own["name_unmarked"]
+    return bool(is_named) and other.candidate.sturdiness > BY_POSITION

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from gleanwell.agents.candidates.candidate import Candidate, RecordSet, Trait
-from gleanwell.agents.drivers.builtin.ranking.conversions import LINKED
+from gleanwell.agents.drivers.builtin.ranking.conversions.by_kind import LINKED
 from gleanwell.agents.drivers.builtin.ranking.naming import naming
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words import lexicon

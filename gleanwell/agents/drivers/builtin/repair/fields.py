@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gleanwell.agents.candidates.candidate import RecordSet, spread
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.ranking.examples import Examples
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, certainty, weighed
+from gleanwell.agents.drivers.builtin.ranking.guided import guided
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.repair.records import mined
 from gleanwell.agents.drivers.builtin.repair.sources import ALIKE, Past, sources_for
 from gleanwell.agents.drivers.builtin.words.lexicon import terms
 from gleanwell.agents.repair.feedback import Fault
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.extraction.reading import read
 from gleanwell.schemas.base import Kind, Row
 from gleanwell.schemas.config import Config, ReadingStage
@@ -111,7 +112,7 @@ class FieldRepairer:
         targets = {other: self._target(other, rule) for other, rule in stage.fields.items()}
         known = self._known_rows(list(stage.fields))
         examples = Examples(known, list(targets.values()), part, in_full=True) if known else None
-        answers = self.guidance.steer(targets[name], part, sources_for(targets[name], part, examples, past))
+        answers = guided(self.guidance, targets[name], part, sources_for(targets[name], part, examples, past))
         return [both for answer in answers if (both := _beside(old, answer, offer))] if sound else answers
 
     def _target(self, name: str, rule: Rule) -> Target:

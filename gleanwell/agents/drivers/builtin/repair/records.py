@@ -30,13 +30,7 @@ def mined(rule: Records | None, members: list[Record]) -> RecordSet:
 def other_sets(pages: list[Page], old: Records, too_few: bool) -> list[RecordSet]:
     """The most prominent first. Where the old rule finds only some, a new one has to find those and more."""
     known = records_of(pages, old) if too_few else []
-    if known and isinstance(old, CssRecords):
-        sets = (each for page in pages[:2] for each in repeated_sets(page, 1)[:_MOST_SETS])
-        found = {each.rule: each.prominence for each in sets if each.rule.siblings == old.siblings}
-        offers = [RecordSet(rule, records_of(pages, rule), [], prominence) for rule, prominence in found.items()]
-    else:
-        mined_sets = {repr(offer.rule): offer for page in pages[:2] for offer in many_from([page])}
-        offers = [offer.over(records_of(pages, offer.rule)) for offer in mined_sets.values()]
+    offers = _repeated_like(old, pages) if known and isinstance(old, CssRecords) else _mined(pages)
     if known:
         offers = list(_wider(offers, old, known, pages))
     top = max((offer.prominence for offer in offers), default=0)
@@ -44,6 +38,17 @@ def other_sets(pages: list[Page], old: Records, too_few: bool) -> list[RecordSet
     tables = [offer for offer in offers if isinstance(old, TableRecords) and isinstance(offer.rule, TableRecords)]
     prominent = [offer for offer in offers if offer.prominence >= _SIDE_BOX * top and offer not in tables]
     return [*tables, *sorted(prominent, key=lambda offer: -offer.prominence)][:_MOST_TRIED]
+
+
+def _repeated_like(old: CssRecords, pages: list[Page]) -> list[RecordSet]:
+    sets = (each for page in pages[:2] for each in repeated_sets(page, 1)[:_MOST_SETS])
+    found = {each.rule: each.prominence for each in sets if each.rule.siblings == old.siblings}
+    return [RecordSet(rule, records_of(pages, rule), [], prominence) for rule, prominence in found.items()]
+
+
+def _mined(pages: list[Page]) -> list[RecordSet]:
+    found = {repr(offer.rule): offer for page in pages[:2] for offer in many_from([page])}
+    return [offer.over(records_of(pages, offer.rule)) for offer in found.values()]
 
 
 def _wider(offers: list[RecordSet], old: Records, known: list[Record], pages: list[Page]) -> Iterator[RecordSet]:

@@ -2,14 +2,14 @@
 
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.totals import total_rule
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.planning.assembling import with_needed_headers
-from gleanwell.agents.drivers.builtin.planning.entries import Entry
-from gleanwell.agents.drivers.builtin.planning.paging import Pager as PagerChoice
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.repair.fields import FieldRepairer
 from gleanwell.agents.drivers.builtin.repair.records import other_sets
 from gleanwell.agents.repair.feedback import Fault
+from gleanwell.agents.repair.guidance import Guidance
+from gleanwell.agents.tools.entries import Entry
+from gleanwell.agents.tools.pager import Pager as PagerChoice
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.reading import read

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from gleanwell.agents.drivers.builtin.planning.sections import is_file_url, links_of
+from gleanwell.agents.candidates.linked_sources import is_file_url
+from gleanwell.agents.drivers.builtin.planning.sections import links_of
 from gleanwell.agents.drivers.builtin.sites.job import Job, words_in
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.text import text_of

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
 from gleanwell.agents.drivers.builtin.sites.attachments import by_attachment
 from gleanwell.agents.drivers.builtin.sites.branches import ALL_LISTS, with_branches
 from gleanwell.agents.drivers.builtin.sites.children import by_children
@@ -21,6 +20,7 @@ from gleanwell.agents.drivers.builtin.sites.sources import MOST_SOURCES, by_sour
 from gleanwell.agents.drivers.builtin.sites.tags import among_all_tags
 from gleanwell.agents.drivers.builtin.sites.tidying import with_tidying
 from gleanwell.agents.instantiation.proposal import Proposal
+from gleanwell.agents.tools.dead_ends import DeadEnd
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.questions import Unsettled
 

@@ -8,8 +8,9 @@ from dataclasses import replace
 from gleanwell.agents.candidates.markup import own_selectors, tag_of
 from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, words_in
 from gleanwell.agents.drivers.builtin.sites.tidy_words import Asked, AskedConstant, AskedFlag, AskedMap, tidying_in
-from gleanwell.agents.drivers.builtin.words.describing import column_name, describe
+from gleanwell.agents.drivers.builtin.words.describing import describe
 from gleanwell.agents.instantiation.proposal import Proposal
+from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.agents.requirement.secrets import find_login
 from gleanwell.agents.tools.trying import Tried, on_pages
 from gleanwell.extraction.parsing import Element

@@ -1,7 +1,6 @@
 """A description in English or Chinese → a Requirement, with every clause accounted for."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, field_spans, with_commas
@@ -21,6 +20,7 @@ from gleanwell.agents.drivers.builtin.words.one_page import means_one_page
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, in_english, notes, phrases
 from gleanwell.agents.drivers.builtin.words.tagger import tagged
 from gleanwell.agents.requirement.addresses import without_urls
+from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.agents.requirement.schedules import find_schedule
 from gleanwell.agents.requirement.secrets import find_secrets
 from gleanwell.schemas.filters import DateRange, HasText
@@ -37,10 +37,6 @@ _NAMING = ("title", "name", "subject", "message")
 _TELLING = ("link", "file", "body", "description", "summary", "address", "company", "organisation")
 # Brackets with so few words give another name for the field, such as the site's own.
 _MOST_ALIAS_WORDS = 3
-
-
-def column_name(words: str) -> str:
-    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", words).casefold()).strip("_") or "value"
 
 
 def describe(description: str, urls: list[str]) -> Requirement:

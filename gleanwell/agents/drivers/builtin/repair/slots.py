@@ -3,13 +3,13 @@
 from itertools import groupby, islice
 
 from gleanwell.agents.candidates.candidate import RecordSet
-from gleanwell.agents.drivers.builtin.guidance import Guidance
 from gleanwell.agents.drivers.builtin.proposing import contenders_of
 from gleanwell.agents.drivers.builtin.repair.fields import FieldRepairer, kind_of
 from gleanwell.agents.drivers.builtin.repair.sources import Past
 from gleanwell.agents.drivers.builtin.repair.stages import repair_paging, repair_reading
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.repair.feedback import Fault
+from gleanwell.agents.repair.guidance import Guidance
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import records_of

@@ -1,25 +1,18 @@
 """What earlier attempts, and the person who reviewed them, say about the next one."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.structure import structure_of
-from gleanwell.agents.drivers.builtin.ranking.fields import Answer, id_of, weighed
-from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.records import Record, records_of
-from gleanwell.schemas.base import Model
+from gleanwell.schemas.base import Model, Value
 from gleanwell.schemas.requirement import Ban
 from gleanwell.schemas.rules import Records, Rule
 
 NO_PAGINATOR = "null"
-
-# What a rule's score gains for having been in use: enough to settle a close call, and no more.
-_KEPT = 2.0
-# What the others lose where the likeliest is banned. They are more often some other value than another way to the same.
-_RUNNER_UP = 1.0
 TOO_FEW = ("records_passed_over", "records_outside", "rows_vanished")
 
 
@@ -44,32 +37,10 @@ class Guidance:
         structures = {structure_of(page) for page in pages} if bans else set()
         return [ban for ban in bans if ban.structure in structures]
 
-    def steer(self, target: Target, offer: RecordSet, ranked: list[Answer]) -> list[Answer]:
+    def banned_values(self, name: str, offer: RecordSet) -> list[list[Value]]:
         """A banned rule is known by its values, so every other spelling of it is banned too."""
-        name = target.name
-        rules = ((each, rule) for each in ranked for rule in (each.rule, *each.twins) if name in self.chosen)
-        for picked, rule in ((each, rule) for each, rule in rules if id_of(rule) == self.chosen[name]):
-            others = (replace(each, probability=0.0) for each in ranked if each is not picked)
-            return [replace(picked, rule=rule, probability=1.0, by="person"), *others]
         bans = self._banned(f"field:{name}", offer.pages)
-        banned = [offer.values(Rule.model_validate_json(ban.choice)) for ban in bans]
-        needs_example = name in self.vanished and not target.wanted.corrected
-        kept = offer.values(self.kept[name]) if name in self.kept and ranked else None
-        loss = _RUNNER_UP * any(answer.values in banned for answer in ranked[:1])
-        steered = [
-            replace(
-                answer,
-                rule=self.kept[name],
-                score=answer.score + _KEPT,
-                other_orders=(),
-                features=answer.features | {"kept": 1},
-            )
-            if answer.values == kept
-            else replace(answer, score=answer.score - loss)
-            for answer in ranked
-            if answer.values not in banned and (answer.by == "example" or not needs_example)
-        ]
-        return weighed(steered)
+        return [offer.values(Rule.model_validate_json(ban.choice)) for ban in bans]
 
     def allows(self, offer: RecordSet) -> bool:
         """A banned set of records is known by its members. One that missed records is not replaced by a smaller."""

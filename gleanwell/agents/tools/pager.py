@@ -8,9 +8,9 @@ from gleanwell.agents.candidates import paginators
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.graphql import graphql_cursors
 from gleanwell.agents.candidates.totals import total_rule
-from gleanwell.agents.drivers.builtin.guidance import Guidance
-from gleanwell.agents.drivers.builtin.planning.entries import Entry, has_scripts, in_browser
-from gleanwell.agents.drivers.builtin.planning.refusals import DeadEnd
+from gleanwell.agents.repair.guidance import Guidance
+from gleanwell.agents.tools.dead_ends import DeadEnd
+from gleanwell.agents.tools.entries import Entry, has_scripts, in_browser
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.collectors.paginators import Trail, turn
 from gleanwell.extraction.page import Page
