@@ -32,11 +32,13 @@ def fit(files, trials):
     chance = random.Random(SEED)
     written = list(each_read(wording, (line for lines in files.values() for line in lines)))
     mixed = (line for name, lines in files.items() if name != "other" for line in with_other_fields(lines, chance))
-    fields = pycrfsuite.Trainer(params={"c1": 0.2, "c2": 0.3, "max_iterations": 80}, verbose=False)
-    for each in (*written, *each_read(wording, mixed), *trials * 3):
+    fields = pycrfsuite.Trainer(
+        params={"c1": 0.3, "c2": 0.3, "feature.minfreq": 2, "max_iterations": 60}, verbose=False
+    )
+    for each in (*written, *each_read(wording, mixed), *trials * 2):
         fields.append(tagger.features(each.text), each.tags)
     fields.train(str(tagger.MODEL))
-    pages = pycrfsuite.Trainer(params={"c1": 0.03, "c2": 0.1, "max_iterations": 150}, verbose=False)
+    pages = pycrfsuite.Trainer(params={"c1": 0.05, "c2": 0.1, "max_iterations": 150}, verbose=False)
     for clause, says_so in (pair for each in (*written, *trials) for pair in each.clauses):
         pages.append([one_page.features(clause)], [tagger.ONE_PAGE if says_so else tagger.OUTSIDE])
     pages.train(str(one_page.MODEL))

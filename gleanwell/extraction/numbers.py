@@ -42,7 +42,7 @@ _REMARK_AFTER = re.compile(r" ?(?:off|vat|tax|mwst|iva|tva|gst|rabatt|discount)\
 _VOTES = re.compile(r" ?(?:reviews?|ratings?|votes?|bewertungen|avis|opiniones)\b", re.IGNORECASE)
 _SCALE = re.compile(r" ?(?:/|(?:stars? )?(?:of|von|sur|de|su|van|z|av|из)) ?", re.IGNORECASE)
 _CHANGES_BEFORE = re.compile(r"(?:[<>≤≥▼▽↓]=?|\b(?:less|more|fewer) than|^[CD]R|[^\W\d]\^|√) ?$", re.IGNORECASE)
-_LEDGER_SIDE = re.compile(r" ?([CD][Rr])\b")
+_LEDGER_SIDE = re.compile(r" ?([CD])[Rr]\b| (?i:(?:in )?(?=credit|debit)(.)\w+it)\b")
 _CHANGES_AFTER = re.compile(
     r"[²³¹⁰-⁹⁻]| ?[▼▽↓]|\)(?:[kmb]|bn)\b"
     r"| ?(?:dozen|grand|cr|dr|cents|overdrawn|debit|credit|and a (?:half|quarter))\b|[成割半]"
@@ -149,7 +149,7 @@ def _in_context(text: str, parts: list[Quantity], mark: Mark) -> Amount:
         multiplied=first.multiplier > 1,
         compound=len(parts) > 1 and bool(first.unit),
         bracketed=after.startswith(")") and (before == "(" or (not before and "(" in text[: last.end])),
-        side=side and side[1].upper(),
+        side=side and f"{side[1] or side[2]}R".upper(),
         dropped=" ".join(f"{before} {after}".split()),
     )
 

@@ -278,10 +278,27 @@ def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
         a for a in list(element.iterancestors())[:3] if a is not scope.getparent() and layout.length.get(a) == length
     ]
     wrapped = [inner for inner in element.iter("a", *HEADINGS, *_EMPHASIS) if layout.length.get(inner) == length]
-    traits = _by_tags(element, {other.tag for other in (element, *wrappers, *wrapped)} if length else set())
+    traits = _by_tags(element, set(map(_tag_by_look, (element, *wrappers, *wrapped))) if length else set())
     if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
         traits.add("container")
     return traits | _roles([element, *wrappers], length)
+
+
+def _tag_by_look(element: Element) -> object:
+    """A bold line that opens a block is its heading. With utility classes, any element can be one, or be bold."""
+    if element.tag in ("b", "strong") and _is_first_line(element):
+        return "h3"
+    marks = element.get("class", "")
+    if element.tag in ("a", *HEADINGS) or not sign("bold").search(marks):
+        return element.tag
+    return "h3" if sign("large").search(marks) and re.search(r"[^\W\d]{3}", text_of(element)) else "b"
+
+
+def _is_first_line(element: Element) -> bool:
+    parent, following = element.getparent(), element.getnext()
+    if parent is None or following is None or following.tag != "br" or element.getprevious() is not None:
+        return False
+    return not f"{parent.text or ''}{element.tail or ''}".strip() and not text_of(element).endswith((":", "："))
 
 
 def _by_tags(element: Element, tags: Set[object]) -> set[Trait]:

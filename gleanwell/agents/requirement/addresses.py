@@ -1,11 +1,21 @@
 """The URLs in a description."""
 
 import re
+from collections.abc import Sequence
+
+from gleanwell.schemas.errors import UsageError
 
 _URL = re.compile(
     r"""(?:https?://|(?<![\w@./-])www\.)(?:[^\s<>"“”‘’「」，。、；：！？（）【】\u4e00-\u9fff]|(?<=[/=])[\u4e00-\u9fff]+(?=[/&.?]|\s|$))+""",
     re.IGNORECASE,
 )
+_MANUAL = re.compile(
+    r"(?:\b(?:docs|documentation|manual|api reference)(?: (?:is|are|lives?))?(?: (?:at|on|here))?"
+    r"|\b(?:documented|explained) (?:at|on|in)|文档[在见是]?)[:：]? ?$",
+    re.IGNORECASE,
+)
+# Far longer than anyone types, and short enough for the parser's patterns to stay quick.
+_LONGEST_DESCRIPTION = 5000
 _CLOSERS = {")": "(", "]": "["}
 
 
@@ -19,6 +29,24 @@ def _trimmed(url: str) -> str:
 def urls_in(description: str) -> list[str]:
     found = [_trimmed(url) for run in _URL.findall(description) for url in re.split(r"(?<=[,;])(?=https?://)", run)]
     return list(dict.fromkeys(url if "://" in url[:8] else f"https://{url}" for url in found))
+
+
+def addresses_of(description: str, more_urls: Sequence[str] = ()) -> list[str]:
+    """Where to collect from. Raises a UsageError for a description that has none, or is too long to be read."""
+    if not (urls := list(dict.fromkeys([*_sources_in(description), *more_urls]))):
+        raise UsageError("The description has no URL.", "Add the site's address, starting with http:// or https://.")
+    if len(description) - sum(len(url) + 2 for url in urls_in(description)) > _LONGEST_DESCRIPTION:
+        raise UsageError(f"The description is longer than {_LONGEST_DESCRIPTION:,} characters.", "Shorten it.")
+    return urls
+
+
+def _sources_in(description: str) -> list[str]:
+    """Without an address that is given only as the manual of another."""
+    if len(urls := urls_in(description)) != 2:
+        return urls
+    own = [url for url in urls if not _MANUAL.search(description.partition(url)[0][-40:])]
+    is_beside_data = any(re.search(r"(?i)\bapi\b|/v\d|\.json|graphql", url) for url in own)
+    return own if is_beside_data else urls
 
 
 def without_urls(description: str) -> str:

@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 
 from gleanwell.agents.drivers.driver import Attempts, Driver
-from gleanwell.agents.requirement.addresses import urls_in
+from gleanwell.agents.requirement.addresses import addresses_of
 from gleanwell.agents.requirement.secrets import find_login, find_secrets
 from gleanwell.schemas.base import Row
-from gleanwell.schemas.errors import UsageError
 from gleanwell.schemas.requirement import Plan, Requirement
 
-# Far longer than anyone types, and short enough for the parser's patterns to stay quick.
-_LONGEST_DESCRIPTION = 5000
 # Whatever a driver makes of the description, these stay as the user gave them.
 _THE_USERS = ("description", "urls", "credentials", "login", "hints")
 
@@ -20,12 +17,7 @@ def brief_of(
 ) -> Requirement:
     """What is taken from the user without any driver: the addresses, the names of secrets, and their answers."""
     login, rest = find_login(description)
-    named = urls_in(rest)
-    urls = list(dict.fromkeys([*named, *more_urls]))
-    if not urls:
-        raise UsageError("The description has no URL.", "Add the site's address, starting with http:// or https://.")
-    if len(description) - sum(len(url) + 2 for url in named) > _LONGEST_DESCRIPTION:
-        raise UsageError(f"The description is longer than {_LONGEST_DESCRIPTION:,} characters.", "Shorten it.")
+    urls = addresses_of(rest, more_urls)
     return Requirement(
         description=description,
         urls=urls,

@@ -8,27 +8,20 @@ from functools import partial
 from gleanwell.agents.drivers.builtin.words.describing import describe
 from gleanwell.agents.drivers.builtin.words.lexicon import similarity, terms
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups
-from gleanwell.agents.requirement.addresses import urls_in
+from gleanwell.agents.requirement.addresses import addresses_of
 from gleanwell.agents.requirement.column_names import column_name
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Row
-from gleanwell.schemas.errors import Refusal, UsageError
+from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.requirement import Requirement, Wanted
 
-# Far longer than anyone types, and short enough for the patterns to stay quick.
-_LONGEST_DESCRIPTION = 5000
 # An example's key names a field that the description words a little differently.
 _SAME_FIELD = 0.75
 
 
 def read_words(description: str, more_urls: Sequence[str] = ()) -> Requirement:
     """What the built-in words make of it. This needs no request, so it comes first on every path."""
-    urls = list(dict.fromkeys([*urls_in(description), *more_urls]))
-    if not urls:
-        raise UsageError("The description has no URL.", "Add the site's address, starting with http:// or https://.")
-    if len(description) - sum(map(len, urls_in(description))) - 2 * len(urls) > _LONGEST_DESCRIPTION:
-        raise UsageError(f"The description is longer than {_LONGEST_DESCRIPTION:,} characters.", "Shorten it.")
-    return describe(description, urls)
+    return describe(description, addresses_of(description, more_urls))
 
 
 def with_examples(requirement: Requirement, examples: Sequence[Row]) -> Requirement:

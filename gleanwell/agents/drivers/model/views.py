@@ -31,7 +31,7 @@ def with_few_addresses(requirement: Requirement) -> tuple[str, int]:
     description, named = requirement.description, urls_in(requirement.description)
     for url in sorted(named[_ADDRESSES_SHOWN:], key=len, reverse=True):
         description = description.replace(url, "")
-    return " ".join(description.split()), len(requirement.urls) - len(named[:_ADDRESSES_SHOWN])
+    return " ".join(description.split()), len(set(requirement.urls) - set(named[:_ADDRESSES_SHOWN]))
 
 
 def columns(requirement: Requirement, seen: dict[str, str]) -> str:

@@ -9,6 +9,7 @@ from gleanwell.agents.drivers.builtin.ranking.examples import shown_in
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from gleanwell.agents.drivers.builtin.ranking.selection import Selection
 from gleanwell.agents.drivers.builtin.ranking.target import Target
+from gleanwell.agents.drivers.builtin.words.field_list import GAP
 from gleanwell.agents.drivers.builtin.words.lexicon import (
     are_kin,
     is_marked,
@@ -21,7 +22,7 @@ from gleanwell.agents.drivers.builtin.words.lexicon import (
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, is_chinese
 from gleanwell.extraction.html_tables import read_table
 from gleanwell.extraction.page import Page
-from gleanwell.extraction.text import fold
+from gleanwell.extraction.text import fold, text_of
 from gleanwell.schemas.base import Kind
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText
@@ -121,7 +122,7 @@ def ground(remark: Remark, selection: Selection) -> Grounding | None:
     if not found:
         return None
     _, spoken, answer = max(found, key=lambda entry: entry[0])
-    if not _is_all_said(said, spoken):
+    if not _is_all_said(said, spoken, answer.candidate):
         return None
     name = next(
         (name for name, other in selection.chosen.items() if other.values == answer.values), hidden_name(spoken[0])
@@ -133,6 +134,8 @@ def _categories(remark: Remark, answer: Answer, selection: Selection, labels: se
     """A column's different values, if they are so few that a remark could part the rows by them."""
     members = (value if isinstance(value, list) else [value] for value in answer.values if value is not None)
     distinct = {str(member) for each in members for member in each}
+    if any(value[:1] in ",;|" for value in distinct):
+        return set()
     if len(distinct) > max(_CATEGORY * len(answer.values), 3) and not remark.negates:
         return set()
     may_part = remark.limits or ("link" in answer.candidate.traits and answer.gaps and not selection.chosen)
@@ -203,7 +206,7 @@ def _speaks_of(remark: Remark, said: str, value: str, page: Page, heads: bool) -
     if not found or set(terms(value)) <= things() or grammar("asks").fullmatch(value):
         return False
     if remark.limits:
-        return True
+        return not (heads and fold(value) == fold(" ".join(map(text_of, page.html.iter("h1")))))
     qualifies = re.match(
         r"的|\s(?!(?:at|on|in|from|of|with|and|listed|for|is|are|has|have|that|to)\b)[a-z]", said[found.end() :]
     )
@@ -213,11 +216,16 @@ def _speaks_of(remark: Remark, said: str, value: str, page: Page, heads: bool) -
     ) not in headlines(page)
 
 
-def _is_all_said(said: str, spoken: list[str]) -> bool:
+def _is_all_said(said: str, spoken: list[str], candidate: Candidate) -> bool:
     """Whether the remark has no second condition beside the values that were placed."""
     for value in spoken:
-        said = re.sub(re.escape(simplified(value)), " ", said, flags=re.IGNORECASE)
-    return len(grammar("limits").findall(grammar("only").sub(" ", said))) <= 1
+        said = re.sub(re.escape(simplified(value)), f" {GAP} ", said, flags=re.IGNORECASE)
+    labels = {term for name in candidate.names for term in terms(name.text)}
+    clauses = (each[0] for each in grammar("restricts").finditer(said))
+    if any(GAP not in clause and labels.isdisjoint(terms(clause)) for clause in clauses) and GAP in said:
+        return False
+    rest = grammar("restricts").sub(lambda clause: clause[0].partition(" ")[2], said)
+    return len(grammar("limits").findall(grammar("only").sub(" ", rest))) <= 1
 
 
 def singles_out(remark: Remark, selection: Selection) -> bool:

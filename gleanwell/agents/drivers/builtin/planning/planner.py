@@ -9,7 +9,7 @@ from gleanwell.agents.drivers.builtin import hints
 from gleanwell.agents.drivers.builtin.planning import narrowing, questions
 from gleanwell.agents.drivers.builtin.planning.api_calls import calls_behind
 from gleanwell.agents.drivers.builtin.planning.chain import Chain, collector_for, encoding_of
-from gleanwell.agents.drivers.builtin.planning.constraints import names_a_column
+from gleanwell.agents.drivers.builtin.planning.constraints import ground, names_a_column
 from gleanwell.agents.drivers.builtin.planning.queries import first_query
 from gleanwell.agents.drivers.builtin.planning.refusals import nearer, no_records
 from gleanwell.agents.drivers.builtin.planning.sections import whole_list
@@ -35,10 +35,8 @@ from gleanwell.schemas.requirement import Remark, Requirement
 from gleanwell.schemas.rules import FileRecords, TableRecords
 from gleanwell.templates.filling import Slots
 
-# The order of day and month is looked for on at most so many further pages.
-_PAGES_FOR_DATES = 20
-
-
+# What the first pages leave open is looked for on at most so many further ones.
+_FURTHER_PAGES = 20
 # So many of a page's sets of records are tried.
 _MOST_TRIED = 3
 # A way into the site that comes as near as this is the one meant, and its questions are asked without trying another.
@@ -161,14 +159,19 @@ class Planner:
         return len(option.missing) > len(option.chosen) and not has_links
 
     def _thorough(self, option: Selection, paging: Paging) -> Selection:
-        """Choose again on all the records of the pages seen, and on more pages while a date's order is open."""
+        """Choose again on all the records of the pages seen, and on more pages while they leave something open."""
         suspects = self.probe.pages(url for stage, url in self.guidance.suspects if stage == 0)
         selection = self._over(option, [*paging.further, *suspects])
-        for count in (3, _PAGES_FOR_DATES):
-            if paging.paginator and any(answer.other_orders for answer in selection.chosen.values()):
+        for count in (3, _FURTHER_PAGES):
+            if paging.paginator and self._needs_more_pages(selection):
                 pager = Pager(self.probe, paging.entry, option.whole, self.guidance)
                 selection = self._over(option, pager.walk(paging.paginator, count))
         return selection
+
+    def _needs_more_pages(self, selection: Selection) -> bool:
+        """They do not show the order of day and month, or any of the rows that a remark leaves out."""
+        unmet = (each for each in self.requirement.remarks if each.negates and not ground(each, selection))
+        return any(answer.other_orders for answer in selection.chosen.values()) or any(unmet)
 
     def _over(self, option: Selection, pages: list[Page]) -> Selection:
         offer = option.whole

@@ -2,12 +2,14 @@
 
 from gleanwell.agents.drivers.builtin import hints
 from gleanwell.agents.drivers.builtin.planning import constraints
+from gleanwell.agents.drivers.builtin.planning.sections import headlines
 from gleanwell.agents.drivers.builtin.ranking.examples import kind_shown
 from gleanwell.agents.drivers.builtin.ranking.selection import Query
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words.lexicon import is_slight, terms
 from gleanwell.agents.drivers.builtin.words.patterns import grammar
 from gleanwell.extraction.page import Page
+from gleanwell.extraction.text import fold
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.filters import Filter
 from gleanwell.schemas.requirement import Requirement, Wanted
@@ -16,8 +18,9 @@ from gleanwell.schemas.requirement import Requirement, Wanted
 def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tuple[Query, list[Filter]]:
     """A condition on something that is no column adds a field, which is read and not published."""
     about = " ".join(remark.text for remark in requirement.remarks if not remark.negates)
-    # In "the modules at URL: module, stars", the first field is what the rows are.
-    named = [wanted.words for wanted in requirement.fields[:1] if f"{wanted.words}s".casefold() in about.casefold()]
+    # In "the modules at URL: module, stars", the first field is what the rows are. A page may say so too.
+    said = fold(about) + headlines(page)
+    named = [wanted.words for wanted in requirement.fields[:1] if fold(f"{wanted.words}s") in said]
     subject = frozenset(terms(" ".join([requirement.subject, *named])))
 
     def target(wanted: Wanted) -> Target:

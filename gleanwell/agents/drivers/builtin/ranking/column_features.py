@@ -125,7 +125,7 @@ def _is_misfit(target: Target, kind: Kind, text: str) -> bool:
     if target.concept in ("time", "duration"):
         return not re.search(r"(?i)\d|noon|day|tb[acd]", text)
     if target.role in ("prose", "summary"):
-        return words < (12 if target.role == "prose" else 4)
+        return words < (12 if target.role == "prose" else 2 if target.concept == "description" else 4)
     if target.role == "identifier":
         return words > 3 or kind == "date" or not re.search(r"\d|^[A-Z_-]+$|^\w+[._/-]\S+$", text)
     return _is_no_name(target, kind, text, words)

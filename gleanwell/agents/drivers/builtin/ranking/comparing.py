@@ -185,6 +185,7 @@ def _joined(known: Features) -> Features:
     return {
         "named_fill": known["name"] * known["fill"],
         "named_whole": known["trusted_name"] * is_whole,
+        "has_its_form": known["wants_a_form"] * known["single"] * (known["text_looks_right"] > 0.7),
         "settled_by_label": _is_settled(known),
         "heads_the_row": known["wants_heading"] * is_titled * (known["variety"] != 0),
         "same_in_every_row": known["variety"] == 0 and max(known[f"name_{each}"] for each in _FIRM) < NAMED,

@@ -138,8 +138,18 @@ def compared(readings: Sequence[Reading]) -> list[Features]:
     for n, (reading, known) in enumerate(zip(readings, own, strict=True)):
         near = [other for other in compress(own, reading.overlaps) if other["found"] >= known["found"]]
         against = _against_rivals(known, own[:n] + own[n + 1 :]) | _against_near(known, near)
-        result.append(known | against | {"best_prominence": best})
+        result.append(known | against | {"best_prominence": best, "is_a_first_row": _as_first_row(reading, readings)})
     return result
+
+
+def _as_first_row(page: Reading, readings: Sequence[Reading]) -> float:
+    """For a page read as one record, the share of its fields that are only those of a list's first row."""
+
+    def share(other: Reading) -> float:
+        columns = {name: each.texts for name, each in other.chosen.items() if len(set(each.texts) - {""}) > 1}
+        return mean([name in columns and columns[name][0] == each.texts[0] for name, each in page.chosen.items()])
+
+    return max((share(each) for each in readings if each is not page), default=0) if page.facts["is_page"] else 0.0
 
 
 def _lead(name: str, known: Features, others: list[Features]) -> float:

@@ -30,20 +30,30 @@ _ANY_SUFFIX = tuple({suffix for suffixes in _SUFFIXES.values() for suffix in suf
 _IN_FILE = re.compile(
     r"\b(?:in|inside|within|from|out of) (?:the|its|their|each|every|an?) (?P<name>(?:[\w'’-]+ ){0,4}?)"
     rf"(?P<format>{'|'.join(_SUFFIXES)}|document|attachment|file)s?\b"
-    r"(?: (?:file|document|attachment))?(?! (?:at |on )?⌂)",
+    r"(?: (?:file|document|attachment)|(?P<after> [a-z]+(?=\W*(?:$|[,.;)]))))?(?! (?:at |on )?⌂)",
     re.I,
 )
+_HAS_FILE = re.compile(
+    rf"\b(?:has|have|with|links? to) (?:an?|its own) (?P<name>(?:[\w'’-]+ ){{0,4}}?)"
+    rf"(?P<format>{'|'.join(_SUFFIXES)})\b(?P<after> (?!(?:and|with|that|which)\b)[a-z]+)?",
+    re.I,
+)
+_IN_THAT = re.compile(r"\b(?:(?:stated|given|shown|found|listed) )?(?:in|inside|from) (?:that \w+|it|there)\b", re.I)
 _IDLE = words_in("attached linked own s download file document")
 _LOWER = "translate({}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')"
 
 
 def by_attachment(job: Job, start: Page) -> Proposal | None:
     """None where the description names no attachment, or no record has several to choose from."""
-    said = _IN_FILE.search(job.text)
-    if said is None or start.format != "html" or not (inside := _fields_inside(job, said)):
+    place = _IN_FILE.search(job.text)
+    said = _HAS_FILE.search(job.text) or place
+    place = place or (said and _IN_THAT.search(job.text, said.end()))
+    if not (said and place and start.format == "html" and (inside := _fields_inside(job, place))):
         return None
     others = [each.model_copy(update={"in_file": False}) for each in job.requirement.fields if each not in inside]
-    remarks = [remark for remark in job.requirement.remarks if said[0] not in remark.text]
+    remarks = [
+        remark for remark in job.requirement.remarks if said[0] not in remark.text and place[0] not in remark.text
+    ]
     try:
         above = job.on([start], [*others, Wanted(name=LINK, words="link", kind="url")], remarks=remarks)
     except Refusal:
@@ -63,7 +73,8 @@ def _below(job: Job, start: Page, above: Proposal, said: re.Match[str], inside: 
         holders = records_of(
             job.sample([str(read(listing.fields[LINK], each).value) for each in holders], _SAMPLED), None
         )
-    rule = _choosing(holders, words_in(said["name"]) - _IDLE, _SUFFIXES.get(said["format"].lower(), _ANY_SUFFIX))
+    name = words_in(said["name"] + (said["after"] or "")) - _IDLE
+    rule = _choosing(holders, name, _SUFFIXES.get(said["format"].lower(), _ANY_SUFFIX))
     if rule is None or (is_on_list and len(stages) > 1):
         return None
     files = job.sample([str(url) for each in holders if (url := read(rule, each).value)], _SAMPLED)

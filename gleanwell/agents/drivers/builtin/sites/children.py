@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from gleanwell.agents.candidates.candidate import RecordSet
 from gleanwell.agents.candidates.record_sets import many_from
@@ -22,6 +23,7 @@ from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record, records_of
 from gleanwell.extraction.selecting import xpath
 from gleanwell.extraction.sources import element_of
+from gleanwell.quality.forms import link_form
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import ApiStage, Column, DetailStage, ListStage, Pager
 from gleanwell.schemas.errors import Refusal
@@ -35,7 +37,8 @@ _PER_CHILD = re.compile(
     r"(?:individual |single )?(?P<a>[\w-]+(?: (?:item|line)s?\b)?)"
     r"|\b(?:every|each|all(?: of)?(?: the)?) (?P<b>[\w-]+) "
     r"(?:of|for|on|in|from) (?:every|each|all(?: of)?(?: the)?) [\w-]+"
-    r"|\b(?:each|every) (?P<c>[\w-]+) (?:as|on|in|gets) (?:its own|a separate|a|one) (?:row|line)"
+    r"|\b(?:each|every) (?P<c>[\w-]+) (?:\w+ ){0,2}?(?:as|on|in|gets?|is|be|becomes?) "
+    r"(?:its own|a separate|a|one) (?:row|line)"
     r"|每个?(?P<d>[\u4e00-\u9fff]{1,4}?)一行",
     re.I,
 )
@@ -45,9 +48,19 @@ _LINK = Wanted(name=LINK, words="link", kind="url")
 def by_children(job: Job, start: Page) -> Proposal | None:
     """None where the description asks for no row per child, or the site has no such children."""
     said = _PER_CHILD.search(job.text)
-    if said is None or not job.requirement.fields:
+    return _of(job, start, words_in(next(filter(None, said.groups()))), True) if said else None
+
+
+def by_children_spoken_of(job: Job, start: Page) -> Proposal | None:
+    """The description only mentions them, as in "for each appeal, its donations", and they have several fields."""
+    plurals = re.findall(r"[^\W\d]{3,}s\b", " ".join(each.text for each in job.requirement.remarks))
+    noun = words_in(" ".join([job.requirement.subject, *plurals])) - words_in(urlsplit(start.url).path)
+    return _of(job, start, noun, False) if noun and not _PER_CHILD.search(job.text) else None
+
+
+def _of(job: Job, start: Page, noun: frozenset[str], is_asked: bool) -> Proposal | None:
+    if not job.requirement.fields:
         return None
-    noun = words_in(next(filter(None, said.groups())))
     # With a row for each ingredient, "ingredient" is one of them, however such a word is read elsewhere.
     fields = [
         each.model_copy(update={"kind": "text"})
@@ -58,7 +71,7 @@ def by_children(job: Job, start: Page) -> Proposal | None:
     job = replace(job, requirement=job.requirement.model_copy(update={"fields": fields}))
     if start.format == "json":
         return _nested(job, start, noun)
-    return _on_linked_pages(job, start, noun) if start.format == "html" else None
+    return _on_linked_pages(job, start, noun, is_asked) if start.format == "html" else None
 
 
 def _chosen(job: Job, offer: RecordSet, fields: list[Wanted], shown: Sequence[Row] = ()) -> Selection:
@@ -84,7 +97,7 @@ def _parent_words(job: Job, noun: frozenset[str], place: str) -> frozenset[str]:
     """The description's words that stand for the parent: they come before its address, or name its list."""
     said = re.findall(r"([\w-]+) (?:listed )?(?:at|on|in|from) ⌂|(?:its|their|each|every) ([\w-]+)", job.text)
     return (
-        (words_in(" ".join(word for pair in said for word in pair)) | words_in(place))
+        words_in(" ".join([*(word for pair in said for word in pair), job.requirement.subject, place]))
         - noun
         - words_in("name title row")
     )
@@ -95,7 +108,7 @@ def _nested(job: Job, start: Page, noun: frozenset[str]) -> Proposal | None:
     if children is None:
         return None
     outer, _, inner = path.rpartition("[].")
-    own, inherited = _split(job, children, noun, _parent_words(job, noun, outer))
+    own, inherited = _split(job, children, noun, _parent_words(job, noun, f"{outer} {urlsplit(start.url).path}"))
     selection = _chosen(job, children, own, job.shown)
     if selection.missing:
         raise questions.not_found(selection, selection.missing)
@@ -135,19 +148,37 @@ def _holds(offer: RecordSet, rows: Sequence[Row]) -> bool:
     return 2 * sum(any(type(value) is str and value in texts for value in row.values()) for row in rows) > len(rows)
 
 
-def _on_linked_pages(job: Job, start: Page, noun: frozenset[str]) -> Proposal | None:
+def _on_linked_pages(job: Job, start: Page, noun: frozenset[str], is_asked: bool) -> Proposal | None:
     lists = sorted(many_from([start]), key=lambda offer: -offer.prominence)[:2]
-    if not lists or (_is_named(lists[0], noun) and not _is_counted(lists[0], noun)):
+    if not lists:
         return None
-    for parents in lists:
+    # The list itself may have the rows. Those behind it then have to have more of the fields.
+    is_open = not is_asked or (_is_named(lists[0], noun) and not _is_counted(lists[0], noun))
+    least = max(_fields_in(job, lists[0]), 1) + 1 if is_open else 0
+    for parents in lists if least <= len(job.requirement.fields) else ():
         link = own_link(_chosen(job, parents, [_LINK]))
-        pages = job.sample([str(url) for url in link.values if url], _SAMPLED) if link else []
-        pages = sorted((page for page in pages if page.format == "html"), key=lambda page: -len(page.document.body))
-        offers = [offer for offer in many_from(pages) if _is_named(offer, noun)] if pages else []
-        if link and offers:
-            children = max(offers, key=lambda offer: (_fields_in(job, offer), offer.prominence))
+        urls = [str(url) for url in link.values if url] if link else []
+        pages = [page for page in job.sample(urls, _SAMPLED) if page.format == "html"]
+        pages.sort(key=lambda page: -len(page.document.body))
+        children = _children_on(job, pages, noun)
+        if children and _fields_in(job, children) >= least and not (is_open and _link_to(children, urls)):
             return _chain(job, start, children, pages, noun)
     return None
+
+
+def _children_on(job: Job, pages: list[Page], noun: frozenset[str]) -> RecordSet | None:
+    names = "//body//@class | //body//@id | (//h2 | //h3 | //h4 | //caption | //th)//text()"
+    if not any(noun & words_in(" ".join(set(xpath(page.html, names)))) for page in pages):
+        return None
+    offers = (offer for offer in many_from(pages) if _is_named(offer, noun))
+    return max(offers, key=lambda offer: (_fields_in(job, offer), offer.prominence), default=None)
+
+
+def _link_to(records: RecordSet, parents: list[str]) -> bool:
+    """Related products lead to pages like the one that shows them, and are not its children."""
+    anchors = ((each.page, a) for each in records.records for part in each.extent for a in part.iter("a"))
+    urls = (url for page, a in anchors if (url := page.absolute(a.get("href", ""))) and not url.startswith(page.url))
+    return any(link_form(url) == link_form(parents[0]) for url in urls)
 
 
 def _fields_in(job: Job, offer: RecordSet) -> int:

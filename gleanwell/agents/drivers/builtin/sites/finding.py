@@ -25,30 +25,32 @@ _IDLE = words_in("all every each the current latest recent new list listed item 
 
 
 def pages_named_for_rows(job: Job, start: Page) -> Iterator[str]:
-    """Addresses whose link has all the description's words for the rows, the nearest first."""
+    """Addresses whose link is in the description's words for the rows, the nearest first."""
     said = _ROWS_NOUN.search(job.text)
     wanted = words_in(said[1] if said else job.requirement.subject) - _IDLE
+    spoken = words_in(" ".join(remark.text for remark in job.requirement.remarks)) - _IDLE
     # A page that is itself named for the rows is the one meant, whatever it lacks.
-    if not wanted or wanted <= words_in(" ".join([urlsplit(start.url).path, *map(text_of, start.html.iter("h1"))])):
+    own = words_in(" ".join([urlsplit(start.url).path, *map(text_of, start.html.iter("h1"))]))
+    if wanted <= own if wanted else not spoken or urlsplit(start.url).path.strip("/"):
         return
+    for url, text in _links_around(job, start, wanted or spoken):
+        words = words_in(text) - _IDLE
+        if (set() < wanted <= words and len(words) <= len(wanted) + 2) or (len(words) > 1 and words <= spoken):
+            yield url
+
+
+def _links_around(job: Job, start: Page, wanted: frozenset[str]) -> Iterator[tuple[str, str]]:
     waiting, seen = deque([(start.url, 0)]), {start.url}
     for _ in range(_OPENED):
         if not waiting:
             return
         url, depth = waiting.popleft()
         page = job.probe.maybe(url)
-        links = (
-            [(link, text) for link, text in links_of(page) if link not in seen]
-            if page and page.format == "html"
-            else []
-        )
-        for link, text in sorted(links, key=lambda pair: len(pair[1])):
+        for link, text in sorted(links_of(page) if page and page.format == "html" else [], key=lambda e: len(e[1])):
             if link in seen:
                 continue
             seen.add(link)
-            shared = wanted & words_in(text)
-            if shared == wanted and len(words_in(text) - _IDLE) <= len(wanted) + 2:
-                yield link
+            yield link, text
             if depth + 1 < _DEEPEST and not is_file_url(link) and not _NEVER_ON_THE_WAY.search(text):
                 # A link that has one of the words is the likeliest way there.
-                waiting.appendleft((link, depth + 1)) if shared else waiting.append((link, depth + 1))
+                (waiting.appendleft if wanted & words_in(text) else waiting.append)((link, depth + 1))

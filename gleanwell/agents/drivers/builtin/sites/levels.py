@@ -25,6 +25,11 @@ from gleanwell.schemas.questions import Unsettled
 from gleanwell.schemas.requirement import Wanted
 from gleanwell.schemas.rules import Css, CssRecords, Match, Rule, Step
 
+LEVEL = (
+    r"(?:sub-?)?(?:categor|department|section|region|count[yi]|town|cit[yi]|state|province|district|area|borough"
+    r"|countr|letter|year|month|brand|topic|genre|subject|collection|facult|branch|aisle|ward|village)\w*"
+)
+"""What a site's lists may be divided by."""
 _DEEPEST, _SAMPLED, _GROUPS = 4, 4, 3
 _COUNT = r"\s*[(（\[]\d[\d,.]*(?: \w+)?[)）\]]$"
 
@@ -85,34 +90,33 @@ def _descent(job: Job, group: Group | None) -> Iterator[Level]:
 
 
 def _through(job: Job, start: Page, levels: list[Level], nouns: frozenset[str]) -> Proposal | None:
-    named = _named_by(levels, job.requirement.fields, nouns)
+    named = _named_by(job, levels, nouns)
     own = [wanted for wanted in job.requirement.fields if wanted.name not in named]
     pages = sorted(levels[-1].reached, key=lambda page: -len(page.document.body))
     proposal = _at_the_end(job, pages, own, may_be_items=len(levels) > 1)
     first = proposal.config.stages[0]
     if first.urls != [page.url for page in pages] or (first.type == "detail" and len(levels) == 1 and nouns):
         return None
-    if (
-        isinstance(first, ListStage)
-        and len(levels) == 1
-        and not named
-        and (deeper := deeper_selectors(job, first, pages))
-    ):
-        branches = link_rule(", ".join([levels[0].selector, *deeper]), many=True)
-        return restarted(
-            proposal, "its branches have branches of their own", urls=job.requirement.urls, branches=branches
-        )
-    if (
-        isinstance(first, ListStage)
-        and 2 * sum(bool(records_of([page], first.records)) for page in pages) <= len(pages) - 1
-    ):
-        return None
+    if isinstance(first, ListStage):
+        if len(levels) == 1 and not named and (deeper := deeper_selectors(job, first, pages)):
+            branches = link_rule(", ".join([levels[0].selector, *deeper]), many=True)
+            reason = "its branches have branches of their own"
+            return restarted(proposal, reason, urls=job.requirement.urls, branches=branches)
+        if 2 * sum(bool(records_of([page], first.records)) for page in pages) < len(pages):
+            return None
+    # Where the last links lead to a page for each row, they are no level.
+    depth = len(levels) - (first.type == "detail")
+    places = {name: at + depth if at < 0 else at for name, at in named.items()}
+    return _below(job, start, levels, places, proposal) if min(places.values(), default=0) >= 0 else None
+
+
+def _below(job: Job, start: Page, levels: list[Level], places: dict[str, int], proposal: Proposal) -> Proposal:
     stages = [
-        _stage(number, level, [name for name, at in named.items() if at == number])
+        _stage(number, level, [name for name, at in places.items() if at == number])
         for number, level in enumerate(levels)
     ]
     stages[0] = stages[0].model_copy(update={"urls": [start.url]})
-    columns = [Column(name=name, kind="text") for name in named]
+    columns = [Column(name=name, kind="text") for name in places]
     return with_columns(preceded_by(stages, "its links lead on to the lists", proposal), job, columns)
 
 
@@ -124,15 +128,22 @@ def _at_the_end(job: Job, pages: list[Page], fields: list[Wanted], *, may_be_ite
     return job.on(pages, fields, many=True, section=None)
 
 
-def _named_by(levels: list[Level], fields: list[Wanted], nouns: frozenset[str]) -> dict[str, int]:
-    """The fields that are a level's own link texts, as "town" is under "Towns in Kent", each with its level."""
-    generic = words_in("name title")
-    named: dict[str, int] = {}
-    for wanted in fields:
-        words = words_in(wanted.words) - generic
+def _named_by(job: Job, levels: list[Level], nouns: frozenset[str]) -> dict[str, int]:
+    """The fields that are a level's own link texts, as "town" is under "Towns in Kent", each with its level.
+
+    Where the page does not say, the description does: its last noun for a level is -1, and the one before it -2.
+    """
+    # "Browse schools" stands over regions, and not over the schools' names.
+    rows, named = words_in(job.requirement.subject) - nouns, {}
+    remarks = " ".join(each.text for each in job.requirement.remarks)
+    spoken = list(dict.fromkeys(map(words_in, re.findall(rf"(?i)\b{LEVEL}", remarks)))) if nouns else []
+    for wanted in job.requirement.fields:
+        words = words_in(wanted.words) - words_in("name title")
         said = [number for number, level in enumerate(levels) if words and words <= level.group.words]
-        if said or (words and words <= nouns and len(nouns) == len(words)):
-            named[wanted.name] = said[-1] if said else len(levels) - 1
+        if said and rows.isdisjoint(words):
+            named[wanted.name] = said[-1]
+        elif words and (words in spoken[-len(levels) :] or words == nouns):
+            named[wanted.name] = spoken.index(words) - len(spoken) if words in spoken else -1
     return named
 
 

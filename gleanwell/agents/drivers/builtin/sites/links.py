@@ -51,9 +51,10 @@ class Group:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """What the page calls these links: in the heading above them, their markup and their addresses."""
+        """What the page calls these links: in the heading or line above them, their markup and their addresses."""
         first = self.anchors[0]
         above = xpath(first, "preceding::*[self::h1 or self::h2 or self::h3 or self::h4 or self::h5][1]")
+        above += xpath(first, "ancestor::*[position() <= 3]/preceding-sibling::*[1][self::p][string-length() < 40]")
         marks = xpath(
             first, "ancestor-or-self::*[position() <= 4]/@*[name() = 'class' or name() = 'id' or name() = 'aria-label']"
         )

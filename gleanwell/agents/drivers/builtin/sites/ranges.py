@@ -28,12 +28,18 @@ from gleanwell.schemas.rules import About, Match, Rule, ToDate
 _SAMPLED, _TRIED = 4, 12
 _TO = r"(?:(?:up |through |all the way )?to|through|thru|until|till|[-–—…~]|\.{2,3}|到|至)"
 _BETWEEN_URLS = re.compile(rf"⌂\s*,?\s*{_TO}\s*⌂|between ⌂ and ⌂", re.I)
+_AND_SO_ON = re.compile(
+    rf"(?<=⌂)[\s,]*(?:(?:and so (?:on|forth)|etc\.?|…|\.{{3}})[\s,]*(?:{_TO} )?|{_TO} )"
+    r"(?:⌂|(?:(?:id|number|no\.?|page) ?)?(?P<last>\d+))",
+    re.I,
+)
 _NUMBERS = re.compile(rf"(?<![\d/.-])(\d+)\s*{_TO}\s*(\d+)(?![\d/-]|\.\d)|between (\d+) and (\d+)", re.I)
 _IS_EXAMPLE = re.compile(
     r"\b(?:like|such as|e\.g\.|for (?:example|instance)|of the form|pattern|numbered)\W*⌂"
     r"|\b(?:page|file|address|url) (?:per|for (?:each|every)) \w+|\bown (?:page|address)|例如|比如|形如",
     re.I,
 )
+_DAYS = re.compile(r"\b(?:days?|daily|dates)\b|每[天日]", re.I)
 _COUNTED = re.compile(r"\b(?:ids?|numbers?|nos?\.?|numbered|codes?)\b|编号", re.I)
 _WRITTEN_RANGE = re.compile(r"[{\[](\d+)(?:\.\.|-)(\d+)[}\]]")
 _WRITTEN_LIST = re.compile(r"\{([^{},]+(?:,[^{},]+)+)\}")
@@ -118,25 +124,35 @@ def _patterns(job: Job) -> Iterator[Pattern]:
     urls, text = job.requirement.urls, job.text
     if len(urls) == 2 and (said := _BETWEEN_URLS.search(text)):
         yield from _between(urls[0], urls[1], said[0])
-    if len(urls) != 1:
-        return
-    url = urls[0]
+    if len(urls) > 1 and (said := _AND_SO_ON.search(text)):
+        yield from _continued(urls, said)
+    if len(urls) == 1:
+        yield from _like(job, urls[0])
+
+
+def _like(job: Job, url: str) -> Iterator[Pattern]:
+    text = job.text
     if written := _WRITTEN_RANGE.search(url):
         yield Pattern(_marked(url, written), _numbers(written[1], written[2]), "⌂")
     if written := _WRITTEN_LIST.search(url):
         yield Pattern(_marked(url, written), Texts(values=written[1].split(",")), "⌂")
     is_example = bool(_IS_EXAMPLE.search(text) or _PLACEHOLDER.search(url))
-    spans = [
-        each for each in (*job.requirement.constraints, job.requirement.subject_dates) if isinstance(each, DateRange)
-    ]
-    if is_example and spans and (dated := _date_in(url)):
-        yield Pattern(
-            _marked(url, dated[0]), Dates(window=spans[0].model_copy(update={"field": ""}), format=dated[1]), "⌂"
-        )
+    yield from _dated(job, url, is_example)
     if is_example or _COUNTED.search(text):
         yield from _numbered(url, text, is_example)
     if is_example:
         yield from _listed(url, text)
+
+
+def _dated(job: Job, url: str, is_example: bool) -> Iterator[Pattern]:
+    """One day's address is only an example, where the description asks for the days around it."""
+    asked = job.requirement
+    spans = [each for each in (*asked.constraints, asked.subject_dates) if isinstance(each, DateRange)]
+    span = next((each for each in spans if each.since != each.until), spans[0] if spans else None)
+    dated = _date_in(url) if span and (is_example or _DAYS.search(job.text)) else None
+    if span and dated and (is_example or "%d" in dated[1]):
+        window = span.model_copy(update={"field": ""})
+        yield Pattern(_marked(url, dated[0]), Dates(window=window, format=dated[1]), "⌂")
 
 
 def _between(first: str, last: str, words: str) -> Iterator[Pattern]:
@@ -148,6 +164,15 @@ def _between(first: str, last: str, words: str) -> Iterator[Pattern]:
     start, end = (re.compile(r"\d+").match(url, at) for url in (first, last))
     if start and end and first[start.end() :] == last[end.end() :]:
         yield Pattern(_marked(first, start), _numbers(start[0], end[0]), words)
+
+
+def _continued(urls: list[str], said: re.Match[str]) -> Iterator[Pattern]:
+    """The first few addresses are written out, and then the last one or its number."""
+    for pattern in _between(urls[0], urls[-1], said[0].strip(", ")):
+        if not said["last"]:
+            yield pattern
+        elif isinstance(pattern.variable, Numbers) and int(said["last"]) > pattern.variable.last:
+            yield pattern._replace(variable=pattern.variable.model_copy(update={"last": int(said["last"])}))
 
 
 def _numbered(url: str, text: str, is_example: bool) -> Iterator[Pattern]:

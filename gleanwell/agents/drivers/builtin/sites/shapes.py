@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from gleanwell.agents.drivers.builtin.sites.attachments import by_attachment
 from gleanwell.agents.drivers.builtin.sites.branches import ALL_LISTS, with_branches
-from gleanwell.agents.drivers.builtin.sites.children import by_children
+from gleanwell.agents.drivers.builtin.sites.children import by_children, by_children_spoken_of
 from gleanwell.agents.drivers.builtin.sites.finding import pages_named_for_rows
 from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, restarted, words_in
 from gleanwell.agents.drivers.builtin.sites.last_id import more_flag, with_paging
-from gleanwell.agents.drivers.builtin.sites.levels import by_levels
+from gleanwell.agents.drivers.builtin.sites.levels import LEVEL, by_levels
 from gleanwell.agents.drivers.builtin.sites.ranges import by_pattern
 from gleanwell.agents.drivers.builtin.sites.round_replies import past_round_reply
 from gleanwell.agents.drivers.builtin.sites.signs import with_signs
@@ -29,8 +29,8 @@ _FOUND_PAGES = 2
 _HAS_THE_FIELDS = 0.5
 _ALL_BRANCHES = re.compile(
     r"\b(?:in|across|under|from|through|for|of) (?:every|each|all(?: of)?)(?: the| its| their)? "
-    r"(?P<noun>(?:sub-?)?(?:categor|department|section|region|count[yi]|town|cit[yi]|state|province|district|area|borough"
-    r"|countr|letter|year|month|brand|topic|genre|subject|collection|facult|branch|aisle|ward|village)\w*)"
+    rf"(?P<noun>{LEVEL})(?:,? (?:and )?(?:all |every |each )?{LEVEL}(?=\W*(?:$|⌂|[.,:;]|(?:at|on|in|from)\b)))*"
+    rf"|\b(?:split|divided|grouped|organi[sz]ed|arranged|broken down) (?:up )?(?:by|into) (?P<parts>{LEVEL})"
     r"|\b(?:a[- ]to[- ]z|(?:whole|entire) (?:site|shop|catalog\w*|directory|archive))\b"
     r"|(?:所有|全部|各个?|每个)(?P<chinese>分类|类别|栏目|地区|城市|年份)",
     re.I,
@@ -90,17 +90,27 @@ def _of_pages(job: Job, start: Page) -> Proposal:
     said = None if said is None or _are_the_rows(job, said) else said
     is_limited = bool(asked.pages or asked.rows or asked.section)
     is_asked = said is not None or ALL_LISTS in asked.hints
-    nouns = words_in(said["noun"] or said["chinese"] or "category") if said else frozenset[str]()
+    nouns = words_in(said["noun"] or said["parts"] or said["chinese"] or "category") if said else frozenset[str]()
     try:
         plain = job.plan_list(asked)
     except Unsettled as unsettled:
+        if proposal := _children(job, start):
+            return proposal
         if isinstance(unsettled, DeadEnd) and unsettled.promise >= _HAS_THE_FIELDS and not nouns:
             raise
         if proposal := _elsewhere(job, start, nouns, is_limited):
             return accounted_for(proposal, said[0], "scope") if said else proposal
         raise unsettled from None
+    if len(plain.config.stages) > 1 and (proposal := _children(job, start)):
+        return proposal
     proposal = plain if is_limited else _widened(job, start, plain, nouns, is_asked)
     return accounted_for(proposal, said[0], "scope") if said and proposal is not plain else proposal
+
+
+def _children(job: Job, start: Page) -> Proposal | None:
+    with suppress(Unsettled):
+        return by_children_spoken_of(job, start) if job.requirement.opens is not False else None
+    return None
 
 
 def _widened(job: Job, start: Page, plain: Proposal, nouns: frozenset[str], is_asked: bool) -> Proposal:

@@ -75,7 +75,7 @@ def _with_rules(config: Config, stage: Pager, signed: dict[str, Rule], pages: li
 def _by_suffix(rule: Rule, found: list[Record], debits: bool) -> Rule | None:
     """The amount's own text has DR or CR in it."""
     texts = [text for record in found if (text := read(Rule(source=rule.source), record).raw)]
-    if not any(re.search(r"(?i)(?<![a-z])[dc]r\b", text) for text in texts):
+    if not any(re.search(r"(?i)(?<![a-z])(?:[dc]r|credit|debit)\b", text) for text in texts):
         return None
     options = (
         Rule(source=rule.source, steps=[ToNumber(decimal=mark, negative="DR" if debits else "CR")]) for mark in ".,"

@@ -3,11 +3,18 @@
 import re
 from collections.abc import Iterable
 
-from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, field_spans, with_commas
+from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, with_commas
+from gleanwell.agents.drivers.builtin.words.field_notes import (
+    meaning_of,
+    notes_in,
+    take_notes,
+    with_later_notes,
+    with_parts_left_out,
+)
 from gleanwell.agents.drivers.builtin.words.lexicon import (
     head,
     is_identifier,
-    is_known,
+    is_plural,
     kind_of,
     plainly,
     similarity,
@@ -17,7 +24,7 @@ from gleanwell.agents.drivers.builtin.words.lexicon import (
 )
 from gleanwell.agents.drivers.builtin.words.meanings import MEANINGS, count_of
 from gleanwell.agents.drivers.builtin.words.one_page import means_one_page
-from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, in_english, notes, phrases
+from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, in_english, phrases
 from gleanwell.agents.drivers.builtin.words.tagger import tagged
 from gleanwell.agents.requirement.addresses import without_urls
 from gleanwell.agents.requirement.column_names import column_name
@@ -26,17 +33,13 @@ from gleanwell.agents.requirement.secrets import find_secrets
 from gleanwell.schemas.filters import DateRange, HasText
 from gleanwell.schemas.requirement import Choice, Clause, Remark, Requirement, Wanted
 
-_BRACKETS = re.compile(r"\s*[（(]([^()（）]*)[）)]")
 _BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
 _CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（）]")
 _SEMICOLONS = re.compile(r"(?:\b\w+(?: [\w()]+){0,3}; ){2,}")
 _PADDED = r"how many it |\w+ of (?:each|its) |\w+ it(?: is|.s) "
-_FIRST_NOTE = 0xE000
 # With one of these among the fields, the rows have their name.
 _NAMING = ("title", "name", "subject", "message")
 _TELLING = ("link", "file", "body", "description", "summary", "address", "company", "organisation")
-# Brackets with so few words give another name for the field, such as the site's own.
-_MOST_ALIAS_WORDS = 3
 
 
 def describe(description: str, urls: list[str]) -> Requirement:
@@ -52,20 +55,35 @@ def describe(description: str, urls: list[str]) -> Requirement:
     years = [year for each in spoken if isinstance(each, DateRange) and (year := each.year)]
     fields, unread = _fields(text, spans, noted, blanks, years)
     sure = {each.name for each in _fields(text, found.fields, noted, blanks, years)[0]}
-    fields = [each.model_copy(update={"implied": bool(sure) and each.name not in sure}) for each in fields]
+    fields = _with_doubts(fields, sure) if sure else fields
     remarks = _remarks(_outside(text, found.fields, noted)) + [remark for note in unread for remark in _remarks(note)]
+    fields, remarks = with_parts_left_out(with_later_notes(fields, text, spans, noted), remarks)
     requirement, remarks = _weighed(remarks, requirement)
-    subject = grammar("subject").search(whole)
+    about = _without_fields(whole, fields)
+    subject = grammar("subject").search(whole) or grammar("plural").search(about)
     listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
     return requirement.model_copy(
         update={
             "fields": _implied(whole, fields) + fields,
             "subject": groups(subject)["subject"] if subject else "",
-            "many": _many(simplified(_without_fields(whole, fields)), requirement),
+            "many": _many(simplified(about), requirement),
             "remarks": remarks,
             "clauses": listed + requirement.clauses,
         }
     )
+
+
+def _with_doubts(fields: list[Wanted], sure: set[str]) -> list[Wanted]:
+    """The rows' own noun goes first, unless a field names the rows already. Other doubtful fields go last."""
+    named = [each for each in fields if each.name in sure]
+    doubtful = [each.model_copy(update={"implied": True}) for each in fields if each.name not in sure]
+    nouns = [each for each in doubtful if _is_the_rows(each.words)]
+    first = [] if any(head(each.words) in _NAMING for each in named) else nouns[:1]
+    return [*first, *named, *(each for each in doubtful if each not in nouns)]
+
+
+def _is_the_rows(words: str) -> bool:
+    return head(words) in things() or (any(map(is_plural, words.split())) and not kind_of(words))
 
 
 def without_phrases(description: str, urls: list[str]) -> tuple[str, Requirement, list[str], list[str]]:
@@ -73,7 +91,7 @@ def without_phrases(description: str, urls: list[str]) -> tuple[str, Requirement
     text = grammar("conditions").sub(lambda found: "only " if found[0].isascii() else "只要", plain(description))
     text, requirement = _take_secrets_and_schedule(text, Requirement(description=description, urls=urls))
     text, requirement, blanks = _take_phrases(text, requirement)
-    text, noted = _take_notes(text if "," in text else with_commas(text))
+    text, noted = take_notes(text if "," in text else with_commas(text))
     return text, requirement, blanks, noted
 
 
@@ -144,24 +162,6 @@ def _as_choices(requirement: Requirement) -> Requirement:
     return requirement.model_copy(update={"choices": choices, "constraints": rest})
 
 
-def _take_notes(text: str) -> tuple[str, list[str]]:
-    """Puts one character in place of each note, so that a note's own commas don't divide the list of fields."""
-    noted: list[str] = []
-
-    def mark(note: str) -> str:
-        noted.append(note.strip(GAP + ", ，"))
-        return chr(_FIRST_NOTE + len(noted) - 1)
-
-    def bracket(found: re.Match[str]) -> str:
-        lists_fields = len(field_spans(found[1])) > max(1, len(field_spans(_BRACKETS.sub("", found.string))))
-        return f": {found[1]}; " if lists_fields else mark(found[1])
-
-    text = _BRACKETS.sub(bracket, NOTE.sub("", text))
-    for pattern in notes().values():
-        text = pattern.sub(lambda found: mark(found[0]), text)
-    return re.sub(rf"[,，]?\s*(?={NOTE.pattern})", "", text), noted
-
-
 def _fields(
     text: str, spans: list[Span], noted: list[str], blanks: list[str], years: list[int]
 ) -> tuple[list[Wanted], list[str]]:
@@ -178,8 +178,8 @@ def _fields(
         if any(not blank or similarity(terms(blank), terms(words)) > 0.5 for blank in blanks):
             wanted = wanted.model_copy(update={"optional": True})
         several = grammar("several").search(words)
-        for marker in NOTE.findall(text[start:end]):
-            change = _meaning_of_note(note := noted[ord(marker) - _FIRST_NOTE])
+        for note in notes_in(text[start:end], noted):
+            change = meaning_of(note)
             unread += [note] * (change is None)
             wanted = wanted.model_copy(update=change)
             for name in list(fields)[-count_of(groups(several).get("count", "2")) :] if several else ():
@@ -195,43 +195,13 @@ def _beside_a_title(wanted: Wanted, fields: Iterable[Wanted]) -> Wanted:
     return wanted.model_copy(update={"words": f"{wanted.words} text"}) if is_text else wanted
 
 
-def _meaning_of_note(note: str) -> dict[str, object] | None:
-    change: dict[str, object] = {}
-    rest = simplified(note)
-    for name, pattern in notes().items():
-        if not (found := pattern.search(rest)):
-            continue
-        said, rest = groups(found), pattern.sub("", rest)
-        if name in ("number", "list"):
-            change["kind"] = name
-        elif name == "unit":
-            change |= {"kind": "number", "unit": said["unit"]}
-        elif name == "zone":
-            change["unit"] = said["zone"].upper()
-        elif name == "without":
-            change["without"] = [said["part"]]
-        elif name == "called":
-            change |= {"name": column_name(said["name"]), "also": [said["name"]]}
-        elif name != "filler":
-            change[name] = True
-    if not re.search(r"\w", rest):
-        return change
-    if grammar("limits").search(rest):
-        return None
-    if len(rest.split()) <= _MOST_ALIAS_WORDS:
-        return change | {"also": [rest.strip()]}
-    known = [word for word in rest.split() if is_known(word) and head(word) not in things()]
-    return change | {"also": known} if rest.startswith("the ") and known else None
-
-
 def _outside(text: str, spans: list[Span], noted: list[str]) -> str:
     """The description without its fields. Notes on nothing in particular are put back, unless we know them."""
     for start, end in reversed(spans):
         text = text[:start] + GAP + text[end:]
 
     def restore(marker: re.Match[str]) -> str:
-        note = noted[ord(marker[0]) - _FIRST_NOTE]
-        change = _meaning_of_note(note)
+        change = meaning_of(note := notes_in(marker[0], noted)[0])
         return f" ({note}) " if change is None or {"also", "without"} & set(change) else " "
 
     return NOTE.sub(restore, text)
@@ -260,7 +230,7 @@ def _is_restated(remark: Remark, requirement: Requirement) -> bool:
 def _implied(text: str, fields: list[Wanted]) -> list[Wanted]:
     """In "each school with its area", the school is a column too. So it is where no field would tell the rows apart."""
     heads = [head(field.words) for field in fields]
-    are_figures = all(kind_of(field.words) == "number" or field.kind == "number" for field in fields[:1])
+    are_figures = all("number" in (kind_of(each.words), each.kind) or heads[0] == "status" for each in fields[:1])
     are_bare = are_figures and not any(is_identifier(each) or each in _TELLING for each in heads)
     found = grammar("implied").search(text) or (grammar("each").search(simplified(text)) if are_bare else None)
     if not found or not fields or any(each in _NAMING for each in heads):

@@ -24,11 +24,19 @@ _WORD = rf"[A-Z]\.(?= [a-z])|['’]s\b|{_LETTERS}(?:(?:-|['’](?!s\b)){_LETTERS
 _TOKEN = re.compile(rf"[{_EASTERN}]|{_WORD}|->|\n|[^\s\ue000-\uf8ff]")
 _NOTES = re.compile(f"{NOTE.pattern}*")
 _JOINS = re.compile(r"(?i)\s*(?:(?:[,、和]|and\b)\s*)+(?:(?:the|its|their)\s+)?")
+_BREAK = re.compile(rf"[,.;:!?，。；：！？\n⌂{GAP}]|\b(?:and|with|plus)\b")
+# The rows' own noun follows these: "the title of each post", "which firms".
+_OWNER = re.compile(r"(?i)\b(?:of|for) (?:each|every) (?:[\w-]+(?<!its)(?<!the)(?<!get) )?$")
+_BEFORE_ROWS = re.compile(r"(?i)\b(?:which|what|all(?: the| their)?)(?: \w+s and)? $")
+_AFTER_ROWS = re.compile(r" (?:at|on|in|from) ⌂")
+_CONDITION = re.compile(r"(?i) (?:is|should|must|has to|equals|=) ")
 _SEPARATORS = frozenset([*",，、/／|+&和及与跟と", "and", "plus"])
 _STOPS = frozenset([*".!?;:。！？；：—\n", "->"])
 _WINDOWS = ((-2,), (-1,), (0,), (1,), (2,), (-1, 0), (0, 1), (-2, -1), (1, 2), (-1, 1), (-1, 0, 1))
 # A word that is this likely to name a field, and is not tagged as one, may still be a column.
 _MAYBE = 0.2
+# Away from the other fields, so may a known name that is this likely. It is a column only where the page surely has it.
+_PERHAPS = 0.06
 
 
 @dataclass(frozen=True)
@@ -42,23 +50,54 @@ class Tagged:
 
 def tagged(text: str) -> Tagged:
     spans, tagger = tokens(text), pycrfsuite.Tagger()
-
-    def as_a_field(n: int) -> str:
-        odds = {tag: tagger.marginal(tag, n) for tag in (OPENS, CONTINUES)}
-        return max(odds, key=odds.__getitem__) if sum(odds.values()) > _MAYBE else OUTSIDE
+    with tagger.open(str(MODEL)):
+        tags = tagger.tag(features(text))
+        odds = [{tag: tagger.marginal(tag, n) for tag in (OPENS, CONTINUES)} for n in range(len(tags))]
 
     def spans_of(runs: list[list[int]]) -> list[Span]:
         return [(spans[run[0]][0], next(_NOTES.finditer(text, spans[run[-1]][1])).end()) for run in runs]
 
-    with tagger.open(str(MODEL)):
-        tags = tagger.tag(features(text))
-        doubtful = [as_a_field(n) if tag == OUTSIDE else OUTSIDE for n, tag in enumerate(tags)]
     fields = spans_of(_runs(tags, OPENS, CONTINUES))
-    perhaps = spans_of([run for run in _runs(doubtful, OPENS, CONTINUES) if doubtful[run[0]] == OPENS])
+    fields = [each for each in fields if not _OWNER.search(text, 0, each[0])] or fields
+    rows = _nouns_for_rows(fields, text)
+    fields = [each for each in fields if each not in rows] or fields
     # A field too many ends in a question, and one too few may go unnoticed.
-    listed = [a for a in perhaps if any(_JOINS.fullmatch(text, min(a[1], b[1]), max(a[0], b[0])) for b in fields)]
-    apart = [each for each in perhaps if each not in listed and lexicon.is_known(text[slice(*each)])]
+    listed = [each for each in spans_of(_doubtful(tags, odds, _MAYBE)) if _is_beside(each, fields, text)]
+    others = (each for each in spans_of(_doubtful(tags, odds, _PERHAPS)) if _stands_apart(each, fields + listed, text))
+    apart = [each for each in others if _may_be_a_column(each, text)] + [each for each in rows if each not in fields]
     return Tagged(sorted(fields + listed), apart, spans_of(_runs(tags, ONE_PAGE)))
+
+
+def _doubtful(tags: list[str], odds: list[dict[str, float]], least: float) -> list[list[int]]:
+    """The runs of untagged words that are at least this likely to name a field."""
+    likeliest = [
+        max(own, key=own.__getitem__) if tag == OUTSIDE and sum(own.values()) > least else OUTSIDE
+        for tag, own in zip(tags, odds, strict=True)
+    ]
+    return [run for run in _runs(likeliest, OPENS, CONTINUES) if likeliest[run[0]] == OPENS]
+
+
+def _nouns_for_rows(fields: list[Span], text: str) -> list[Span]:
+    """Plurals that are tagged, and stand apart from the fields as the rows' noun does: "the recalls at URL: …"."""
+    placed = (each for each in fields if _BEFORE_ROWS.search(text, 0, each[0]) or _AFTER_ROWS.match(text, each[1]))
+    plurals = [each for each in placed if any(map(lexicon.is_plural, text[slice(*each)].split()))]
+    others = [each for each in fields if each not in plurals]
+    return [each for each in plurals if not lexicon.kind_of(text[slice(*each)]) and not _is_beside(each, others, text)]
+
+
+def _may_be_a_column(span: Span, text: str) -> bool:
+    """A name that we know, and neither the rows' own nor that of a condition."""
+    is_other = _OWNER.search(text, 0, span[0]) or _CONDITION.match(text, span[1])
+    return not is_other and lexicon.is_known(text[slice(*span)])
+
+
+def _is_beside(span: Span, fields: list[Span], text: str) -> bool:
+    return any(_JOINS.fullmatch(text, min(span[1], other[1]), max(span[0], other[0])) for other in fields)
+
+
+def _stands_apart(span: Span, fields: list[Span], text: str) -> bool:
+    """In "the summary under the headline", the headline only says where a field is."""
+    return all(_BREAK.search(text, min(span[1], other[1]), max(span[0], other[0])) for other in fields)
 
 
 def _runs(tags: list[str], *wanted: str) -> list[list[int]]:

@@ -82,7 +82,8 @@ def conversions(target: Target, candidate: Candidate, offer: RecordSet) -> Itera
 def _takes_address(target: Target, candidate: Candidate) -> bool:
     is_data = not candidate.traits & {"link", "image"}
     is_named = is_data and any(n.origin in ("label", "key") and target.is_called(n) for n in candidate.names)
-    may_be_link = target.kind is None and (target.concept in LINKED or is_named)
+    is_postal = target.words.casefold() in ("address", "addresses")
+    may_be_link = target.kind is None and ((target.concept in LINKED and not is_postal) or is_named)
     return (target.kind == "url" or may_be_link) and ("image" not in candidate.traits or target.concept == "image")
 
 

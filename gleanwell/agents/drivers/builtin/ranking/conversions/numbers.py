@@ -27,6 +27,8 @@ from gleanwell.schemas.rules import (
 
 _FIGURE = r"\d(?:[\d.,]|\s(?=\d{3}\b))*(?<![.,])"
 _MONEY = rf"(?:[£$€¥￥₹]|\b(?:USD|GBP|EUR|RMB)\b)\s?{_FIGURE}|{_FIGURE}\s?(?:[€元]|万元)"
+_PER = r" ?(?:/ ?|per |a )(?:month|mo|week|night|day|year|person)| ?p(?:cm|w|pn)"
+_BARE_SUM = re.compile(rf"(?:{_MONEY})(?:{_PER})?")
 DURATION = re.compile(r"P[\dYMD]*T[\dHMS.]+")
 _COUNTS = ("count", "views", "replies", "votes", "population", "pages")
 _SIDES: tuple[Origin, Origin] = ("before", "after")
@@ -90,7 +92,7 @@ def numbered(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> 
 
 def _is_the_price(target: Target, text: str, offer: RecordSet) -> bool:
     """Where nothing in a list is called a price, a bare sum of money says so itself."""
-    is_bare_sum = target.concept == "price" and offer.rule is not None and bool(re.fullmatch(_MONEY, text))
+    is_bare_sum = target.concept == "price" and offer.rule is not None and bool(_BARE_SUM.fullmatch(text))
     return is_bare_sum and not any(target.likeness(name) > MOST for each in offer.candidates for name in each.names)
 
 
@@ -98,16 +100,27 @@ def _one_figure(target: Target, rule: Rule, figures: list[re.Match[str]], offer:
     if target.kind and not target.wanted.kind and target.concept in ("height", "length", "size"):
         yield Conversion(rule, "text")
     cuts: dict[str, tuple[Name, ...]] = dict.fromkeys([_FIGURE, *[_MONEY] * (target.role == "money")], ())
-    for figure in figures[:_MOST_FIGURES]:
-        after = re.match(r"\s?([^\W\d]+\d?)\b(?! ?[:：])", figure.string[figure.end() :])
-        before = re.search(r"((?:[^\W\d]+ )?[^\W\d]+)[\s:：£$€]*$", figure.string[: figure.start()])
-        if after and (target.likeness(Name(after[1], "after")) or len(figures) < 3):
-            cuts[rf"({_FIGURE})\s?{re.escape(after[1].removesuffix('s'))}"] = (Name(after[1], "after"),)
-        if before and target.likeness(name := Name(before[1], "before")):
-            cuts[rf"{re.escape(before[1])}[\s:：£$€]*({_FIGURE}(?:\s?[^\W\d]+)?)"] = (name,)
+    cuts |= dict(_by_words_beside(target, figures))
     for pattern, names in cuts.items():
         if read := as_number(then(rule, Match(pattern=pattern)), offer, target):
             yield Conversion(read, "number", names, is_cut=True)
+
+
+def _by_words_beside(target: Target, figures: list[re.Match[str]]) -> Iterator[tuple[str, tuple[Name, ...]]]:
+    """In "Beds 3 Baths 2" each word goes with the figure after it, and in "3 beds 2 baths" with the one before."""
+    text = figures[0].string
+    opens, ends = (re.search(r"[^\W\d]{3}", each) for each in (text[: figures[0].start()], text[figures[-1].end() :]))
+    for figure in figures[:_MOST_FIGURES]:
+        after = re.match(r"\s?([^\W\d]+\d?)\b(?! ?[:：])", text[figure.end() :])
+        before = re.search(r"((?:[^\W\d]+ )?[^\W\d]+)[\s:：£$€]*$", text[: figure.start()])
+        if after and opens and not ends and re.match(r" [^\W\d]{3,} \d", text[figure.end() :]):
+            after = None
+        if before and ends and not opens and re.search(r"\d [^\W\d]{3,} $", text[: figure.start()]):
+            before = None
+        if after and (target.likeness(Name(after[1], "after")) or len(figures) < 3):
+            yield rf"({_FIGURE})\s?{re.escape(after[1].removesuffix('s'))}", (Name(after[1], "after"),)
+        if before and target.likeness(name := Name(before[1], "before")):
+            yield rf"{re.escape(before[1])}[\s:：£$€]*({_FIGURE}(?:\s?[^\W\d]+)?)", (name,)
 
 
 def _words_beside(texts: list[str]) -> tuple[Name, ...]:

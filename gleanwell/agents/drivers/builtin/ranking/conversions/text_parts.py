@@ -26,6 +26,7 @@ _BY = (
 _CODE = r"(?<![\w:/.-])(?!\d{4}-\d\d-\d\d)(?=[\w:-]{5})(?=[\w:-]*\d\d)(?:\d[\d:]*[A-Z-]|[A-Z]+-?\d)[\w:/-]*\w"
 # A short text often joins several values: "Title | Site", "Town, Region", "Name (2019)".
 _FIRST_PIECE = r"\A(.+?)(?:\s[|–—·•»/-]\s|\s?[|_｜]|\s?[(（\[])"
+_ASIDE = r"\s*[(（\[][^()（）]*[)）\]]\Z"
 _TITLES = ("title", 'meta[property="og:title"]')
 _PLACES = (r"\A(.+?)[,，]", r"(?s)\A.*[,，]\s*(.+)")
 
@@ -44,6 +45,8 @@ def text_parts(target: Target, rule: Rule, texts: list[str]) -> Iterator[Convers
         yield named
     if target.role == "identifier" and sum(" " in t and bool(re.search(_CODE, t)) for t in texts) >= len(texts) / 2:
         yield Conversion(then(rule, Match(pattern=_CODE)), "text", is_cut=True)
+    if target.wanted.without and any(re.search(_ASIDE, text) for text in texts):
+        yield Conversion(then(rule, Match(pattern=rf"(?s)\A(.+?)(?:{_ASIDE}|\Z)")), "text")
     for pattern in _parts(target, rule):
         if sum(bool(re.search(pattern, text)) for text in texts) >= MOST * len(texts):
             yield Conversion(then(rule, Match(pattern=pattern)), "text", is_cut=True)
