@@ -42,7 +42,7 @@ _REMARK_AFTER = re.compile(r" ?(?:off|vat|tax|mwst|iva|tva|gst|rabatt|discount)\
 _VOTES = re.compile(r" ?(?:reviews?|ratings?|votes?|bewertungen|avis|opiniones)\b", re.IGNORECASE)
 _SCALE = re.compile(r" ?(?:/|(?:stars? )?(?:of|von|sur|de|su|van|z|av|из)) ?", re.IGNORECASE)
 _CHANGES_BEFORE = re.compile(r"(?:[<>≤≥▼▽↓]=?|\b(?:less|more|fewer) than|^[CD]R|[^\W\d]\^|√) ?$", re.IGNORECASE)
-_LEDGER_SIDE = re.compile(r" ?([CD])[Rr]\b| (?i:(?:in )?(?=credit|debit)(.)\w+it)\b")
+_LEDGER_SIDE = re.compile(r" ?([CD])[Rr]\b| (?i:(?:in )?(c(?=redit)|d(?=ebit))\w+it)\b")
 _CHANGES_AFTER = re.compile(
     r"[²³¹⁰-⁹⁻]| ?[▼▽↓]|\)(?:[kmb]|bn)\b"
     r"| ?(?:dozen|grand|cr|dr|cents|overdrawn|debit|credit|and a (?:half|quarter))\b|[成割半]"
@@ -132,11 +132,11 @@ def _in_context(text: str, parts: list[Quantity], mark: Mark) -> Amount:
     before, after = text[: first.start], text[last.end :]
     if doubt := next((part.doubt for part in parts if part.doubt), None):
         raise ValueError(doubt)
+    if side := _LEDGER_SIDE.match(after):
+        after = after[side.end() :]
     if (sign := _CHANGES_AFTER.match(after) or _CHANGES_BEFORE.search(before)) and not _agrees(sign[0], first):
         raise ValueError(f"“{sign[0].strip()}” changes what the number means")
     value = _sum(parts, mark)
-    if side := _LEDGER_SIDE.match(after):
-        after = after[side.end() :]
     if re.fullmatch(r"(?:1[89]|20)\d\d[-−]", text):
         raise ValueError("a range of years, or a negative number")
     # Ledgers put the minus last.

@@ -48,6 +48,10 @@ def between(field, since, until):
             "title name_of_the_writer body_copy",
         ),
         ("Get the name and price of the lamps at URL", "name price"),
+        ("Who is the author of URL, and what is its headline?", "author headline"),
+        ("What fabric is URL made from? Include the price.", "fabric price"),
+        ("Get the title of each post at URL", "title"),
+        ("Which firms on URL are taking new clients? Name and address.", "name address"),
         ("Fields wanted: item name; maker; SKU. Source: URL", "item_name maker sku"),
         ("Who is the headliner, at which venue and on what date? URL", "headliner venue date"),
         ("Von URL brauche ich Titel, Zimmer und Kaufpreis der Objekte.", "titel zimmer kaufpreis"),
@@ -167,3 +171,31 @@ def test_any_text_is_read_or_refused(words):
         assert error.cause
     else:
         assert all(field.name and field.name[0] != "_" for field in requirement.fields)
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("Title and takings from URL. I need the takings as a plain number.", ["takings"]),
+        ("Title, seats and takings from URL, numbers only for the last two", ["seats", "takings"]),
+        ("From URL take the film and worldwide gross, with the gross as a number", ["worldwide_gross"]),
+        ("Channel and reach from URL. Reach should be the full number.", ["reach"]),
+    ],
+)
+def test_a_note_finds_the_fields_that_it_names(text, numbers):
+    fields = read(text).fields
+    assert [each.name for each in fields[1:] if each.kind == "number"] == [each.name for each in fields[1:]] == numbers
+
+
+def test_a_part_to_leave_out_is_a_note_on_its_field():
+    asked = read("Author and case name from URL. Drop the part in brackets from the case name.")
+    assert [each.without for each in asked.fields] == [[], ["part in brackets"]]
+    assert not any(each.limits for each in asked.remarks)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["going back to January 2022 but no earlier", "and don't go beyond 1500 a month", "the first page won't do"],
+)
+def test_other_limits_are_not_read_as_one_page(words):
+    assert read(f"Get the title and date at URL, {words}").pages is None

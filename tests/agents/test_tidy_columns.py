@@ -3,7 +3,7 @@
 import pytest
 
 from gleanwell.agents.drivers.builtin.sites.tidy_words import tidying_in
-from tests.agents.test_whole_sites import page, table
+from tests.agents.sites.pages import page, table
 from tests.goods import GOODS
 
 STOCK = ["Auf Lager", "Ausverkauft", "Auf Lager", "Bestellt"]

@@ -184,3 +184,60 @@ def test_servings_are_not_calories_per_serving(collect, site):
     }
     said = collect("For every recipe at URL/ collect the calories per serving and grams of protein", status=3)
     assert "“calories per serving”" in said and "“grams of protein”" in said
+
+
+@pytest.mark.parametrize(
+    "card",
+    [
+        '<div class="border p-4"><p class="text-lg font-semibold">{firm}</p><p>Cover: {cover}</p></div>',
+        "<p class=entry><strong>{firm}</strong> · <span>Cover: {cover}</span></p>",
+        "<p class=entry><b>{firm}</b><br>Cover: <i>{cover}</i></p>",
+    ],
+)
+def test_bold_words_that_open_a_record_are_its_name(collect, site, card):
+    site.routes["/"] = page(each(card, FIRMS))
+    assert collect("From URL/ take: name, cover") == [{"name": e["firm"], "cover": e["cover"]} for e in FIRMS]
+
+
+def test_the_field_after_a_date_may_name_the_rows(collect, site):
+    site.routes["/"] = page(
+        each("<section><h2>{firm}</h2><time>2026-03-{lot:0>2}</time><p>Cover: {cover}</section>", FIRMS)
+    )
+    assert [row["station"] for row in collect("From URL/ take: date, station, cover")] == [e["firm"] for e in FIRMS]
+
+
+def test_a_figure_goes_with_the_word_before_it_where_the_text_opens_with_one(collect, site):
+    pair = "<div><span>{}</span> <span>{}</span></div>"
+    card = (
+        f"<article><h3>{{firm}}</h3>{pair.format('Videos', '{lot}')}{pair.format('Subscribers', '{cover}')}</article>"
+    )
+    site.routes["/"] = page(each(card, FIRMS))
+    assert [row["subscribers"] for row in collect("From URL/ take: name, subscribers")] == [e["cover"] for e in FIRMS]
+
+
+def test_a_grade_is_no_quantity(collect, site):
+    site.routes["/"] = page(table(["Name", "Pay band"], [[firm["firm"], f"Band {firm['lot']}"] for firm in FIRMS]))
+    assert [row["pay_band"] for row in collect("From URL/ take: name, pay band")] == [f"Band {e['lot']}" for e in FIRMS]
+
+
+@pytest.mark.parametrize(
+    ("words", "headers"),
+    [
+        ("purchasing company", ["Seller", "Acquirer"]),
+        ("buying club", ["From", "To"]),
+        ("company sued", ["Claimant", "Defendant"]),
+    ],
+)
+def test_a_party_is_told_from_its_opposite(collect, site, words, headers):
+    site.routes["/"] = page(
+        table(["Name", *headers], [[f"Deal {e['lot']}", e["firm"], f"Zed {e['firm']}"] for e in FIRMS])
+    )
+    rows = collect(f"From URL/ take: name, {words}")
+    assert [row[words.replace(" ", "_")] for row in rows] == [f"Zed {e['firm']}" for e in FIRMS]
+
+
+def test_a_bracketed_part_is_left_out_where_only_some_values_have_one(collect, site):
+    names = [[firm["firm"] + " (in liquidation)" * (n % 3 == 0), firm["cover"]] for n, firm in enumerate(FIRMS)]
+    site.routes["/"] = page(table(["Name", "Cover"], names))
+    rows = collect("From URL/ take the name (without the bracketed part) and cover")
+    assert [row["name"] for row in rows] == [firm["firm"] for firm in FIRMS]

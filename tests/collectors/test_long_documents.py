@@ -5,7 +5,7 @@ import pytest
 from gleanwell.collectors import chain, results
 from gleanwell.store import encoding
 from gleanwell.workflow.drafts.authoring import Order, draft
-from tests.agents.test_whole_sites import page, table
+from tests.agents.sites.pages import page, table
 from tests.shop import own_values
 
 SHOPS = [{"name": f"Shop {number % 90}", "price": number % 90 + 0.5} for number in range(100)]

@@ -106,3 +106,4 @@ def test_what_a_step_drops_is_told():
 
 def test_the_step_says_which_side_of_a_ledger_is_negative():
     assert [read_number(text, ToNumber(negative="DR")) for text in ("£12 CR", "£12 Dr", "£12")] == [12, -12, 12]
+    assert [read_number(text, ToNumber(negative="DR")) for text in ("£12 in credit", "£12 debit")] == [12, -12]

@@ -253,6 +253,8 @@ def _beside(element: Element, layout: Layout, preceding: bool) -> list[str] | No
     for sibling in (*islice(element.itersiblings(preceding=preceding), 3), None):
         parent = element.getparent()
         between = inner.tail if not preceding else sibling.tail if sibling is not None else getattr(parent, "text", "")
+        if not preceding and _labels_the_next(between, sibling):
+            return []
         if text := one_line(between or "").strip(" :：|,·•-–/"):
             return [text] if len(text) <= LONGEST_LABEL else []
         if sibling is None:
@@ -263,6 +265,12 @@ def _beside(element: Element, layout: Layout, preceding: bool) -> list[str] | No
             return icon
         inner = sibling
     return None
+
+
+def _labels_the_next(between: str | None, sibling: Element | None) -> bool:
+    if said := (between or "").strip(" |,·•-–/\n\t"):
+        return said.endswith((":", "："))
+    return sibling is not None and (sibling.tag in ("dt", "label", "th") or text_of(sibling)[-1:] in (":", "："))
 
 
 def _icon(element: Element) -> list[str]:
@@ -281,7 +289,17 @@ def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
     traits = _by_tags(element, set(map(_tag_by_look, (element, *wrappers, *wrapped))) if length else set())
     if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
         traits.add("container")
+    if "emphasis" in traits and element.tag not in ("dt", "th") and _opens(scope, element):
+        traits.add("titled")
     return traits | _roles([element, *wrappers], length)
+
+
+def _opens(record: Element, element: Element) -> bool:
+    """Its words are the first of the record, and no label."""
+    text = text_of(element)
+    is_label = f"{text}{element.tail or ''}".rstrip().endswith((":", "：")) or not re.search(r"[^\W\d]{3}", text)
+    is_first = record.tag != "html" and "".join(map(str, record.itertext())).lstrip().startswith(text[:20])
+    return is_first and not is_label
 
 
 def _tag_by_look(element: Element) -> object:

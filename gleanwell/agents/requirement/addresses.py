@@ -9,11 +9,8 @@ _URL = re.compile(
     r"""(?:https?://|(?<![\w@./-])www\.)(?:[^\s<>"“”‘’「」，。、；：！？（）【】\u4e00-\u9fff]|(?<=[/=])[\u4e00-\u9fff]+(?=[/&.?]|\s|$))+""",
     re.IGNORECASE,
 )
-_MANUAL = re.compile(
-    r"(?:\b(?:docs|documentation|manual|api reference)(?: (?:is|are|lives?))?(?: (?:at|on|here))?"
-    r"|\b(?:documented|explained) (?:at|on|in)|文档[在见是]?)[:：]? ?$",
-    re.IGNORECASE,
-)
+_MANUAL = re.compile(r"(?i)[/.-](?:docs?|documentation|manual|reference|swagger\S*|developers?)(?:[/.#]|$)")
+_DATA = re.compile(r"(?i)\bapi\b|/v\d|\.json|graphql")
 # Far longer than anyone types, and short enough for the parser's patterns to stay quick.
 _LONGEST_DESCRIPTION = 5000
 _CLOSERS = {")": "(", "]": "["}
@@ -41,12 +38,10 @@ def addresses_of(description: str, more_urls: Sequence[str] = ()) -> list[str]:
 
 
 def _sources_in(description: str) -> list[str]:
-    """Without an address that is given only as the manual of another."""
-    if len(urls := urls_in(description)) != 2:
-        return urls
-    own = [url for url in urls if not _MANUAL.search(description.partition(url)[0][-40:])]
-    is_beside_data = any(re.search(r"(?i)\bapi\b|/v\d|\.json|graphql", url) for url in own)
-    return own if is_beside_data else urls
+    """Without the manual that is given beside an API's address."""
+    urls = urls_in(description)
+    own = [url for url in urls if not _MANUAL.search(url)]
+    return own if len(own) == 1 and _DATA.search(own[0]) and not any(map(_DATA.search, {*urls} - {*own})) else urls
 
 
 def without_urls(description: str) -> str:

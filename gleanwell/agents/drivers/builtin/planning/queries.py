@@ -20,13 +20,14 @@ def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tu
     about = " ".join(remark.text for remark in requirement.remarks if not remark.negates)
     # In "the modules at URL: module, stars", the first field is what the rows are. A page may say so too.
     said = fold(about) + headlines(page)
-    named = [wanted.words for wanted in requirement.fields[:1] if fold(f"{wanted.words}s") in said]
+    first = _naming_field(requirement.fields)
+    named = [wanted.words for wanted in first if fold(f"{wanted.words}s") in said]
     subject = frozenset(terms(" ".join([requirement.subject, *named])))
 
     def target(wanted: Wanted) -> Target:
         shown = kind_shown([example.get(wanted.name) for example in examples])
         order = hints.date_order(requirement.hints)
-        is_first = wanted in requirement.fields[:1] and not _is_a_property(wanted, requirement)
+        is_first = wanted in first and not _is_a_property(wanted, requirement)
         return Target(wanted.model_copy(update={"kind": wanted.kind or shown}), subject, order, is_first)
 
     targets = list(map(target, requirement.fields))
@@ -46,6 +47,13 @@ def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tu
         count=hints.row_count(requirement.hints),
     )
     return query, [condition for condition, _ in bound]
+
+
+def _naming_field(fields: list[Wanted]) -> list[Wanted]:
+    """The first. In "date, film and takings" it is the second, where no field is a title."""
+    targets = list(map(Target, fields))
+    is_dated = bool(fields) and targets[0].kind == "date" and not any(each.role == "title" for each in targets)
+    return fields[1:2] if is_dated and len(fields) > 2 else fields[:1]
 
 
 def _is_a_property(wanted: Wanted, requirement: Requirement) -> bool:

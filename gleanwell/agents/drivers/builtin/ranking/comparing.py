@@ -19,6 +19,7 @@ _LEADS = "name trusted_name name_spelling name_words name_covers name_schema sou
 _FIRM = ("label", "caption", "key", "schema", "markup")
 # A number that nothing names, in a text longer than this, is just a number in a sentence.
 _PROSE = 60
+_HALF_NAMED = 0.6
 
 
 def compared(found: Sequence[Answer]) -> list[Features]:
@@ -188,6 +189,7 @@ def _joined(known: Features) -> Features:
         "has_its_form": known["wants_a_form"] * known["single"] * (known["text_looks_right"] > 0.7),
         "settled_by_label": _is_settled(known),
         "heads_the_row": known["wants_heading"] * is_titled * (known["variety"] != 0),
+        "only_heading": known["wants_the_row"] * known["heading"] * known["own"] * (known["name_lead"] > -_HALF_NAMED),
         "same_in_every_row": known["variety"] == 0 and max(known[f"name_{each}"] for each in _FIRM) < NAMED,
         "kind_in_value": is_plain_name * known["repeats_field"] * (known["variety"] > 0),
         "own_link": is_plain_link * max(known["variety"], 0),

@@ -19,7 +19,7 @@ _MARKS = ("heading", "page_title", "link_text", "titled", "emphasis", "first_col
 _FLAWS = {"container": "single", "part": "whole", "trimmed": "untrimmed", "unseen": "shown", "tooltip": "no_tooltip",
           "group": "own", "script": "not_script", "about_site": "not_site", "file_name": "not_file_name",
           "label": "not_label", "control": "not_control"}  # fmt: skip
-_KNOWN_BY_FORM = ("address", "email", "isbn", "doi")
+_KNOWN_BY_FORM = ("address", "docket", "email", "isbn", "doi")
 _UNIT = re.compile(r"([£$€¥￥₹₽]) ?\d|\d ?([^\W\d]+2?|m²|[€£₽㎡])")
 # Features that cost more than a glance are measured on so many values.
 _SAMPLE = 5
@@ -36,6 +36,7 @@ def of_field(target: Target, offer: RecordSet) -> Features:
         "wants_a_name": lexicon.is_name(target.concept),
         "wants_several": target.kind == "list" or lexicon.is_plural(target.words),
         "wants_first": target.is_first and target.role == "text",
+        "wants_the_row": target.is_first and target.role == "text" and not target.names_the_row,
         "is_hinted": bool(target.wanted.label),
         "wants_a_form": target.concept in _KNOWN_BY_FORM,
         "wants_less": bool(target.wanted.without),

@@ -75,7 +75,7 @@ def _against(target: Target, own: list[Name]) -> Features:
         "contradicted": any(_contradicts(target, name) for name in own if name.origin in (*_FIRM, "before")),
         "declared_otherwise": bool(standard) and max(standard) < NAMED,
         "labelled": any(name.origin in _FIRM for name in own),
-        "label_says_no_more": all(lexicon.is_slight(term, target.subject) or _is_near(term, target) for term in firm),
+        "label_says_no_more": all(_is_asked_for(term, target) for term in firm),
     }
 
 
@@ -86,6 +86,12 @@ def _telling(name: Name) -> list[str]:
 
 def _is_near(term: str, target: Target) -> bool:
     return any(lexicon.closeness(term, each) for wording in target.wordings for each in wording)
+
+
+def _is_asked_for(term: str, target: Target) -> bool:
+    """A seller is a company too, but a particular one, and so it does not stand for just any."""
+    is_particular = lexicon.has_opposites(term) and all(term not in wording for wording in target.wordings)
+    return lexicon.is_slight(term, target.subject) or (_is_near(term, target) and not is_particular)
 
 
 def _contradicts(target: Target, name: Name) -> bool:

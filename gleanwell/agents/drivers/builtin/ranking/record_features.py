@@ -213,6 +213,7 @@ def _of_fields(reading: Reading) -> Features:
         "from_arrays": sum("[]" in getattr(answer.rule.source, "path", "") for answer in chosen.values()) / count,
         "as_shown": min((answer.features.get("like_examples", 1) for answer in chosen.values()), default=1),
         "complete": log(reading.complete + 0.5),
+        "never_whole": bool(filled) and not any(map(all, filled)),
         "wholeness": sum(map(all, filled)) / len(filled) if filled else 0,
         "filled": len(filled) / len(rows) if rows else 0,
         "distinct": len(set(filled)) / len(filled) if filled else 0,

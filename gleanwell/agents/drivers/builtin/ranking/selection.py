@@ -165,7 +165,7 @@ def assigned(ranked: dict[str, list[Answer]], shared: frozenset[str], spare: fro
     """The surest field first. Two columns seldom read the same values, so `ranked` is weighed again for the rest."""
     chosen: dict[str, Answer] = {}
     left = [name for name, found in ranked.items() if found]
-    firsts = {name: ranked[name][0] for name in left if name not in shared}
+    firsts = {name: ranked[name][0] for name in left if name not in shared | spare}
     while left:
         left.remove(name := max(left, key=lambda name: (name not in spare, ranked[name][0].probability)))
         if _is_found(ranked[name], name in spare, chosen):

@@ -38,7 +38,7 @@ class Target:
     order: str | None = None
     """The order of day and month, where a hint gives it."""
     is_first: bool = False
-    """People ask first for what a row is, often in a word that no vocabulary has."""
+    """People ask first for what a row is, or just after its date, often in a word that no vocabulary has."""
     _likeness: dict[Name, float] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
@@ -159,6 +159,8 @@ def _unit_beside(name: Name) -> str | None:
 
 
 def terms_of(name: Name) -> Terms:
+    if name.origin in ("label", "key") and (said := lexicon.bare_label(name.text)):
+        return said
     return terms(name.text, name.origin in _MARKUP) or terms(name.text * (name.origin == "key" or name.text.isalpha()))
 
 

@@ -38,7 +38,7 @@ _HAS_FILE = re.compile(
     rf"(?P<format>{'|'.join(_SUFFIXES)})\b(?P<after> (?!(?:and|with|that|which)\b)[a-z]+)?",
     re.I,
 )
-_IN_THAT = re.compile(r"\b(?:(?:stated|given|shown|found|listed) )?(?:in|inside|from) (?:that \w+|it|there)\b", re.I)
+_IN_THAT = re.compile(r"\b(?:in|inside|from) (?:that \w+|it|there)\b", re.I)
 _IDLE = words_in("attached linked own s download file document")
 _LOWER = "translate({}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')"
 

@@ -35,7 +35,8 @@ def pages_named_for_rows(job: Job, start: Page) -> Iterator[str]:
         return
     for url, text in _links_around(job, start, wanted or spoken):
         words = words_in(text) - _IDLE
-        if (set() < wanted <= words and len(words) <= len(wanted) + 2) or (len(words) > 1 and words <= spoken):
+        has_the_noun = set() < wanted <= words and len(words) <= len(wanted) + 2
+        if has_the_noun or (len(words) > bool(wanted) and words <= spoken):
             yield url
 
 

@@ -14,6 +14,7 @@ from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.page import Page
 from gleanwell.schemas.base import Row
 from gleanwell.schemas.config import Column, Stage
+from gleanwell.schemas.filters import Compare
 from gleanwell.schemas.paging import Paginator
 from gleanwell.schemas.requirement import Clause, Requirement, Wanted
 from gleanwell.schemas.rules import Css, Rule, ToUrl
@@ -45,10 +46,16 @@ class Job:
         return self.plan_list(self.requirement.model_copy(update={"urls": urls, "fields": wanted, **changes}))
 
     def without(self, words: str) -> "Job":
-        """With words that a shape has taken up cut out of the remarks, so that they are not read as a condition too."""
-        remarks = (each.model_copy(update={"text": each.text.replace(words, "…")}) for each in self.requirement.remarks)
-        said = [each for each in remarks if each.text not in words and words_in(each.text) - _LEFT_OVER]
-        return replace(self, requirement=self.requirement.model_copy(update={"remarks": said}))
+        """Without words that a shape has taken up, so that they are not read as a condition or a field too."""
+        asked, elsewhere = self.requirement, self.text.replace(words, " ")
+        remarks = (each.model_copy(update={"text": each.text.replace(words, "…")}) for each in asked.remarks)
+        figures = {float(each) for each in re.findall(r"\d+", words)} - {*map(float, re.findall(r"\d+", elsewhere))}
+        changes = {
+            "remarks": [each for each in remarks if each.text not in words and words_in(each.text) - _LEFT_OVER],
+            "fields": [each for each in asked.fields if each.words not in words or each.words in elsewhere],
+            "constraints": [c for c in asked.constraints if not (isinstance(c, Compare) and c.value in figures)],
+        }
+        return replace(self, requirement=asked.model_copy(update=changes))
 
     def sample(self, urls: Sequence[str], count: int) -> list[Page]:
         """Pages from all over these addresses, and any of them that gave trouble before."""

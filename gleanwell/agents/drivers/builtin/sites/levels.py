@@ -30,6 +30,7 @@ LEVEL = (
     r"|countr|letter|year|month|brand|topic|genre|subject|collection|facult|branch|aisle|ward|village)\w*"
 )
 """What a site's lists may be divided by."""
+_SPOKEN = re.compile(rf"\b(?:every|each|by|then) ({LEVEL})|\b({LEVEL}(?<=s))\b", re.IGNORECASE)
 _DEEPEST, _SAMPLED, _GROUPS = 4, 4, 3
 _COUNT = r"\s*[(（\[]\d[\d,.]*(?: \w+)?[)）\]]$"
 
@@ -84,9 +85,15 @@ def _descent(job: Job, group: Group | None) -> Iterator[Level]:
         if not (reached := [page for page in job.sample(urls, _SAMPLED) if page.format == "html"]):
             return
         yield Level(group, selector, pages, reached)
-        mains = [each for page in reached if (each := main_group(page)) and not seen.issuperset(each.urls)]
+        mains = [each for page in reached if (each := _onward(page)) and not seen.issuperset(each.urls)]
         group = max(mains, key=lambda each: len(each.links)) if 2 * len(mains) > len(reached) else None
         pages = reached
+
+
+def _onward(page: Page) -> Group | None:
+    """The page's main links, or else bare links to addresses below its own."""
+    below = (each for each in groups_on(page) if each.is_below and len(each.links) > 1 and each.is_bare)
+    return main_group(page) or next(below, None)
 
 
 def _through(job: Job, start: Page, levels: list[Level], nouns: frozenset[str]) -> Proposal | None:
@@ -135,8 +142,7 @@ def _named_by(job: Job, levels: list[Level], nouns: frozenset[str]) -> dict[str,
     """
     # "Browse schools" stands over regions, and not over the schools' names.
     rows, named = words_in(job.requirement.subject) - nouns, {}
-    remarks = " ".join(each.text for each in job.requirement.remarks)
-    spoken = list(dict.fromkeys(map(words_in, re.findall(rf"(?i)\b{LEVEL}", remarks)))) if nouns else []
+    spoken = list(dict.fromkeys(words_in(each[1] or each[2]) for each in _SPOKEN.finditer(job.text) if nouns))
     for wanted in job.requirement.fields:
         words = words_in(wanted.words) - words_in("name title")
         said = [number for number, level in enumerate(levels) if words and words <= level.group.words]

@@ -49,6 +49,12 @@ class Group:
         own = re.sub(r"/(?:index|default)\.\w+$|\.html?$", "", self.page.url).rstrip("/")
         return bool(urlsplit(own).path) and all(re.match(re.escape(own) + "[/?&].", url) for url in self.urls)
 
+    @property
+    def is_bare(self) -> bool:
+        """The box that holds its links has little else to say."""
+        box = next(each for each in self.anchors[0].iterancestors() if each in self.anchors[-1].iterancestors())
+        return sum(map(len, self.links.values())) >= _BARE * len(text_of(box))
+
     @cached_property
     def words(self) -> frozenset[str]:
         """What the page calls these links: in the heading or line above them, their markup and their addresses."""

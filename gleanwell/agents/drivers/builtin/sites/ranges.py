@@ -23,6 +23,8 @@ from gleanwell.schemas.config import Column, Pager, Reader, Start
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import DateRange
 from gleanwell.schemas.patterns import Dates, Numbers, Texts, Variable
+from gleanwell.schemas.questions import Unsettled
+from gleanwell.schemas.requirement import Wanted
 from gleanwell.schemas.rules import About, Match, Rule, ToDate
 
 _SAMPLED, _TRIED = 4, 12
@@ -106,18 +108,28 @@ def _counts_pages(stage: Pager, urls: list[str]) -> bool:
 def _read(job: Job, pattern: Pattern, pages: list[Page]) -> Proposal:
     """A day's page need not say which day it is, since its address does."""
     try:
-        return job.on(pages)
+        return _on(job, pattern, pages)
     except Refusal:
         dated = [each for each in job.requirement.fields if each.name in ("date", "day", "日期")]
         if not (dated and isinstance(pattern.variable, Dates) and pattern.variable.format.endswith("%d")):
             raise
-    proposal = job.on(pages, [each for each in job.requirement.fields if each is not dated[0]])
+    proposal = _on(job, pattern, pages, [each for each in job.requirement.fields if each is not dated[0]])
     steps = [Match(pattern=f"({_regex(pattern.variable.format)})"), ToDate(order="ymd")]
     first = proposal.config.stages[0]
     if not isinstance(first, Reader):
         raise Refusal(f"The pages at {pattern.url} do not show their date.")
     fields = first.fields | {dated[0].name: Rule(source=About(fact="url"), steps=steps)}
     return with_columns(restarted(proposal, "", fields=fields), job, [Column(name=dated[0].name, kind="date")])
+
+
+def _on(job: Job, pattern: Pattern, pages: list[Page], fields: list[Wanted] | None = None) -> Proposal:
+    """Where it is open whether a day's page is a list, it is one."""
+    try:
+        return job.on(pages, fields)
+    except Unsettled:
+        if not isinstance(pattern.variable, Dates):
+            raise
+        return job.on(pages, fields, many=True)
 
 
 def _patterns(job: Job) -> Iterator[Pattern]:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from urllib.parse import urlsplit
 
 from gleanwell.agents.drivers.builtin.sites.attachments import by_attachment
@@ -22,6 +23,7 @@ from gleanwell.agents.drivers.builtin.sites.tidying import with_tidying
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.agents.tools.dead_ends import DeadEnd
 from gleanwell.extraction.page import Page
+from gleanwell.schemas.config import Pager
 from gleanwell.schemas.questions import Unsettled
 
 _FOUND_PAGES = 2
@@ -31,6 +33,7 @@ _ALL_BRANCHES = re.compile(
     r"\b(?:in|across|under|from|through|for|of) (?:every|each|all(?: of)?)(?: the| its| their)? "
     rf"(?P<noun>{LEVEL})(?:,? (?:and )?(?:all |every |each )?{LEVEL}(?=\W*(?:$|⌂|[.,:;]|(?:at|on|in|from)\b)))*"
     rf"|\b(?:split|divided|grouped|organi[sz]ed|arranged|broken down) (?:up )?(?:by|into) (?P<parts>{LEVEL})"
+    rf"(?:,? (?:and |then |by )*{LEVEL})*"
     r"|\b(?:a[- ]to[- ]z|(?:whole|entire) (?:site|shop|catalog\w*|directory|archive))\b"
     r"|(?:所有|全部|各个?|每个)(?P<chinese>分类|类别|栏目|地区|城市|年份)",
     re.I,
@@ -67,11 +70,18 @@ def _of_several(job: Job) -> Proposal:
     except Unsettled as unsettled:
         # One site's pages that have the fields, and leave only a question, are not lists in different markup.
         is_one_site = len({urlsplit(url).netloc for url in job.requirement.urls}) == 1
-        if not (is_one_site and isinstance(unsettled, DeadEnd) and unsettled.promise >= _HAS_THE_FIELDS):
-            with suppress(Unsettled):
+        is_alike = is_one_site and _has_the_fields(unsettled)
+        with suppress(Unsettled):
+            if not is_alike or _are_lists(job):
                 return by_sources(job, _shaped)
         raise
     return proposal if suits_all(job, proposal) else by_sources(job, _shaped)
+
+
+def _are_lists(job: Job) -> bool:
+    """Each address, taken alone."""
+    asked = job.requirement
+    return bool(asked.subject) and all(isinstance(job.on([url]).config.stages[0], Pager) for url in asked.urls)
 
 
 def _of_api(job: Job, start: Page) -> Proposal:
@@ -86,25 +96,31 @@ def _of_api(job: Job, start: Page) -> Proposal:
 
 
 def _of_pages(job: Job, start: Page) -> Proposal:
-    asked, said = job.requirement, _ALL_BRANCHES.search(job.text)
-    said = None if said is None or _are_the_rows(job, said) else said
+    said = _ALL_BRANCHES.search(job.text)
+    if said is None or _are_the_rows(job, said):
+        return _of_branches(job, start, frozenset())[0]
+    # The levels' own nouns are no fields.
+    asked = job.requirement.model_copy(update={"fields": job.without(said[0]).requirement.fields})
+    nouns = words_in(said["noun"] or said["parts"] or said["chinese"] or "category")
+    proposal, is_wider = _of_branches(replace(job, requirement=asked), start, nouns)
+    return accounted_for(proposal, said[0], "scope") if is_wider else proposal
+
+
+def _of_branches(job: Job, start: Page, nouns: frozenset[str]) -> tuple[Proposal, bool]:
+    """With whether it goes beyond the plain reading. `nouns` are the description's words for the levels."""
+    asked = job.requirement
     is_limited = bool(asked.pages or asked.rows or asked.section)
-    is_asked = said is not None or ALL_LISTS in asked.hints
-    nouns = words_in(said["noun"] or said["parts"] or said["chinese"] or "category") if said else frozenset[str]()
     try:
         plain = job.plan_list(asked)
     except Unsettled as unsettled:
-        if proposal := _children(job, start):
-            return proposal
-        if isinstance(unsettled, DeadEnd) and unsettled.promise >= _HAS_THE_FIELDS and not nouns:
-            raise
-        if proposal := _elsewhere(job, start, nouns, is_limited):
-            return accounted_for(proposal, said[0], "scope") if said else proposal
-        raise unsettled from None
+        is_here = _has_the_fields(unsettled) and not nouns
+        if proposal := _children(job, start) or (None if is_here else _elsewhere(job, start, nouns, is_limited)):
+            return proposal, True
+        raise
     if len(plain.config.stages) > 1 and (proposal := _children(job, start)):
-        return proposal
-    proposal = plain if is_limited else _widened(job, start, plain, nouns, is_asked)
-    return accounted_for(proposal, said[0], "scope") if said and proposal is not plain else proposal
+        return proposal, False
+    proposal = plain if is_limited else _widened(job, start, plain, nouns, bool(nouns) or ALL_LISTS in asked.hints)
+    return proposal, proposal is not plain
 
 
 def _children(job: Job, start: Page) -> Proposal | None:
@@ -132,11 +148,25 @@ def _elsewhere(job: Job, start: Page, nouns: frozenset[str], is_limited: bool) -
     """The page has no such rows of its own."""
     if nouns and not is_limited and (proposal := by_levels(job, start, nouns)):
         return proposal
-    for _, url in zip(range(_FOUND_PAGES), pages_named_for_rows(job, start), strict=False):
-        there = replace(job, requirement=job.requirement.model_copy(update={"urls": [url]}))
-        with suppress(Unsettled):
-            if page := job.probe.maybe(url):
-                found = there.plan_list(there.requirement)
-                found = found if is_limited else with_branches(there, page, found, False)
-                return restarted(found, f"the site's links lead to {url}")
+    for url in islice(pages_named_for_rows(job, start), _FOUND_PAGES):
+        if proposal := _at(job, url, is_limited):
+            return restarted(proposal, f"the site's links lead to {url}")
     return None if nouns or is_limited else by_levels(job, start, nouns)
+
+
+def _at(job: Job, url: str, is_limited: bool) -> Proposal | None:
+    """None where the page lacks the fields. Where it has them, its questions are the ones to ask."""
+    there = replace(job, requirement=job.requirement.model_copy(update={"urls": [url]}))
+    if not (page := job.probe.maybe(url)):
+        return None
+    try:
+        found = there.plan_list(there.requirement)
+    except Unsettled as unsettled:
+        if _has_the_fields(unsettled):
+            raise
+        return None
+    return found if is_limited else with_branches(there, page, found, False)
+
+
+def _has_the_fields(unsettled: Unsettled) -> bool:
+    return isinstance(unsettled, DeadEnd) and unsettled.promise >= _HAS_THE_FIELDS

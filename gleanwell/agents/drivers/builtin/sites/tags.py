@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+from gleanwell.agents.candidates.markup import classes, tag_of
+from gleanwell.agents.drivers.builtin.ranking.conversions.conversion import then
 from gleanwell.agents.drivers.builtin.sites.job import Job
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.extraction.reading import read
@@ -10,9 +12,10 @@ from gleanwell.extraction.records import Record, records_of
 from gleanwell.extraction.text import fold
 from gleanwell.schemas.config import Pager
 from gleanwell.schemas.filters import HasText
-from gleanwell.schemas.rules import Css, Rule
+from gleanwell.schemas.rules import Cell, Css, Labelled, Rule, Split
 
 _POSITION = re.compile(r":(?:nth|first|last)-[\w-]+(?:\([^)]*\))?$")
+_SEPARATORS = r"\s*[,;，、|·•\n]\s*"
 
 
 def among_all_tags(job: Job, proposal: Proposal) -> Proposal:
@@ -32,15 +35,39 @@ def among_all_tags(job: Job, proposal: Proposal) -> Proposal:
 
 
 def _every_tag(rule: Rule | None, condition: HasText, found: list[Record]) -> Rule | None:
-    """Elements with a class of their own are tags. Those that only have a place are, if the word is in other places."""
-    if rule is None or not isinstance(source := rule.source, Css) or rule.steps or not condition.whole:
+    """The way to read several tags that finds the word most often. Today's rows may all happen to have it first."""
+    if rule is None or rule.steps or not condition.whole:
         return None
-    selector = _POSITION.sub("", source.selector)
-    wider = Rule(source=source.model_copy(update={"selector": selector, "many": True}))
     words = set(map(fold, condition.any_of))
 
-    def hits(each: Rule) -> int:
+    def tags(each: Rule) -> list[list[str]]:
         values = (read(each, record).value for record in found)
-        return sum(not words.isdisjoint(map(fold, v if isinstance(v, list) else [str(v)])) for v in values)
+        return [value if isinstance(value, list) else [str(value)] for value in values]
 
-    return wider if "." in selector.rpartition(" ")[2] or hits(wider) > hits(rule) else None
+    def hits(each: Rule) -> int:
+        return sum(not words.isdisjoint(map(fold, own)) for own in tags(each))
+
+    ways = [*_all_like(rule), then(rule, Split(pattern=_SEPARATORS))]
+    ways = [each for each in ways if any(len(own) > 1 for own in tags(each))]
+    wider = [each for each in _holding(words, found) if hits(each) > hits(rule)]
+    best = max([*ways, *wider], key=hits, default=None)
+    return best if best and hits(best) >= hits(rule) else None
+
+
+def _all_like(rule: Rule) -> list[Rule]:
+    """Elements with a class of their own are tags wherever they stand. So are the items in a cell."""
+    source = rule.source
+    if not isinstance(source, Css | Cell | Labelled):
+        return []
+    own = _POSITION.sub("", source.selector or "")
+    selectors = [own] if own else ["li", "a", "span"]
+    is_tag = not isinstance(source, Css) or re.search(r"(?:\.[\w-]+|\bli|\ba)$", own)
+    return [Rule(source=source.model_copy(update={"selector": each, "many": True})) for each in selectors if is_tag]
+
+
+def _holding(words: set[str], found: list[Record]) -> list[Rule]:
+    """For the sorts of element that have just one of the words."""
+    elements = (each for record in found if record.node is not None for each in record.node.iterdescendants("*"))
+    tags = (each for each in elements if not len(each) and fold(each.text or "") in words)
+    selectors = dict.fromkeys(".".join([tag_of(each), *classes(each)[:1]]) for each in tags if each.tag != "td")
+    return [Rule(source=Css(selector=each, many=True)) for each in selectors]

@@ -14,7 +14,6 @@ from gleanwell.agents.drivers.builtin.words.field_notes import (
 from gleanwell.agents.drivers.builtin.words.lexicon import (
     head,
     is_identifier,
-    is_plural,
     kind_of,
     plainly,
     similarity,
@@ -23,7 +22,8 @@ from gleanwell.agents.drivers.builtin.words.lexicon import (
     things,
 )
 from gleanwell.agents.drivers.builtin.words.meanings import MEANINGS, count_of
-from gleanwell.agents.drivers.builtin.words.one_page import means_one_page
+from gleanwell.agents.drivers.builtin.words.mentions import PLURAL
+from gleanwell.agents.drivers.builtin.words.one_page import CLAUSE, means_one_page
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, in_english, phrases
 from gleanwell.agents.drivers.builtin.words.tagger import tagged
 from gleanwell.agents.requirement.addresses import without_urls
@@ -36,6 +36,7 @@ from gleanwell.schemas.requirement import Choice, Clause, Remark, Requirement, W
 _BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
 _CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（）]")
 _SEMICOLONS = re.compile(r"(?:\b\w+(?: [\w()]+){0,3}; ){2,}")
+_NO_NAME = re.compile(r"(?i)how|which|(?:is )?it|th[eo]se")
 _PADDED = r"how many it |\w+ of (?:each|its) |\w+ it(?: is|.s) "
 # With one of these among the fields, the rows have their name.
 _NAMING = ("title", "name", "subject", "message")
@@ -48,7 +49,7 @@ def describe(description: str, urls: list[str]) -> Requirement:
     text, requirement, blanks, noted = without_phrases(description, urls)
     found = tagged(text)
     is_settled = requirement.pages or any(clause.role == "all pages" for clause in requirement.clauses)
-    if not is_settled and means_one_page(whole, bool(found.paging)):
+    if not is_settled and means_one_page(_without_conditions(whole, requirement), bool(found.paging)):
         text, requirement = _as_one_page(text, found.paging, requirement)
     spans = sorted([*found.fields, *found.perhaps_fields])
     spoken = [*requirement.constraints, requirement.subject_dates]
@@ -59,7 +60,7 @@ def describe(description: str, urls: list[str]) -> Requirement:
     remarks = _remarks(_outside(text, found.fields, noted)) + [remark for note in unread for remark in _remarks(note)]
     fields, remarks = with_parts_left_out(with_later_notes(fields, text, spans, noted), remarks)
     requirement, remarks = _weighed(remarks, requirement)
-    about = _without_fields(whole, fields)
+    about = _without_fields(whole, [each for each in fields if not each.implied])
     subject = grammar("subject").search(whole) or grammar("plural").search(about)
     listed = [Clause(text=", ".join(field.words for field in fields), role="fields")] if fields else []
     return requirement.model_copy(
@@ -83,7 +84,7 @@ def _with_doubts(fields: list[Wanted], sure: set[str]) -> list[Wanted]:
 
 
 def _is_the_rows(words: str) -> bool:
-    return head(words) in things() or (any(map(is_plural, words.split())) and not kind_of(words))
+    return head(words) in things() or (bool(PLURAL.search(words)) and not kind_of(words))
 
 
 def without_phrases(description: str, urls: list[str]) -> tuple[str, Requirement, list[str], list[str]]:
@@ -129,6 +130,12 @@ def _take_phrases(text: str, requirement: Requirement) -> tuple[str, Requirement
             requirement = requirement.model_copy(update=change | {"clauses": clauses})
             text = f"{text[: found.start()]}{said.get('keep', '')}{GAP}{text[found.end() :]}"
     return text, requirement, blanks
+
+
+def _without_conditions(text: str, requirement: Requirement) -> str:
+    """In "back to 2022 and no further", the clause is about the dates, and not about paging."""
+    said = [each.text for each in requirement.clauses if each.role in ("dates", "recent", "period", "threshold")]
+    return ", ".join(clause for clause in CLAUSE.findall(text) if not any(each in clause for each in said))
 
 
 def _as_one_page(text: str, said: list[Span], requirement: Requirement) -> tuple[str, Requirement]:
@@ -184,7 +191,7 @@ def _fields(
             wanted = wanted.model_copy(update=change)
             for name in list(fields)[-count_of(groups(several).get("count", "2")) :] if several else ():
                 fields[name] = fields[name].model_copy(update=change)
-        if not several:
+        if not several and not _NO_NAME.fullmatch(short):
             fields.setdefault(wanted.name, wanted)
     return [_beside_a_title(each, fields.values()) for each in fields.values()], unread
 

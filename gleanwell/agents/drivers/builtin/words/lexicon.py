@@ -79,7 +79,12 @@ def unaccented(word: str) -> str:
 @lru_cache(50_000)
 def _concept(word: str) -> str:
     table = _concepts()
-    forms = [word, re.sub(r"ies$", "y", word), word.removesuffix("s"), word.removesuffix("es")]
+    forms = [
+        word,
+        re.sub(r"ies$", "y", word),
+        word.removesuffix("s"),
+        re.sub(r"(?<=[sxzho])es$|(?<=\w{4})es$", "", word),
+    ]
     # Other languages add an ending or two for a case or a plural.
     forms += [form for form in (word[:-1], word[:-2]) if len(form) > 5 and form not in _english()]
     return next((table[form] for form in forms if form in table), None) or _stem(word)
@@ -324,6 +329,11 @@ def conflicts(wanted: Terms, offered: Terms) -> bool:
     return any(frozenset((one, other)) in _pairs("exclusive") for one in asked for other in said)
 
 
+@cache
+def has_opposites(term: str) -> bool:
+    return any(term in pair for pair in _pairs("exclusive"))
+
+
 def similarity(wanted: Terms, offered: Terms, slight: frozenset[str] = frozenset()) -> float:
     """From 0 to 1. `slight` are further terms that hardly narrow a name, such as the description's subject."""
     if not wanted or not offered or conflicts(wanted, offered):
@@ -372,6 +382,11 @@ def are_kin(one: str, other: str) -> bool:
 @cache
 def looks(concept: str) -> re.Pattern[str] | None:
     return re.compile(_DATA["looks"][concept], re.IGNORECASE) if concept in _DATA["looks"] else None
+
+
+def bare_label(label: str) -> Terms:
+    concept = _DATA["bare_labels"].get(label.casefold())
+    return (concept,) if concept else ()
 
 
 def second_sense(name: str) -> str | None:

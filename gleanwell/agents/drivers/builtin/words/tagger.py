@@ -14,6 +14,7 @@ import pycrfsuite
 
 from gleanwell.agents.drivers.builtin.words import lexicon
 from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, field_spans
+from gleanwell.agents.drivers.builtin.words.mentions import sorted_out
 
 MODEL = Path(__file__).with_suffix(".crfsuite")
 OUTSIDE, OPENS, CONTINUES, ONE_PAGE = "O", "B", "I", "P"
@@ -23,13 +24,6 @@ _LETTERS = rf"[^\W{_EASTERN}]+"
 _WORD = rf"[A-Z]\.(?= [a-z])|['’]s\b|{_LETTERS}(?:(?:-|['’](?!s\b)){_LETTERS})*"
 _TOKEN = re.compile(rf"[{_EASTERN}]|{_WORD}|->|\n|[^\s\ue000-\uf8ff]")
 _NOTES = re.compile(f"{NOTE.pattern}*")
-_JOINS = re.compile(r"(?i)\s*(?:(?:[,、和]|and\b)\s*)+(?:(?:the|its|their)\s+)?")
-_BREAK = re.compile(rf"[,.;:!?，。；：！？\n⌂{GAP}]|\b(?:and|with|plus)\b")
-# The rows' own noun follows these: "the title of each post", "which firms".
-_OWNER = re.compile(r"(?i)\b(?:of|for) (?:each|every) (?:[\w-]+(?<!its)(?<!the)(?<!get) )?$")
-_BEFORE_ROWS = re.compile(r"(?i)\b(?:which|what|all(?: the| their)?)(?: \w+s and)? $")
-_AFTER_ROWS = re.compile(r" (?:at|on|in|from) ⌂")
-_CONDITION = re.compile(r"(?i) (?:is|should|must|has to|equals|=) ")
 _SEPARATORS = frozenset([*",，、/／|+&和及与跟と", "and", "plus"])
 _STOPS = frozenset([*".!?;:。！？；：—\n", "->"])
 _WINDOWS = ((-2,), (-1,), (0,), (1,), (2,), (-1, 0), (0, 1), (-2, -1), (1, 2), (-1, 1), (-1, 0, 1))
@@ -57,15 +51,9 @@ def tagged(text: str) -> Tagged:
     def spans_of(runs: list[list[int]]) -> list[Span]:
         return [(spans[run[0]][0], next(_NOTES.finditer(text, spans[run[-1]][1])).end()) for run in runs]
 
-    fields = spans_of(_runs(tags, OPENS, CONTINUES))
-    fields = [each for each in fields if not _OWNER.search(text, 0, each[0])] or fields
-    rows = _nouns_for_rows(fields, text)
-    fields = [each for each in fields if each not in rows] or fields
-    # A field too many ends in a question, and one too few may go unnoticed.
-    listed = [each for each in spans_of(_doubtful(tags, odds, _MAYBE)) if _is_beside(each, fields, text)]
-    others = (each for each in spans_of(_doubtful(tags, odds, _PERHAPS)) if _stands_apart(each, fields + listed, text))
-    apart = [each for each in others if _may_be_a_column(each, text)] + [each for each in rows if each not in fields]
-    return Tagged(sorted(fields + listed), apart, spans_of(_runs(tags, ONE_PAGE)))
+    likely, possible = (spans_of(_doubtful(tags, odds, least)) for least in (_MAYBE, _PERHAPS))
+    fields, perhaps = sorted_out(text, spans_of(_runs(tags, OPENS, CONTINUES)), likely, possible)
+    return Tagged(fields, perhaps, spans_of(_runs(tags, ONE_PAGE)))
 
 
 def _doubtful(tags: list[str], odds: list[dict[str, float]], least: float) -> list[list[int]]:
@@ -75,29 +63,6 @@ def _doubtful(tags: list[str], odds: list[dict[str, float]], least: float) -> li
         for tag, own in zip(tags, odds, strict=True)
     ]
     return [run for run in _runs(likeliest, OPENS, CONTINUES) if likeliest[run[0]] == OPENS]
-
-
-def _nouns_for_rows(fields: list[Span], text: str) -> list[Span]:
-    """Plurals that are tagged, and stand apart from the fields as the rows' noun does: "the recalls at URL: …"."""
-    placed = (each for each in fields if _BEFORE_ROWS.search(text, 0, each[0]) or _AFTER_ROWS.match(text, each[1]))
-    plurals = [each for each in placed if any(map(lexicon.is_plural, text[slice(*each)].split()))]
-    others = [each for each in fields if each not in plurals]
-    return [each for each in plurals if not lexicon.kind_of(text[slice(*each)]) and not _is_beside(each, others, text)]
-
-
-def _may_be_a_column(span: Span, text: str) -> bool:
-    """A name that we know, and neither the rows' own nor that of a condition."""
-    is_other = _OWNER.search(text, 0, span[0]) or _CONDITION.match(text, span[1])
-    return not is_other and lexicon.is_known(text[slice(*span)])
-
-
-def _is_beside(span: Span, fields: list[Span], text: str) -> bool:
-    return any(_JOINS.fullmatch(text, min(span[1], other[1]), max(span[0], other[0])) for other in fields)
-
-
-def _stands_apart(span: Span, fields: list[Span], text: str) -> bool:
-    """In "the summary under the headline", the headline only says where a field is."""
-    return all(_BREAK.search(text, min(span[1], other[1]), max(span[0], other[0])) for other in fields)
 
 
 def _runs(tags: list[str], *wanted: str) -> list[list[int]]:

@@ -74,16 +74,27 @@ def conversions(target: Target, candidate: Candidate, offer: RecordSet) -> Itera
         yield Conversion(then(rule, Match(pattern=PATTERNS[target.concept])), "text", by_form, is_cut=is_address)
     elif is_address or share(_URL, texts) >= MOST:
         yield from [Conversion(_url(rule), "url")] * _takes_address(target, candidate)
+    elif _are_grades(target, candidate, texts):
+        yield from (Conversion(rule, "text"), *text_parts(target, rule, texts))
     elif target.wanted.kind != "url":
         found = [each for each in _by_kind(target, rule, texts, offer) if texts_of(each.rule, offer)]
         yield from found or (_as_it_is(target, rule, texts, offer) if _is_its_column(target, candidate) else ())
 
 
+def _are_grades(target: Target, candidate: Candidate, texts: list[str]) -> bool:
+    """Under a label that has the word already, "Band 5" or "Zone 3" names something, and is no quantity."""
+    if target.wanted.kind or target.kind != "number":
+        return False
+    word = re.escape(target.wanted.words.rpartition(" ")[2].title())
+    is_labelled = any(name.origin in ("label", "key") and target.is_called(name) for name in candidate.names)
+    label = "" if is_labelled else rf"(?is:.*{word}\W+)"
+    return share(re.compile(rf"{label}{word} \d{{1,3}}[A-Za-z]?"), texts) == 1
+
+
 def _takes_address(target: Target, candidate: Candidate) -> bool:
     is_data = not candidate.traits & {"link", "image"}
     is_named = is_data and any(n.origin in ("label", "key") and target.is_called(n) for n in candidate.names)
-    is_postal = target.words.casefold() in ("address", "addresses")
-    may_be_link = target.kind is None and ((target.concept in LINKED and not is_postal) or is_named)
+    may_be_link = target.kind is None and (target.concept in LINKED or is_named)
     return (target.kind == "url" or may_be_link) and ("image" not in candidate.traits or target.concept == "image")
 
 

@@ -82,7 +82,7 @@ def numbered(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> 
         return
     if whole := as_number(rule, offer, target):
         names = _words_beside(texts) if len(figures) == 1 else ()
-        yield Conversion(whole, "number", (Name("price", "markup"),) if _is_the_price(target, text, offer) else names)
+        yield Conversion(whole, "number", _as_price(text) if _is_the_price(target, text, offer) else names)
         is_one_measure = (target.wanted.unit or DURATION.fullmatch(text)) and len(text) < 25
         if is_one_measure and len(texts_of(whole, offer)) == len(texts):
             return
@@ -94,6 +94,11 @@ def _is_the_price(target: Target, text: str, offer: RecordSet) -> bool:
     """Where nothing in a list is called a price, a bare sum of money says so itself."""
     is_bare_sum = target.concept == "price" and offer.rule is not None and bool(_BARE_SUM.fullmatch(text))
     return is_bare_sum and not any(target.likeness(name) > MOST for each in offer.candidates for name in each.names)
+
+
+def _as_price(text: str) -> tuple[Name, ...]:
+    period = re.search(r"month|week|night|day|year", text.replace("pcm", "month").replace("pw", "week"))
+    return (Name("price", "markup"), *([Name(period[0], "after")] if period else []))
 
 
 def _one_figure(target: Target, rule: Rule, figures: list[re.Match[str]], offer: RecordSet) -> Iterator[Conversion]:

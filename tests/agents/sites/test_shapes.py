@@ -7,44 +7,14 @@ import pytest
 
 from gleanwell.agents.requirement.secrets import find_login
 from gleanwell.schemas.errors import Refusal, UsageError
-from gleanwell.workflow.drafts.authoring import Order, draft
 from gleanwell.workflow.drafts.repairing import repair
 from gleanwell.workflow.runs import running
+from tests.agents.sites.pages import item, links, page, table
 from tests.extraction.files.test_word_and_zip import zipped
 from tests.goods import GOODS
 from tests.shop import own_values
 from tests.sites import Reply
 from tests.web.test_login import Members
-
-
-def page(body, title="Lamp shop"):
-    menu = '<nav><a href="/">Home</a> <a href="/help">Help</a></nav>'
-    return f"<!doctype html><html lang=en><title>{title}</title><body>{menu}<main><h1>{title}</h1>{body}</main></html>"
-
-
-def table(rows):
-    head = "".join(f"<th>{name.title()}</th>" for name in rows[0])
-    lines = "".join("<tr>" + "".join(f"<td>{value}</td>" for value in row.values()) + "</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{lines}</tbody></table>"
-
-
-def links(targets):
-    return "<ul>" + "".join(f'<li><a href="{url}">{text}</a></li>' for text, url in targets.items()) + "</ul>"
-
-
-def item(goods):
-    return page(
-        f"<dl><dt>Name</dt><dd>{goods['name']}</dd><dt>Price</dt><dd>£{goods['price']}0</dd></dl>", goods["name"]
-    )
-
-
-@pytest.fixture
-def collect(store, site):
-    def rows(description):
-        rows.draft = draft(store, Order(description.replace("@", site.base), rate=5000), full=True)
-        return own_values(store.rows.values(rows.draft.report.run))
-
-    return rows
 
 
 def test_levels_are_followed_and_their_names_become_columns(site, collect):
