@@ -32,9 +32,8 @@ def fit(files, trials):
     chance = random.Random(SEED)
     written = list(each_read(wording, (line for lines in files.values() for line in lines)))
     mixed = (line for name, lines in files.items() if name != "other" for line in with_other_fields(lines, chance))
-    fields = pycrfsuite.Trainer(
-        params={"c1": 0.3, "c2": 0.3, "feature.minfreq": 2, "max_iterations": 60}, verbose=False
-    )
+    sparse = {"c1": 0.3, "c2": 0.3, "feature.minfreq": 2, "max_iterations": 60}
+    fields = pycrfsuite.Trainer(params=sparse, verbose=False)
     for each in (*written, *each_read(wording, mixed), *trials * 2):
         fields.append(tagger.features(each.text), each.tags)
     fields.train(str(tagger.MODEL))

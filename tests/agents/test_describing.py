@@ -187,6 +187,11 @@ def test_a_note_finds_the_fields_that_it_names(text, numbers):
     assert [each.name for each in fields[1:] if each.kind == "number"] == [each.name for each in fields[1:]] == numbers
 
 
+def test_a_unit_after_like_fields_is_that_of_them_all():
+    fields = read("Get the title, cooking time and prep time in minutes from URL").fields
+    assert [each.unit for each in fields] == [None, "minutes", "minutes"]
+
+
 def test_a_part_to_leave_out_is_a_note_on_its_field():
     asked = read("Author and case name from URL. Drop the part in brackets from the case name.")
     assert [each.without for each in asked.fields] == [[], ["part in brackets"]]

@@ -3,9 +3,11 @@
 import json
 import re
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
+from gleanwell.agents.drivers.builtin.ranking.fields import Answer
 from tests.agents.pages import NOTICES, PLACES, details, each, items, only, page, table
 
 FIRMS = [
@@ -213,6 +215,12 @@ def test_a_figure_goes_with_the_word_before_it_where_the_text_opens_with_one(col
     )
     site.routes["/"] = page(each(card, FIRMS))
     assert [row["subscribers"] for row in collect("From URL/ take: name, subscribers")] == [e["cover"] for e in FIRMS]
+
+
+def test_columns_that_are_nearly_all_blank_do_not_bear_each_other_out():
+    one, other = (SimpleNamespace(texts=own, values=own) for own in ([""] * 39 + ["a"], ["b"] + [""] * 39))
+    assert Answer.is_like(one, one)
+    assert not Answer.is_like(one, other)
 
 
 def test_a_grade_is_no_quantity(collect, site):

@@ -50,10 +50,11 @@ def first_query(requirement: Requirement, examples: list[Row], page: Page) -> tu
 
 
 def _naming_field(fields: list[Wanted]) -> list[Wanted]:
-    """The first. In "date, film and takings" it is the second, where no field is a title."""
+    """The first, unless another is a title. In "date, film and takings" it is the second."""
     targets = list(map(Target, fields))
-    is_dated = bool(fields) and targets[0].kind == "date" and not any(each.role == "title" for each in targets)
-    return fields[1:2] if is_dated and len(fields) > 2 else fields[:1]
+    if any(each.role == "title" and not each.wanted.implied for each in targets[1:]) and not fields[0].implied:
+        return fields[:1] * (targets[0].role == "title")
+    return fields[1:2] if len(fields) > 2 and targets[0].kind == "date" else fields[:1]
 
 
 def _is_a_property(wanted: Wanted, requirement: Requirement) -> bool:

@@ -78,7 +78,8 @@ class Answer:
             is_long = min(len(one), len(two)) > max(_LONG_TEXT, 0.8 * max(len(one), len(two)))
             return one == two or (is_long and shared_words(str(self.values[n]), str(other.values[n])) >= _SAME_WORDS)
 
-        return sum(map(alike, range(len(self.values)))) >= _SAME * len(self.values)
+        filled = [n for n, text in enumerate(self.texts) if text or other.texts[n]]
+        return sum(map(alike, filled)) >= _SAME * len(filled)
 
 
 def id_of(rule: Rule) -> str:

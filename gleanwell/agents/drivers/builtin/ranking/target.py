@@ -106,6 +106,7 @@ class Target:
         others = [lexicon.second_sense(self.words) or "", *["title", "name"] * (self.concept == "title")]
         others += [f"{event} date" for event in lexicon.usual_dates(self.subject) if self.terms == ("date",)]
         others += ["product code", "sku"] * (self.role == "identifier" and self.concept in ("code", "number", "id"))
+        others += [self.words.removesuffix(" name")] * (self.concept in self.narrowing)
         own = [self.words, wanted.words, *wanted.also, f"{self.words} {wanted.unit or ''}"]
         usual: dict[Terms, float] = {("name",): _USUAL, ("title",): _USUAL} if self.names_the_row else {}
         return usual | {terms(words): _REWORDED for words in others if words} | {terms(words): 1.0 for words in own}

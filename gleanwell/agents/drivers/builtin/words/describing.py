@@ -10,6 +10,7 @@ from gleanwell.agents.drivers.builtin.words.field_notes import (
     take_notes,
     with_later_notes,
     with_parts_left_out,
+    with_shared_units,
 )
 from gleanwell.agents.drivers.builtin.words.lexicon import (
     head,
@@ -36,7 +37,7 @@ from gleanwell.schemas.requirement import Choice, Clause, Remark, Requirement, W
 _BULLET = re.compile(r"\n\s*(?:[-*•]|\d+[.)])\s+(?!⌂)")
 _CLAUSE_END = re.compile(r"[\n!?;:。！？；：，]|[.,](?!\w)|\bbut\b|[()（）]")
 _SEMICOLONS = re.compile(r"(?:\b\w+(?: [\w()]+){0,3}; ){2,}")
-_NO_NAME = re.compile(r"(?i)how|which|(?:is )?it|th[eo]se")
+_NO_NAME = re.compile(r"(?i)how|which|(?:is )?it|th[eo]se|one (?:row|line)")
 _PADDED = r"how many it |\w+ of (?:each|its) |\w+ it(?: is|.s) "
 # With one of these among the fields, the rows have their name.
 _NAMING = ("title", "name", "subject", "message")
@@ -56,9 +57,9 @@ def describe(description: str, urls: list[str]) -> Requirement:
     years = [year for each in spoken if isinstance(each, DateRange) and (year := each.year)]
     fields, unread = _fields(text, spans, noted, blanks, years)
     sure = {each.name for each in _fields(text, found.fields, noted, blanks, years)[0]}
-    fields = _with_doubts(fields, sure) if sure else fields
+    fields = _with_doubts(fields, sure, whole) if sure else fields
     remarks = _remarks(_outside(text, found.fields, noted)) + [remark for note in unread for remark in _remarks(note)]
-    fields, remarks = with_parts_left_out(with_later_notes(fields, text, spans, noted), remarks)
+    fields, remarks = with_parts_left_out(with_later_notes(with_shared_units(fields), text, spans, noted), remarks)
     requirement, remarks = _weighed(remarks, requirement)
     about = _without_fields(whole, [each for each in fields if not each.implied])
     subject = grammar("subject").search(whole) or grammar("plural").search(about)
@@ -74,17 +75,18 @@ def describe(description: str, urls: list[str]) -> Requirement:
     )
 
 
-def _with_doubts(fields: list[Wanted], sure: set[str]) -> list[Wanted]:
+def _with_doubts(fields: list[Wanted], sure: set[str], text: str) -> list[Wanted]:
     """The rows' own noun goes first, unless a field names the rows already. Other doubtful fields go last."""
     named = [each for each in fields if each.name in sure]
     doubtful = [each.model_copy(update={"implied": True}) for each in fields if each.name not in sure]
-    nouns = [each for each in doubtful if _is_the_rows(each.words)]
+    nouns = [each for each in doubtful if _is_the_rows(each.words, text)]
     first = [] if any(head(each.words) in _NAMING for each in named) else nouns[:1]
     return [*first, *named, *(each for each in doubtful if each not in nouns)]
 
 
-def _is_the_rows(words: str) -> bool:
-    return head(words) in things() or (bool(PLURAL.search(words)) and not kind_of(words))
+def _is_the_rows(words: str, text: str) -> bool:
+    is_subject = any(groups(each)["subject"] == words for each in grammar("subject").finditer(text))
+    return is_subject or head(words) in things() or (bool(PLURAL.search(words)) and not kind_of(words))
 
 
 def without_phrases(description: str, urls: list[str]) -> tuple[str, Requirement, list[str], list[str]]:

@@ -73,6 +73,16 @@ def _change(name: str, said: dict[str, str]) -> Change:
     return {} if name == "filler" else {name: True}
 
 
+def with_shared_units(fields: list[Wanted]) -> list[Wanted]:
+    """In "cooking time and prep time in minutes", both are."""
+    shared = list(fields)
+    for n in reversed(range(len(fields) - 1)):
+        own, following = shared[n : n + 2]
+        if following.kind == "number" and following.unit and not own.kind and head(own.words) == head(following.words):
+            shared[n] = own.model_copy(update={"kind": "number", "unit": following.unit})
+    return shared
+
+
 def with_later_notes(fields: list[Wanted], text: str, spans: list[Span], noted: list[str]) -> list[Wanted]:
     """A note may stand apart from its field and name it: "I need the budget as a number", "digits only for both"."""
     for start, end in spans:

@@ -190,7 +190,8 @@ def plainly(name: str) -> str:
         if found := re.fullmatch(pattern, said, re.IGNORECASE):
             return found.expand(plain)
     rest = re.sub(rf"(?i)(?: (?:{'|'.join(_DATA['light'].split())}))+$", "", said)
-    return plainly(rest) if rest != said and is_concept(head(rest)) and head(rest) not in things() else name
+    rest = plainly(rest) if rest != said else ""
+    return rest if is_concept(head(rest)) and head(rest) not in things() else name
 
 
 @cache
@@ -244,7 +245,8 @@ def is_changing(name: str) -> bool:
 
 @lru_cache(5000)
 def is_plural(name: str) -> bool:
-    has_ending = re.search(r"[a-z]{2}[^suie\W]s$|ies$", name) or (name.endswith("es") and is_name(head(name)))
+    are_names = name.endswith("es") and is_name(head(name.removesuffix(" names")))
+    has_ending = are_names or re.search(r"[a-z]{2}[^suie\W]s$|ies$", name)
     return bool(has_ending) and head(name) not in _DATA["singular"]["concepts"].split()
 
 

@@ -14,7 +14,7 @@ import pycrfsuite
 
 from gleanwell.agents.drivers.builtin.words import lexicon
 from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, field_spans
-from gleanwell.agents.drivers.builtin.words.mentions import sorted_out
+from gleanwell.agents.drivers.builtin.words.mentions import Marked, sorted_out
 
 MODEL = Path(__file__).with_suffix(".crfsuite")
 OUTSIDE, OPENS, CONTINUES, ONE_PAGE = "O", "B", "I", "P"
@@ -31,6 +31,7 @@ _WINDOWS = ((-2,), (-1,), (0,), (1,), (2,), (-1, 0), (0, 1), (-2, -1), (1, 2), (
 _MAYBE = 0.2
 # Away from the other fields, so may a known name that is this likely. It is a column only where the page surely has it.
 _PERHAPS = 0.06
+_SURE = 0.8
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ def tagged(text: str) -> Tagged:
         return [(spans[run[0]][0], next(_NOTES.finditer(text, spans[run[-1]][1])).end()) for run in runs]
 
     likely, possible = (spans_of(_doubtful(tags, odds, least)) for least in (_MAYBE, _PERHAPS))
-    fields, perhaps = sorted_out(text, spans_of(_runs(tags, OPENS, CONTINUES)), likely, possible)
+    runs = _runs(tags, OPENS, CONTINUES)
+    weak = spans_of([run for run in runs if max(sum(odds[n].values()) for n in run) < _SURE])
+    fields, perhaps = sorted_out(text, Marked(spans_of(runs), weak, likely, possible))
     return Tagged(fields, perhaps, spans_of(_runs(tags, ONE_PAGE)))
 
 
