@@ -13,8 +13,9 @@ from gleanwell.extraction.cldr import listed
 
 # Chinese, Japanese and Korean put no space between words, so a word in them may end anywhere.
 UNSPACED = "\u2e80-\u9fff\uac00-\ud7af"
-_WORD_END = rf"(?:(?<![^\W{UNSPACED}])|(?![^\W\d_{UNSPACED}]))"
-_WORD_START = rf"(?:(?![^\W{UNSPACED}])|(?<![^\W\d_{UNSPACED}]))"
+# Case is left out of these, since ignoring it in so wide a range is slow to compile.
+_WORD_END = rf"(?-i:(?<![^\W{UNSPACED}])|(?![^\W\d_{UNSPACED}]))"
+_WORD_START = rf"(?-i:(?![^\W{UNSPACED}])|(?<![^\W\d_{UNSPACED}]))"
 _PER = re.compile(r"(?:/|每|\b(?:per|an?|pro|par|por|al)\s)\s?", re.IGNORECASE)
 _PERIODS = {"hours": "hour", "days": "day", "weeks": "week", "months": "month", "years": "year"}
 

@@ -1,13 +1,19 @@
 """What the built-in words make of a description."""
 
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import wordings
+from benchmarks.wordings.marked import lines_of, unmarked
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.understanding import read_words
+from gleanwell.agents.drivers.builtin.words.describing import plain
+from gleanwell.agents.drivers.builtin.words.lexicon import simplified
+from gleanwell.agents.drivers.builtin.words.patterns import phrases
 from gleanwell.schemas.errors import GleanwellError
 from gleanwell.schemas.filters import Compare, DateRange, HasText
 
@@ -204,3 +210,12 @@ def test_a_part_to_leave_out_is_a_note_on_its_field():
 )
 def test_other_limits_are_not_read_as_one_page(words):
     assert read(f"Get the title and date at URL, {words}").pages is None
+
+
+@pytest.mark.parametrize("name", ["sites", "chinese"])
+def test_a_cue_hides_no_phrase(name):
+    texts = [simplified(plain(unmarked(line))) for line in lines_of(Path(wordings.__file__).with_name(f"{name}.txt"))]
+    every = set(phrases("1 last search pick 字"))
+    hidden = [(role, text) for text in texts for role, each in every - set(phrases(f"{text} 字")) if each.search(text)]
+    assert {"dates", "recent", "threshold", "search", "choice"} <= {role for role, _ in every}
+    assert not hidden

@@ -103,9 +103,12 @@ def tidying_in(description: str) -> list[Asked]:
     return found
 
 
-def _matches(patterns: tuple[str, ...], text: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """The words, and the groups that matched. `name2` is another place for `name`."""
-    for pattern in patterns:
+def _matches(patterns: tuple[str, ...], cue: str, text: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """The words, and the groups that matched. `name2` is another place for `name`.
+
+    The patterns are slow to compile, and none matches a text without the `cue`.
+    """
+    for pattern in patterns if re.search(cue, text, re.IGNORECASE) else ():
         for found in re.finditer(_LEAD + pattern, text, re.IGNORECASE):
             yield found[0], {name.rstrip("23"): said for name, said in found.groupdict().items() if said}
 
@@ -122,12 +125,12 @@ def _scalar(term: str) -> Scalar:
 
 
 def _constants(text: str) -> Iterator[AskedConstant]:
-    for words, said in _matches(_CONSTANTS, text):
+    for words, said in _matches(_CONSTANTS, "column|field|set |always", text):
         yield AskedConstant(words, _bare(said["name"]), _scalar(said["value"]))
 
 
 def _flags(text: str) -> Iterator[AskedFlag]:
-    for words, said in _matches(_FLAGS, text):
+    for words, said in _matches(_FLAGS, f"whether|column|field|{_YES_NO}", text):
         yield AskedFlag(words, _bare(said.get("name", said["tag"])), _bare(said["tag"]))
 
 
@@ -136,7 +139,7 @@ def _maps(text: str) -> Iterator[AskedMap]:
         pair = rf"({_TERM})\s*(?<![^\W_])(?:{between})(?![^\W_])\s*({_TERM})"
         pairs = rf"(?:{verbs}) (?P<pairs>{pair}(?:(?:,|,? and) {pair})*)"
         patterns = rf"{_IN_COLUMN},? {pairs}", rf"{pairs}(?: {_IN_COLUMN} (?:column|field))?"
-        for words, said in _matches(patterns, text):
+        for words, said in _matches(patterns, rf"(?s)\b(?:{verbs}) .*(?:{between})", text):
             terms = [each if is_forward else each[::-1] for each in re.findall(pair, said["pairs"], re.IGNORECASE)]
             is_quoted = all(re.fullmatch(_QUOTED, theirs) for theirs, _ in terms)
             values = {_bare(theirs): _scalar(ours) for theirs, ours in terms}

@@ -123,7 +123,7 @@ def _take_secrets_and_schedule(text: str, requirement: Requirement) -> tuple[str
 def _take_phrases(text: str, requirement: Requirement) -> tuple[str, Requirement, list[str]]:
     """Also gives the fields that may be blank."""
     blanks: list[str] = []
-    for role, pattern in phrases(text):
+    for role, pattern in phrases(simplified(text)):
         while found := pattern.search(simplified(text)):
             said, words = groups(found, text), text[found.start() : found.end()]
             change = MEANINGS[role](said, requirement) if role in MEANINGS else {}

@@ -28,6 +28,7 @@ def phrases(text: str) -> list[tuple[str, re.Pattern[str]]]:
     return [
         (phrase["role"], _compile(pattern))
         for phrase in _DATA["phrases"]
+        if re.search(phrase.get("cue", ""), text, re.IGNORECASE)
         for pattern in phrase["patterns"]
         if is_chinese(text) or not is_chinese(pattern)
     ]
