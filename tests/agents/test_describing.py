@@ -219,3 +219,42 @@ def test_a_cue_hides_no_phrase(name):
     hidden = [(role, text) for text in texts for role, each in every - set(phrases(f"{text} 字")) if each.search(text)]
     assert {"dates", "recent", "threshold", "search", "choice"} <= {role for role, _ in every}
     assert not hidden
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"),
+    [
+        ("skip those where status is Closed", HasText(field="status", any_of=["Closed"], whole=True, negate=True)),
+        ("except those whose title mentions flood", HasText(field="title", any_of=["flood"], negate=True)),
+        ("leave out anything before 2022", DateRange(since=date(2022, 1, 1))),
+        ("nothing earlier than 2022", DateRange(since=date(2022, 1, 1))),
+        ("anything before 2022 can be skipped", DateRange(since=date(2022, 1, 1))),
+        ("don't bother with the ones after March 2024", DateRange(until=date(2024, 3, 31))),
+        ("exclude items priced under 5", Compare(field="price", relation=">=", value=5)),
+        ("no listings with more than 3 bedrooms", Compare(field="bedrooms", relation="<=", value=3)),
+        ("不要2020年以前的", DateRange(since=date(2020, 1, 1))),
+        ("排除价格低于100元的", Compare(field="价格", relation=">=", value=100)),
+        ("no need to open each one for those since 2020", DateRange(since=date(2020, 1, 1))),
+    ],
+)
+def test_a_condition_on_the_rows_to_leave_out_is_turned_round(words, kept):
+    assert read(f"Get the title, date and price at URL, {words}").constraints == [kept]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "but not those from the last 7 days",
+        "I don't want anything published in 2021",
+        "skip those priced under 5 or over 100",
+        "skip the first 10 rows",
+        "ignore the first page",
+    ],
+)
+def test_rows_to_leave_out_are_refused_where_no_condition_keeps_the_others(words):
+    with pytest.raises(GleanwellError, match="which rows to leave out"):
+        read(f"Get the title, date and price at URL, {words}")
+
+
+def test_a_section_to_leave_out_is_not_the_one_to_read():
+    assert read("Get the title and date at URL, but not those tagged Sponsored").section is None

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gleanwell.agents.drivers.builtin.understanding import read_words
+from gleanwell.agents.drivers.builtin.words.exclusions import Inexpressible
 from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.instantiation.assembling import assemble
 from gleanwell.agents.instantiation.proposal import Proposal
@@ -33,7 +34,10 @@ class OutsideDriver:
 
     def understand(self, brief: Requirement, attempts: Attempts) -> tuple[Requirement, Plan]:
         """The parser reads the description, so that the verifier can hold the client's config against it."""
-        read = read_words(brief.description, brief.urls)
+        try:
+            read = read_words(brief.description, brief.urls)
+        except Inexpressible as refusal:
+            read = brief.model_copy(update={"clauses": [Clause(text=refusal.words, role="condition")]})
         clauses = [Clause(text=f"{each.field} {_asks(each)}", role="condition") for each in read.constraints]
         clauses += [Clause(text=remark.text, role="unplaced") for remark in read.remarks if remark.limits]
         fields = [Wanted(name=column_name(name), words=name, kind=kind) for name, kind in self._columns.items()]

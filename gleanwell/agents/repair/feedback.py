@@ -89,7 +89,7 @@ def learn(
     for fault in faults:
         finding = fault.finding
         suspect = sum(isinstance(stage, Reader) for stage in config.stages[: fault.stage]), finding.page or ""
-        if finding.page and fault.slot != "paginator":
+        if finding.page and (fault.slot != "paginator" or suspect[0]):
             feedback.guidance = replace(feedback.guidance, suspects=[*feedback.guidance.suspects, suspect])
         is_unseen = look_first and finding.page and suspect not in guidance.suspects
         if finding.blame == "source" and finding.field:

@@ -9,8 +9,8 @@ _URL = re.compile(
     r"""(?:https?://|(?<![\w@./-])www\.)(?:[^\s<>"“”‘’「」，。、；：！？（）【】\u4e00-\u9fff]|(?<=[/=])[\u4e00-\u9fff]+(?=[/&.?]|\s|$))+""",
     re.IGNORECASE,
 )
-_MANUAL = re.compile(r"(?i)[/.-](?:docs?|documentation|manual|reference|swagger\S*|developers?)(?:[/.#]|$)")
-_DATA = re.compile(r"(?i)\bapi\b|/v\d|\.json|graphql")
+_MANUAL = re.compile(r"(?i)[/.-](?:docs?|documentation|manual|guide|reference|swagger\S*|developers?)(?:[/.#]|$)")
+_DATA = re.compile(r"(?i)\bapi[/.]|/api$|/v\d|\.json|graphql")
 # Far longer than anyone types, and short enough for the parser's patterns to stay quick.
 _LONGEST_DESCRIPTION = 5000
 _CLOSERS = {")": "(", "]": "["}

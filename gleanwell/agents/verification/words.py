@@ -93,11 +93,12 @@ class _Evidence:
 
     @cached_property
     def tags(self) -> list[list[set[str]]]:
-        """For each record, the words that are a whole cell, tag or badge of it."""
+        """For each record, the words that are a whole cell, tag or badge of it. Of two, both have to be said."""
+        said = _stems(without_urls(self.sample.requirement.description))
 
         def tags(record: Record) -> set[str]:
             short = (_stems(part) for part in _parts(record, marks=False) if len(part) <= _LONGEST_TAG)
-            return {stem for stems in short if len(stems) == 1 for stem in stems}
+            return {stem for stems in short if len(stems) == 1 or (len(stems) == 2 and stems <= said) for stem in stems}
 
         return [list(map(tags, records)) for records in self._lists]
 
@@ -150,12 +151,25 @@ def _scalars(data: object) -> list[object]:
 def unused_words(sample: Sample) -> Iterator[Objection]:
     evidence = _Evidence(sample)
     found = dict.fromkeys([*_unplaced(evidence), *_passed_over(evidence)])
+    yield from _unread_files(sample)
     for words in (words for words in found if not any(words != other and words in other for other in found)):
         yield Objection(
             check="words",
             text=f"The description says “{words}”, which might limit the rows, and no condition holds it. "
             "If the site shows it, say it as in “where status is Open”.",
             options=[Option(label=f"Collect the rows without regard to “{words}”", hint=unlimiting(words))],
+        )
+
+
+def _unread_files(sample: Sample) -> Iterator[Objection]:
+    config, said = sample.config, re.search(_vocabulary("in_file"), without_urls(sample.requirement.description))
+    has_files = any(stage.type == "file" for stage in config.stages) or any(c.kind == "url" for c in config.columns)
+    if said and not has_files:
+        yield Objection(
+            check="words",
+            text=f"The description says “{said[0]}”, and the config reads no file. "
+            "Name the value as in “the deposit, which is in the PDF”.",
+            options=[Option(label="No value from a file is wanted", hint=unlimiting(said[0]))],
         )
 
 

@@ -1,5 +1,6 @@
 """Completeness across pages: did each series reach its last page, and give what the site says that it has?"""
 
+import heapq
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -96,7 +97,9 @@ def pages_shifted(evidence: Evidence) -> Iterator[Seen]:
 def pager_unfollowed(evidence: Evidence) -> Iterator[Seen]:
     """The last page that was read still offers another."""
     ends = [end for end in _ended(evidence) if not _is_confirmed(end[2]) and end[2].last_filled.location]
-    for index, stage, series in spread(ends, _ENDS_READ):
+    # A list that ends on a full page is the likeliest to go on.
+    fullest = heapq.nlargest(_ENDS_READ, ends, key=lambda end: end[2].last_filled.records)
+    for index, stage, series in [*fullest, *(end for end in spread(ends, _ENDS_READ) if end not in fullest)]:
         page = evidence.inspector.open(series.last_filled)
         clicked = index > 0 and evidence.config.stages[index - 1].type == "interactive"
         series = _with_plain_ending(evidence, series)

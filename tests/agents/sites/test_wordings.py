@@ -34,7 +34,8 @@ def test_related_items_are_no_children(site, collect):
     for n, goods in enumerate(GOODS[:6]):
         others = [each | {"name": f'<a href="/i/{20 + m}">{each["name"]}</a>'} for m, each in enumerate(GOODS[20:23])]
         site.routes[f"/i/{n}"] = item(goods).replace("</main>", f"<h2>Related lamps</h2>{table(others)}</main>")
-    site.routes["/shop"] = page(cards({each["name"]: f"/i/{n}" for n, each in enumerate(GOODS[:6])}), "Shop")
+    named = {each["name"]: f"/i/{n}" for n, each in enumerate(GOODS[:6])}
+    site.routes["/shop"] = page(cards(named, "<p>In stock</p>"), "Shop")
     assert collect("Get the name and price of all the lamps at @/shop") == GOODS[:6]
 
 
@@ -121,6 +122,7 @@ def test_rows_to_leave_out_may_first_show_on_a_later_page(site, collect, words):
         "Get the name and price of the lamps at @/a which dim slowly",
         "Get the name and price of the lamps dimming slowly at @/a",
         "From @/a get only the brass lamps that dim slowly, with name and price",
+        "It has to be one that dims slowly. Get the name and price of the lamps at @/a",
     ],
 )
 def test_a_condition_that_the_site_does_not_show_is_refused(site, collect, words):
@@ -137,3 +139,37 @@ def test_the_word_after_an_amount_may_give_its_sign(site, collect):
     site.routes["/a"] = page(table(lines))
     rows = collect("Get the name and amount of each payment at @/a. Credits with a minus sign.")
     assert [row["amount"] for row in rows] == [1.5, -2.5, 3.5, -4.5]
+
+
+def test_a_value_in_a_file_is_not_left_out_in_silence(site, collect):
+    site.routes["/a"] = page(table(GOODS[:6]))
+    with pytest.raises(Refusal, match="reads no file"):
+        collect("The rest is hidden in each lamp's PDF brochure. Get the name and price of every lamp at @/a")
+
+
+def test_a_year_in_a_remark_does_not_pick_that_years_heading(site, collect):
+    site.routes["/a"] = page(
+        "".join(f"<h2>Lamps of {2021 + n}</h2>{table(GOODS[4 * n : 4 * n + 4])}" for n in range(3))
+    )
+    with pytest.raises(Refusal, match="2022"):
+        collect("I joined at the start of 2022 and want the lamps since then. Get the name and price at @/a")
+
+
+@pytest.mark.parametrize("words", ["Whatever I redeemed needs a minus sign.", "Redeemed points should be negative."])
+def test_any_marker_that_is_spoken_of_gives_the_sign(site, collect, words):
+    lines = [
+        {"name": e["name"], "type": ["Earned", "Redeemed"][n % 2], "points": n + 1} for n, e in enumerate(GOODS[:6])
+    ]
+    site.routes["/a"] = page(table(lines))
+    assert [row["points"] for row in collect(f"Get the name and points at @/a. {words}")] == [1, -2, 3, -4, 5, -6]
+
+
+def test_the_one_branch_that_has_a_second_page_is_read_whole(site, collect):
+    parts = {f"/t/{n}": GOODS[2 * n : 2 * n + 2] for n in range(14)}
+    parts |= {"/t/5": GOODS[10:12] + GOODS[30:33]}
+    site.routes = {url: page(table(goods)) for url, goods in parts.items()}
+    site.routes["/t/5"] = page(table(parts["/t/5"]) + '<p class=pager>1 <a href="/t/5/page/2">2</a></p>')
+    site.routes["/t/5/page/2"] = page(table(GOODS[33:35]) + '<p class=pager><a href="/t/5">1</a> 2</p>')
+    site.routes["/shops"] = page(links({f"Town {chr(65 + n)}ham": url for n, url in enumerate(parts)}), "Towns")
+    rows = collect("Get the name and price of every lamp in every town at @/shops")
+    assert sorted(row["name"] for row in rows) == sorted(each["name"] for each in GOODS[:28] + GOODS[30:35])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gleanwell.agents.candidates.linked_sources import is_file_url
 from gleanwell.agents.candidates.markup import sign
+from gleanwell.agents.candidates.paginators import stated_paginators
 from gleanwell.agents.candidates.record_sets import one_from_each
 from gleanwell.agents.drivers.builtin.planning import questions
 from gleanwell.agents.drivers.builtin.planning.api_calls import link_behind
@@ -24,7 +25,8 @@ from gleanwell.agents.drivers.builtin.ranking.records import choose
 from gleanwell.agents.drivers.builtin.ranking.selection import Query, Selection, looked_over, select
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.tools.dead_ends import DeadEnd
-from gleanwell.agents.tools.entries import has_scripts, is_shell
+from gleanwell.agents.tools.entries import Entry, has_scripts, is_shell
+from gleanwell.agents.tools.pager import Pager
 from gleanwell.agents.tools.probe import Probe
 from gleanwell.extraction.filtering import holds
 from gleanwell.extraction.page import Page
@@ -32,6 +34,7 @@ from gleanwell.extraction.text import text_of
 from gleanwell.schemas.config import CollectorType
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import HasText
+from gleanwell.schemas.paging import Paginator
 from gleanwell.templates.filling import Slots
 
 # Linked pages are read in two goes: a few, and more if a field has not turned up. Rendering is slower.
@@ -155,13 +158,22 @@ class Chain:
         if not selection.chosen and not selection.missing:
             return []
         gives = ", ".join(selection.chosen) or "the link to its file"
-        slots = Slots(records=selection.offer.rule, encoding=encoding_of(pages))
+        slots = Slots(records=selection.offer.rule, encoding=encoding_of(pages), paginator=self._paginator(selection))
         stages = self.complete(
             PlannedStage(collector_for(selection), f"each linked page gives {gives}", slots, selection), depth + 1
         )
         for name in selection.chosen:
             parent.fields.pop(name, None)
         return stages
+
+    def _paginator(self, selection: Selection) -> Paginator | None:
+        """Of lists behind links, where one of those that were read shows a pager."""
+        offer = selection.whole
+        paged = [page for page in offer.pages if page.format == "html" and next(stated_paginators(page), None)]
+        if offer.rule is None or not paged:
+            return None
+        paging = Pager(self.probe, Entry([paged[0].url], paged, ""), offer, selection.query.guidance).choose()
+        return None if paging.stands_still else paging.paginator
 
 
 def _with_links(selection: Selection, missing: list[Target], doubtful: list[Target]) -> tuple[list[Target], list[Link]]:

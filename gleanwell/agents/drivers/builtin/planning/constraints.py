@@ -185,6 +185,7 @@ def _told_apart(remark: Remark, headings: set[str]) -> list[str]:
     words = {heading: set(re.findall(r"\w+", heading.casefold())) for heading in headings}
     shared, said = set.intersection(*words.values()), set(re.findall(r"\w+", remark.text.casefold()))
     is_about_rows = remark.limits or "ones" in said
+    said = {word for word in said if not word.isdecimal()}  # A year may as well be where a range starts.
     return sorted(h for h in headings if is_about_rows and shared and set() < words[h] - shared <= said)
 
 

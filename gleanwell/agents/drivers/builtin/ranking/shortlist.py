@@ -50,6 +50,8 @@ def could_be(target: Target, candidate: Candidate, offer: RecordSet) -> bool:
         name.origin in ("label", "key") and target.likeness(name) for name in candidate.names
     ):
         return True
+    if any(name.origin == "label" and target.is_called(name) for name in candidate.names):
+        return True
     if target.kind == "date":
         page = offer.pages[0]
         return len(seen) < _LONG and bool(_COUNT.fullmatch(seen) or next(mentions(seen, page.now, page.language), None))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from gleanwell.agents.candidates.candidate import Name
+from gleanwell.agents.drivers.builtin.ranking.weights import mean
 from gleanwell.agents.drivers.builtin.words import lexicon
 from gleanwell.agents.drivers.builtin.words.lexicon import Terms, terms
 from gleanwell.agents.drivers.builtin.words.spelling import letters, of_names, of_words
@@ -171,7 +172,8 @@ def _words_met(words: str, name: Name, subject: frozenset[str]) -> float:
     met = total = 0.0
     for word in lexicon.words_of(words):
         weight = 0.3 if all(lexicon.is_slight(term, subject) for term in terms(word)) else 1.0
-        by_meaning = (lexicon.closeness(term, other) for term in terms(word) for other in meant)
-        met += weight * max((*by_meaning, *(of_words(word, other) for other in said)), default=0.0)
+        # A compound, or a run of Chinese characters, has several meanings to meet.
+        by_meaning = mean([max((lexicon.closeness(term, other) for other in meant), default=0) for term in terms(word)])
+        met += weight * max((by_meaning, *(of_words(word, other) for other in said)))
         total += weight
     return met / (total or 1)

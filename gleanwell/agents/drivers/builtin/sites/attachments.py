@@ -65,7 +65,7 @@ def _below(job: Job, start: Page, above: Proposal, said: re.Match[str], inside: 
     """The plan for the other fields, with the attachment that is named after it."""
     stages = list(above.config.stages)
     listing = stages[0]
-    if not isinstance(listing, Pager) or LINK not in listing.fields:
+    if not isinstance(listing, Pager) or LINK not in listing.fields or isinstance(stages[-1], FileStage):
         return None
     holders = records_of([start], listing.records)
     is_on_list = any(map(_files_of, holders))
@@ -73,7 +73,7 @@ def _below(job: Job, start: Page, above: Proposal, said: re.Match[str], inside: 
         holders = records_of(
             job.sample([str(read(listing.fields[LINK], each).value) for each in holders], _SAMPLED), None
         )
-    name = words_in(said["name"] + (said["after"] or "")) - _IDLE
+    name = words_in(re.sub(r"\w+['’]s\b", "", said["name"]) + (said["after"] or "")) - _IDLE
     rule = _choosing(holders, name, _SUFFIXES.get(said["format"].lower(), _ANY_SUFFIX))
     if rule is None or (is_on_list and len(stages) > 1):
         return None

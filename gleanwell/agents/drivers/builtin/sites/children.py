@@ -39,6 +39,7 @@ _PER_CHILD = re.compile(
     r"(?:of|for|on|in|from) (?:every|each|all(?: of)?(?: the)?) [\w-]+"
     r"|\b(?:each|every) (?P<c>[\w-]+) (?:\w+ ){0,2}?(?:as|on|in|gets?|is|be|becomes?) "
     r"(?:its own|a separate|a|one) (?:row|line)"
+    r"|\b(?:each|every) (?P<e>[\w-]+(?: item)?) separately"
     r"|每个?(?P<d>[\u4e00-\u9fff]{1,4}?)一行",
     re.I,
 )
@@ -193,7 +194,9 @@ def _chain(job: Job, start: Page, children: RecordSet, pages: list[Page], noun: 
     # What the page shows only inside a child is that child's, however doubtful the first look at the children was.
     own += [each for each in inherited if each.name in found and _is_in_child(found[each.name], children)]
     inherited = [each for each in inherited if each not in own]
-    proposal = job.on(children.pages, own, many=True, opens=False, pages=None)
+    # With a row for each violation, "violation" is what names the row.
+    subject = next((each.words for each in own if words_in(each.words) == noun), job.requirement.subject)
+    proposal = job.on(children.pages, own, many=True, opens=False, pages=None, subject=subject)
     stage = proposal.config.stages[0]
     if not isinstance(stage, ListStage):
         return None

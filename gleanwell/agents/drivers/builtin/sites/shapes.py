@@ -13,6 +13,7 @@ from gleanwell.agents.drivers.builtin.sites.finding import pages_named_for_rows
 from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, restarted, words_in
 from gleanwell.agents.drivers.builtin.sites.last_id import more_flag, with_paging
 from gleanwell.agents.drivers.builtin.sites.levels import LEVEL, by_levels
+from gleanwell.agents.drivers.builtin.sites.links import groups_on
 from gleanwell.agents.drivers.builtin.sites.ranges import by_pattern
 from gleanwell.agents.drivers.builtin.sites.round_replies import past_round_reply
 from gleanwell.agents.drivers.builtin.sites.signs import with_signs
@@ -113,7 +114,9 @@ def _of_branches(job: Job, start: Page, nouns: frozenset[str]) -> tuple[Proposal
     try:
         plain = job.plan_list(asked)
     except Unsettled as unsettled:
-        is_here = _has_the_fields(unsettled) and not nouns
+        # The first letter of an index may have too few rows to be sure of.
+        is_indexed = asked.many and any(group.is_index and not group.in_frame for group in groups_on(start))
+        is_here = _has_the_fields(unsettled) and not nouns and not is_indexed
         if proposal := _children(job, start) or (None if is_here else _elsewhere(job, start, nouns, is_limited)):
             return proposal, True
         raise

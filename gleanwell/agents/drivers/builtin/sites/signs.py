@@ -1,12 +1,13 @@
 """Amounts whose sign the description settles: "debits should be negative"."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from gleanwell.agents.candidates.record_sets import many_from
-from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for
+from gleanwell.agents.drivers.builtin.sites.job import Job, accounted_for, words_in
 from gleanwell.agents.drivers.builtin.words.lexicon import kind_of
+from gleanwell.agents.drivers.builtin.words.patterns import is_chinese
 from gleanwell.agents.instantiation.pinning import pinned
 from gleanwell.agents.instantiation.proposal import Proposal
 from gleanwell.extraction.page import Page
@@ -14,8 +15,9 @@ from gleanwell.extraction.reading import read
 from gleanwell.extraction.records import Record, records_of
 from gleanwell.schemas.config import Config, Pager
 from gleanwell.schemas.errors import Refusal
-from gleanwell.schemas.rules import Rule, Sign, ToNumber
+from gleanwell.schemas.rules import Rule, Sign, Source, ToNumber
 
+_MOST_MARKS = 6
 _DEBITS = r"debits?|dr|withdrawals?|outgoings?|money out|payments out|expenses?"
 _CREDITS = r"credits?|cr|deposits?|refunds?|money in"
 _NEGATIVE = re.compile(
@@ -24,36 +26,40 @@ _NEGATIVE = re.compile(
     rf"\b(?:(?P<later_debit>{_DEBITS})|{_CREDITS})\b",
     re.IGNORECASE,
 )
+_IN_CLAUSE = r"[^.,;:⌂，。；]*"
+_ANY_SIGN = re.compile(rf"(?i){_IN_CLAUSE}(?:minus sign|\b(?:as|be)(?: an?)? negatives?\b|负[数号]){_IN_CLAUSE}")
 _DEBIT_MARK, _CREDIT_MARK = (re.compile(rf"(?:{words})\.?", re.I) for words in (f"{_DEBITS}|d|out", f"{_CREDITS}|c|in"))
 
 
 def with_signs(job: Job, plan: Callable[[Job], Proposal]) -> Proposal:
     """Raises a Refusal where the description asks for signs and nothing on the page gives them."""
-    said = _NEGATIVE.search(job.text)
-    proposal = plan(job.without(said[0]) if said else job)
+    said = _NEGATIVE.search(job.text) or _ANY_SIGN.search(job.text)
+    proposal = plan(job.without(said[0].strip()) if said else job)
     stage = proposal.config.stages[0]
     if said is None or not isinstance(stage, Pager):
         return proposal
-    debits = bool(said["debit"] or said["later_debit"])
     pages = job.probe.pages(stage.urls[:3])
     found = records_of(pages, stage.records)
-    amounts = [each.name for each in proposal.requirement.fields if (each.kind or kind_of(each.words)) == "number"]
-    signed = _signed_rules(stage, amounts, found, debits)
+    amounts = [each.name for each in proposal.config.columns if each.kind == "number" or kind_of(each.name) == "number"]
+    signed = _signed_rules(stage, amounts, found, said)
     values = (read(stage.fields[name], record).value for name in amounts if name in stage.fields for record in found)
     if not signed and not any(isinstance(value, int | float) and value < 0 for value in values):
         raise Refusal(
-            f"Found nothing on the page that marks the rows for “{said[0]}”.", "Give the rule a `sign` by hand."
+            f"Found nothing on the page that marks the rows for “{said[0].strip()}”.", "Give the rule a `sign` by hand."
         )
-    return accounted_for(replace(proposal, config=_with_rules(proposal.config, stage, signed, pages)), said[0], "sign")
+    config = _with_rules(proposal.config, stage, signed, pages)
+    return accounted_for(replace(proposal, config=config), said[0].strip(), "sign")
 
 
-def _signed_rules(stage: Pager, amounts: list[str], found: list[Record], debits: bool) -> dict[str, Rule]:
+def _signed_rules(stage: Pager, amounts: list[str], found: list[Record], said: re.Match[str]) -> dict[str, Rule]:
+    debits = bool(said["debit"] or said["later_debit"]) if said.re is _NEGATIVE else None
+    sign = next(filter(None, (_sign(*each, debits, said[0]) for each in _markers(stage, found))), None)
     signed = {}
     for name in (name for name in amounts if name in stage.fields):
-        rule = _by_suffix(stage.fields[name], found, debits)
-        is_a_balance = "balance" in name
-        if rule := rule or (None if is_a_balance else _by_marker(stage.fields[name], stage, found, debits)):
+        if debits is not None and (rule := _by_suffix(stage.fields[name], found, debits)):
             signed[name] = rule
+        elif sign and not re.search("balance|余额", name):
+            signed[name] = stage.fields[name].model_copy(update={"sign": sign})
     return signed
 
 
@@ -83,23 +89,27 @@ def _by_suffix(rule: Rule, found: list[Record], debits: bool) -> Rule | None:
     return next((each for each in options if not any(read(each, record).problem for record in found)), None)
 
 
-def _by_marker(rule: Rule, stage: Pager, found: list[Record], debits: bool) -> Rule | None:
-    """Another value of each record is a word such as Debit or Credit."""
-    offers = (
-        [
-            offer
-            for offer in many_from([found[0].page])
-            if len(offer.records) == len(records_of([found[0].page], stage.records))
-        ]
-        if found
-        else []
-    )
-    for candidate in (each for offer in offers for each in offer.candidates if not each.rule.steps):
-        marks = {str(value) for record in found if (value := read(candidate.rule, record).value) is not None}
-        sides = [sorted(filter(pattern.fullmatch, marks)) for pattern in (_DEBIT_MARK, _CREDIT_MARK)]
-        negative, positive = sides if debits else sides[::-1]
-        if negative and len(negative) + len(positive) == len(marks):
-            return rule.model_copy(
-                update={"sign": Sign(source=candidate.rule.source, negative=negative, positive=positive)}
-            )
+def _markers(stage: Pager, found: list[Record]) -> Iterator[tuple[Source, list[str]]]:
+    """The records' other values that are one of a few words, such as Debit and Credit."""
+    count = len(records_of([found[0].page], stage.records)) if found else 0
+    offers = [offer for offer in many_from([found[0].page]) if len(offer.records) == count] if found else []
+    for rule in (each.rule for offer in offers for each in offer.candidates if not each.rule.steps):
+        marks = {str(value) for record in found if (value := read(rule, record).value) is not None}
+        if len(marks) <= _MOST_MARKS:
+            yield rule.source, sorted(marks)
+
+
+def _sign(source: Source, marks: list[str], debits: bool | None, said: str) -> Sign | None:
+    """The markers are a ledger's own, or else the description speaks of just one of two."""
+    sides = [list(filter(pattern.fullmatch, marks)) for pattern in (_DEBIT_MARK, _CREDIT_MARK)]
+    negative, positive = sides if debits else sides[::-1]
+    if debits is not None and negative and len(negative) + len(positive) == len(marks):
+        return Sign(source=source, negative=negative, positive=positive)
+    spoken = [each for each in marks if _is_spoken_of(each, said)]
+    if len(marks) == 2 and len(spoken) == 1:
+        return Sign(source=source, negative=spoken, positive=[each for each in marks if each not in spoken])
     return None
+
+
+def _is_spoken_of(mark: str, said: str) -> bool:
+    return mark in said if is_chinese(mark) else frozenset() < words_in(mark) <= words_in(said)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from gleanwell.agents.drivers.builtin.words.exclusions import leaving_out, opposite
 from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, with_commas
 from gleanwell.agents.drivers.builtin.words.field_notes import (
     meaning_of,
@@ -25,7 +26,7 @@ from gleanwell.agents.drivers.builtin.words.lexicon import (
 from gleanwell.agents.drivers.builtin.words.meanings import MEANINGS, count_of
 from gleanwell.agents.drivers.builtin.words.mentions import PLURAL
 from gleanwell.agents.drivers.builtin.words.one_page import CLAUSE, means_one_page
-from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, in_english, phrases
+from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups, in_english, is_chinese, phrases
 from gleanwell.agents.drivers.builtin.words.tagger import tagged
 from gleanwell.agents.requirement.addresses import without_urls
 from gleanwell.agents.requirement.column_names import column_name
@@ -92,6 +93,7 @@ def _is_the_rows(words: str, text: str) -> bool:
 def without_phrases(description: str, urls: list[str]) -> tuple[str, Requirement, list[str], list[str]]:
     """The text that the tagger reads, what the phrases have said, the fields that may be blank, and the notes."""
     text = grammar("conditions").sub(lambda found: "only " if found[0].isascii() else "只要", plain(description))
+    text = grammar("zh_leaves_out").sub(r"\g<0> ", text) if is_chinese(text) else text
     text, requirement = _take_secrets_and_schedule(text, Requirement(description=description, urls=urls))
     text, requirement, blanks = _take_phrases(text, requirement)
     text, noted = take_notes(text if "," in text else with_commas(text))
@@ -124,13 +126,22 @@ def _take_phrases(text: str, requirement: Requirement) -> tuple[str, Requirement
     """Also gives the fields that may be blank."""
     blanks: list[str] = []
     for role, pattern in phrases(simplified(text)):
-        while found := pattern.search(simplified(text)):
-            said, words = groups(found, text), text[found.start() : found.end()]
+        at = 0
+        while found := pattern.search(simplified(text), at):
+            said, ruled_out = groups(found, text), leaving_out(role, found.string, *found.span())
+            if ruled_out and role == "section":
+                at = found.end()  # It stays a remark, which a tag or a heading may settle.
+                continue
+            start, end = ruled_out or found.span()
             change = MEANINGS[role](said, requirement) if role in MEANINGS else {}
+            if ruled_out:
+                new = [*change.get("constraints", ())[len(requirement.constraints) :], change.get("subject_dates")]
+                turned = opposite(list(filter(None, new)), text[start:end], text[end:])
+                change = {"constraints": [*requirement.constraints, turned]}
             blanks += [said.get("field", "")] * (role == "blanks are fine")
-            clauses = [*requirement.clauses, Clause(text=words.replace("⌂", "URL").strip(), role=role)]
+            clauses = [*requirement.clauses, Clause(text=text[start:end].replace("⌂", "URL").strip(), role=role)]
             requirement = requirement.model_copy(update=change | {"clauses": clauses})
-            text = f"{text[: found.start()]}{said.get('keep', '')}{GAP}{text[found.end() :]}"
+            text = f"{text[:start]}{said.get('keep', '')}{GAP}{text[end:]}"
     return text, requirement, blanks
 
 

@@ -19,6 +19,7 @@ from gleanwell.agents.drivers.builtin.ranking.conversions.text_parts import text
 from gleanwell.agents.drivers.builtin.ranking.target import Target
 from gleanwell.agents.drivers.builtin.words.lexicon import is_plural
 from gleanwell.extraction.dates import mentions
+from gleanwell.extraction.numbers import is_unit
 from gleanwell.extraction.shown import STRUCK
 from gleanwell.schemas.rules import (
     Article,
@@ -56,6 +57,8 @@ _URL = re.compile(r"(?:https?://|\.{0,2}/)\S+")
 _DOMAIN = re.compile(r"[\w-]+(?:\.[\w-]+)*\.[a-z]{2,6}(?:/\S*)?")
 _NUMBER = re.compile(r"[-−+(]?(?:[£$€¥￥]|GBP|USD|EUR)?\s?(?!0\d)(?:\d[\d,. ]{0,14}|\.\d+)\)?\s?[%€]?")
 _MEASURE = re.compile(r"\W{0,2}\d[\d,. ]*\s?(?:[^\W\d]{1,12}[²2.]?|[%€$£])?(?: \w{1,5})?")
+_SUM = re.compile(r"[£$€¥] ?\d[\d,.]*(?: ?(?:[kKmM]|bn|thousand|[mb]illion))?")
+_WITH_UNIT = re.compile(r"\d[\d,.]* ([^\W\d]+)")
 _AREA = re.compile(r"\d[\d,.\s]*(?:m[²2]|㎡|sq\.? ?(?:m|ft)\.?)")
 _SEPARATORS = r"\s*[,;，、；|\n]\s*|\s+(?:and|&|/)\s+"
 LINKED = frozenset({"file", "website", "agenda", "minutes", "audio", "video", "pdf", "address", "site"})
@@ -261,6 +264,12 @@ def _prose(rule: Rule, offer: RecordSet) -> Iterator[Conversion]:
         yield Conversion(rule, "long_text")
 
 
+def _are_amounts(texts: list[str]) -> bool:
+    """Sums of money, however large, or figures that all have the same unit."""
+    units = {found[1] if (found := _WITH_UNIT.fullmatch(text)) else "" for text in texts}
+    return share(_SUM, texts) == 1 or (len(units) == 1 < len(set(texts)) and is_unit(units.pop()))
+
+
 def _as_it_is(target: Target, rule: Rule, texts: list[str], offer: RecordSet) -> Iterator[Conversion]:
     """Of the kind that the values show."""
     values, page = offer.values(rule), offer.pages[0]
@@ -271,7 +280,7 @@ def _as_it_is(target: Target, rule: Rule, texts: list[str], offer: RecordSet) ->
         yield Conversion(rule, "long_text")
     elif (
         is_free
-        and (share(_NUMBER, texts) >= MOST or DURATION.fullmatch(texts[0]))
+        and (share(_NUMBER, texts) >= MOST or DURATION.fullmatch(texts[0]) or _are_amounts(texts))
         and (read := as_number(rule, offer, target))
     ):
         yield Conversion(read, "number")
