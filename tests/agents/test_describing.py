@@ -258,3 +258,9 @@ def test_rows_to_leave_out_are_refused_where_no_condition_keeps_the_others(words
 
 def test_a_section_to_leave_out_is_not_the_one_to_read():
     assert read("Get the title and date at URL, but not those tagged Sponsored").section is None
+
+
+@pytest.mark.parametrize(("words", "is_held"), [("in 2019 or 2020", True), ("in 2019 or 2021", False)])
+def test_two_years_are_one_range_only_if_none_lies_between(words, is_held):
+    roles = {clause.role for clause in read(f"Get the title and date at URL, {words}").clauses}
+    assert ("unsupported" not in roles) == is_held

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gleanwell.agents.drivers.builtin.understanding import read_words
-from gleanwell.agents.drivers.builtin.words.exclusions import Inexpressible
+from gleanwell.agents.drivers.builtin.words.around_conditions import Inexpressible
 from gleanwell.agents.drivers.driver import Attempts, DriverName
 from gleanwell.agents.instantiation.assembling import assemble
 from gleanwell.agents.instantiation.proposal import Proposal

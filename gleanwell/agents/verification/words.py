@@ -111,6 +111,12 @@ class _Evidence:
         """For each list, the share of its records that mention the word."""
         return [sum(_has(text, stem) for text in texts) / len(texts) for texts in self.texts]
 
+    def tests_a_column(self, text: str) -> bool:
+        """As "those without a price" does, where no condition reads that column."""
+        tested = {each.field for stage in self.sample.config.stages for each in getattr(stage, "keep", ())}
+        said = {stem for found in re.findall(_vocabulary("tested"), text) for stem in _stems(found)}
+        return any(each.name not in tested and said & _stems(each.words) for each in self.sample.requirement.fields)
+
     def tells_apart(self, stem: str) -> bool:
         return any(1 < sum(stem in tags for tags in each) < len(each) for each in self.tags)
 
@@ -180,11 +186,18 @@ def _unplaced(evidence: _Evidence) -> Iterator[str]:
         getattr(stage, key, None) for stage in config.stages for key in ("keep", "keywords", "actions", "variables")
     )
     for clause in asked.clauses:
-        if clause.role == "unplaced" or (clause.role == "condition" and not narrows):
-            words, rules_out = evidence.open_words(clause.text), re.search(_vocabulary("rules_out"), clause.text)
-            is_absent = not any(share for stem in words for share in evidence.shares(stem))
-            if words and not (rules_out and is_absent and not re.search(_vocabulary("kind_of_row"), clause.text)):
-                yield clause.text
+        is_open = clause.role == "unplaced" or (clause.role == "condition" and not narrows)
+        if clause.role == "unsupported" or (is_open and _may_limit(clause.text, evidence)):
+            yield clause.text
+
+
+def _may_limit(text: str, evidence: _Evidence) -> bool:
+    words, rules_out = evidence.open_words(text), re.search(_vocabulary("rules_out"), text)
+    places = {number for pair in re.findall(_vocabulary("places"), text) for number in pair if number}
+    if evidence.tests_a_column(text) or (not rules_out and not places <= set(re.findall(r"\d+", evidence.subject))):
+        return True
+    is_absent = not any(share for stem in words for share in evidence.shares(stem))
+    return bool(words) and not (rules_out and is_absent and not re.search(_vocabulary("kind_of_row"), text))
 
 
 def _passed_over(evidence: _Evidence) -> Iterator[str]:

@@ -173,3 +173,27 @@ def test_the_one_branch_that_has_a_second_page_is_read_whole(site, collect):
     site.routes["/shops"] = page(links({f"Town {chr(65 + n)}ham": url for n, url in enumerate(parts)}), "Towns")
     rows = collect("Get the name and price of every lamp in every town at @/shops")
     assert sorted(row["name"] for row in rows) == sorted(each["name"] for each in GOODS[:28] + GOODS[30:35])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "only those priced under 20 or over 60",
+        "unless the price is over 30",
+        "the first 3 in each finish",
+        "the top 3 by price",
+        "where the name mentions aa or ba",
+        "only where the name starts with Z",
+        "only those without a price",
+        "pages 2 to 4",
+    ],
+)
+def test_what_no_condition_holds_ends_in_a_question(site, collect, words):
+    site.routes["/a"] = page(table([each | {"finish": ["Brass", "Tin"][n % 2]} for n, each in enumerate(GOODS[:10])]))
+    with pytest.raises(Refusal, match=r"might limit the rows|No record"):
+        collect(f"Get the name and price of the lamps at @/a, {words}")
+
+
+def test_all_but_some_leaves_those_out(site, collect):
+    site.routes["/a"] = page(table([each | {"finish": ["Brass", "Tin"][n % 2]} for n, each in enumerate(GOODS[:10])]))
+    assert collect("Get the name and price of the lamps at @/a, all but the brass ones") == GOODS[1:10:2]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from gleanwell.agents.drivers.builtin.words.exclusions import leaving_out, opposite
+from gleanwell.agents.drivers.builtin.words.around_conditions import altering, leaving_out, opposite
 from gleanwell.agents.drivers.builtin.words.field_list import GAP, NOTE, Span, with_commas
 from gleanwell.agents.drivers.builtin.words.field_notes import (
     meaning_of,
@@ -105,6 +105,7 @@ def plain(description: str) -> str:
     text = in_english(grammar("pointer").sub("", _BULLET.sub(", ", without_urls(description))))
     text = grammar("verbs").sub("get", grammar("one_column").sub(r"\1_and_\2", text))
     text = grammar("asking").sub(lambda found: "get " * (not re.search(r"[,\w]\s*$", text[: found.start()])), text)
+    text = re.sub(r"(?i)\b(all|everything) but\b", r"\1 except", text)
     text = " ".join(re.split(r"[ \t]+", text.replace(" | ", ", ").replace("(s)", "s")))
     return _SEMICOLONS.sub(lambda found: found[0].replace(";", ","), text).replace(" - ", " — ")
 
@@ -133,16 +134,23 @@ def _take_phrases(text: str, requirement: Requirement) -> tuple[str, Requirement
                 at = found.end()  # It stays a remark, which a tag or a heading may settle.
                 continue
             start, end = ruled_out or found.span()
-            change = MEANINGS[role](said, requirement) if role in MEANINGS else {}
-            if ruled_out:
-                new = [*change.get("constraints", ())[len(requirement.constraints) :], change.get("subject_dates")]
-                turned = opposite(list(filter(None, new)), text[start:end], text[end:])
-                change = {"constraints": [*requirement.constraints, turned]}
+            requirement = _with_phrase(requirement, role, said, text, (start, end), bool(ruled_out))
             blanks += [said.get("field", "")] * (role == "blanks are fine")
-            clauses = [*requirement.clauses, Clause(text=text[start:end].replace("⌂", "URL").strip(), role=role)]
-            requirement = requirement.model_copy(update=change | {"clauses": clauses})
             text = f"{text[:start]}{said.get('keep', '')}{GAP}{text[end:]}"
     return text, requirement, blanks
+
+
+def _with_phrase(
+    so_far: Requirement, role: str, said: dict[str, str], text: str, span: Span, is_ruled_out: bool
+) -> Requirement:
+    words, change = text[slice(*span)], MEANINGS[role](said, so_far) if role in MEANINGS else {}
+    if is_ruled_out:
+        new = [*change.get("constraints", ())[len(so_far.constraints) :], change.get("subject_dates")]
+        change = {"constraints": [*so_far.constraints, opposite(list(filter(None, new)), words, text[span[1] :])]}
+    clauses = [*so_far.clauses, Clause(text=words.replace("⌂", "URL").strip(), role=role)]
+    if altered := altering(role, text, *span):
+        clauses.append(Clause(text=altered, role="unsupported"))
+    return so_far.model_copy(update=change | {"clauses": clauses})
 
 
 def _without_conditions(text: str, requirement: Requirement) -> str:

@@ -1,8 +1,9 @@
-"""A condition that says which rows to leave out, as in "skip those over £500", is turned round."""
+"""The words around a condition may change it: "skip those over £500", "under £5 or from 2020", "the top 3 of each"."""
 
 import re
 from datetime import timedelta
 
+from gleanwell.agents.drivers.builtin.words.field_list import GAP
 from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText
@@ -10,6 +11,7 @@ from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText
 _CONDITIONS = frozenset({"text", "threshold", "dates", "dates of the subject", "recent", "period"})
 _LIMITS = frozenset({"rows", "pages", "one page"})
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+_TWO_YEARS = re.compile(r"(?i)(?<!between )\b(\d{4}) (?:and|or) (\d{4})\b")
 _DAY = timedelta(1)
 
 
@@ -47,3 +49,17 @@ def opposite(conditions: list[Filter], words: str, following: str) -> Filter:
         case DateRange(since=since, until=None, field=field) if since:
             return DateRange(field=field, until=since - _DAY)
     raise Inexpressible(words.strip())
+
+
+def altering(role: str, text: str, start: int, end: int) -> str | None:
+    """The phrase with the words beside it, where together they ask for what no condition or limit can hold."""
+    if role == "rows":
+        after = grammar("per_group").match(text, end)
+        return after and text[start : after.end()]
+    if role not in _CONDITIONS:
+        return None
+    before, after = grammar("alters_next").search(text, 0, start), grammar("alternative").match(text, end)
+    years = _TWO_YEARS.search(text, start, end)
+    if before or after or (years and abs(int(years[1]) - int(years[2])) > 1):
+        return text[before.start() if before else start : after.end() if after else end].strip(f"{GAP} ,")
+    return None
