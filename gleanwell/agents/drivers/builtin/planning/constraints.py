@@ -222,7 +222,7 @@ def _is_all_said(said: str, spoken: list[str], candidate: Candidate) -> bool:
     for value in spoken:
         said = re.sub(re.escape(simplified(value)), f" {GAP} ", said, flags=re.IGNORECASE)
     labels = {term for name in candidate.names for term in terms(name.text)}
-    clauses = (each[0] for each in grammar("restricts").finditer(said))
+    clauses = (each[0] for each in grammar("restricts").finditer(said) if terms(each[0].partition(" ")[2]))
     if any(GAP not in clause and labels.isdisjoint(terms(clause)) for clause in clauses) and GAP in said:
         return False
     rest = grammar("restricts").sub(lambda clause: clause[0].partition(" ")[2], said)
