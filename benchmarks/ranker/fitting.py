@@ -30,7 +30,7 @@ _EXPECTED = {
     "name_over_fields": 1, "settled_by_label": 4, "says_itself": 1, "its_unit": 1.5, "no_other_unit": 2,
     "named_otherwise": -5, "against_hint": -5, "unmarked": -5, "declared_otherwise": -1.5, "label_elsewhere": -2,
     "other_kind": -2, "text_above_all": -2,
-    "has_its_form": 2.5, "only_heading": 3,
+    "has_its_form": 2.5, "only_heading": 3, "opens_the_row": 2.5,
     "kind_in_value": 2, "own_link": 3, "titled_link": 1.5, "link_for_title": -4, "part_of_heading": -2,
     "placement": 1.5, "sturdiness": 1.5, "whole": 0.5, "single": 0.7, "uncut": 0.7, "own": 1, "not_script": 1,
     "not_site": 1, "no_tooltip": 1, "not_label": 2, "not_control": 1, "heads_the_row": 2, "padded_title": -2.5,

@@ -200,7 +200,7 @@ class _Finisher:
         """How often the document has had these before."""
         if holder != self._holder:
             self._holder, self._met = holder, {}
-        number = int(digests, 16)  # It takes half the memory of the text.
+        number = hash(digests)  # It takes a quarter of the memory of the text.
         before = self._met.get(number, 0)
         self._met[number] = before + 1
         return before

@@ -10,7 +10,7 @@ class TableRow:
     total: bool = False
     """The row sums up other rows."""
     place: str = ""
-    """Such as `page 3` or `row 17`."""
+    """Such as `page 3` or `row 17`, in a PDF or a workbook."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -206,7 +206,13 @@ def test_a_part_to_leave_out_is_a_note_on_its_field():
 
 @pytest.mark.parametrize(
     "words",
-    ["going back to January 2022 but no earlier", "and don't go beyond 1500 a month", "the first page won't do"],
+    [
+        "going back to January 2022 but no earlier",
+        "and don't go beyond 1500 a month",
+        "the first page won't do",
+        "back to 2023, nothing older",
+        "only where the name starts with Z",
+    ],
 )
 def test_other_limits_are_not_read_as_one_page(words):
     assert read(f"Get the title and date at URL, {words}").pages is None

@@ -193,10 +193,11 @@ def test_servings_are_not_calories_per_serving(collect, site):
     [
         '<div class="border p-4"><p class="text-lg font-semibold">{firm}</p><p>Cover: {cover}</p></div>',
         "<p class=entry><strong>{firm}</strong> · <span>Cover: {cover}</span></p>",
+        "<div class=entry><div>{firm}</div><div>Trading since spring</div><div>Cover: {cover}</div></div>",
         "<p class=entry><b>{firm}</b><br>Cover: <i>{cover}</i></p>",
     ],
 )
-def test_bold_words_that_open_a_record_are_its_name(collect, site, card):
+def test_the_words_that_open_a_record_are_its_name(collect, site, card):
     site.routes["/"] = page(each(card, FIRMS))
     assert collect("From URL/ take: name, cover") == [{"name": e["firm"], "cover": e["cover"]} for e in FIRMS]
 

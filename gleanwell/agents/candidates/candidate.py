@@ -34,8 +34,9 @@ Trait = Literal[
     "heading",  # the text of a heading, or a link in one
     "page_title",  # repeated in the page's <title>
     "link_text",
-    "titled",  # a link whose text is long enough to be a title
+    "titled",  # a link whose text is long enough to be a title, or bold words that open the record
     "emphasis",
+    "opening",  # the first words of its record
     "tooltip",  # a title attribute
     "link",
     "image",

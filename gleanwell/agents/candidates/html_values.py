@@ -33,6 +33,7 @@ _LONGEST_VALUE, _LONGEST_BOX = 3000, 1200
 _SHORTEST_TITLE = 16
 _MOMENT = re.compile(r"(?=.*\d:\d\d)(?:[\d\W]|\b[^\W\d]{1,3}\b)+")
 _MOST_LINES = 6
+_LONGEST_OPENING = 150
 _SHORTEST_MENU = 200
 # A calendar leaf sets day, month and year side by side with no space between them.
 _LONGEST_DATE = 22
@@ -289,17 +290,20 @@ def _traits(element: Element, scope: Element, layout: Layout) -> set[Trait]:
     traits = _by_tags(element, set(map(_tag_by_look, (element, *wrappers, *wrapped))) if length else set())
     if sum(bool(layout.length.get(child)) for child in element) > 1 and own_length(element) < length / 4:
         traits.add("container")
-    if "emphasis" in traits and element.tag not in ("dt", "th") and _opens(scope, element):
-        traits.add("titled")
+    if 0 < length < _LONGEST_OPENING and element.tag != "th" and _opens(scope, element):
+        traits |= {"opening", "titled"} if "emphasis" in traits and element.tag != "dt" else {"opening"}
     return traits | _roles([element, *wrappers], length)
 
 
 def _opens(record: Element, element: Element) -> bool:
     """Its words are the first of the record, and no label."""
+    if record.tag in ("html", "body") or element is record:
+        return False
+    first = next((piece for piece in record.itertext() if str(piece).strip()), None)
+    if first != next((piece for piece in element.itertext() if str(piece).strip()), ""):
+        return False
     text = text_of(element)
-    is_label = f"{text}{element.tail or ''}".rstrip().endswith((":", "：")) or not re.search(r"[^\W\d]{3}", text)
-    is_first = record.tag != "html" and "".join(map(str, record.itertext())).lstrip().startswith(text[:20])
-    return is_first and not is_label
+    return not f"{text}{element.tail or ''}".rstrip().endswith((":", "：")) and bool(re.search(r"[^\W\d]{3}", text))
 
 
 def _tag_by_look(element: Element) -> object:

@@ -33,8 +33,9 @@ def read_delimited(text: str) -> Grid:
     if width * len(records) > SHEET_CELLS:
         raise Unreadable(f"The CSV file has more than {SHEET_CELLS:,} cells.", "Collect a smaller export of it.")
     for cells in records:
-        cells += [None] * (width - len(cells))
-    return Grid([GridRow(cells, f"row {line}") for line, cells in enumerate(records, 1)])
+        if len(cells) < width:
+            cells += [None] * (width - len(cells))
+    return Grid([GridRow(cells, "") for cells in records])
 
 
 def _fit(text: str, separator: str) -> tuple[float, bool, int]:

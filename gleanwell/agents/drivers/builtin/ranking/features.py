@@ -14,7 +14,7 @@ from gleanwell.agents.drivers.builtin.words import lexicon
 from gleanwell.schemas.base import Value
 from gleanwell.schemas.rules import Cell, Rule
 
-_MARKS = ("heading", "page_title", "link_text", "titled", "emphasis", "first_column", "article", "declared", "image")
+_MARKS = "heading page_title link_text titled emphasis opening first_column article declared image".split()
 # The ranker sees a value's best candidate on each count, so what speaks against one is put as its absence.
 _FLAWS = {"container": "single", "part": "whole", "trimmed": "untrimmed", "unseen": "shown", "tooltip": "no_tooltip",
           "group": "own", "script": "not_script", "about_site": "not_site", "file_name": "not_file_name",

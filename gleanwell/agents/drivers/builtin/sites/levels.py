@@ -100,7 +100,9 @@ def _through(job: Job, start: Page, levels: list[Level], nouns: frozenset[str]) 
     named = _named_by(job, levels, nouns)
     own = [wanted for wanted in job.requirement.fields if wanted.name not in named]
     pages = sorted(levels[-1].reached, key=lambda page: -len(page.document.body))
-    proposal = _at_the_end(job, pages, own, may_be_items=len(levels) > 1)
+    # A level that the description names leads to lists, and not to a page for each row.
+    is_a_level = len(levels) <= len(_spoken(job, nouns)) or len(levels) - 1 in named.values()
+    proposal = _at_the_end(job, pages, own, may_be_items=len(levels) > 1 and not is_a_level)
     first = proposal.config.stages[0]
     if first.urls != [page.url for page in pages] or (first.type == "detail" and len(levels) == 1 and nouns):
         return None
@@ -142,7 +144,7 @@ def _named_by(job: Job, levels: list[Level], nouns: frozenset[str]) -> dict[str,
     """
     # "Browse schools" stands over regions, and not over the schools' names.
     rows, named = words_in(job.requirement.subject) - nouns, {}
-    spoken = list(dict.fromkeys(words_in(each[1] or each[2]) for each in _SPOKEN.finditer(job.text) if nouns))
+    spoken = _spoken(job, nouns)
     for wanted in job.requirement.fields:
         words = words_in(wanted.words) - words_in("name title")
         said = [number for number, level in enumerate(levels) if words and words <= level.group.words]
@@ -151,6 +153,11 @@ def _named_by(job: Job, levels: list[Level], nouns: frozenset[str]) -> dict[str,
         elif words and (words in spoken[-len(levels) :] or words == nouns):
             named[wanted.name] = spoken.index(words) - len(spoken) if words in spoken else -1
     return named
+
+
+def _spoken(job: Job, nouns: frozenset[str]) -> list[frozenset[str]]:
+    """The description's nouns for the levels, from the top."""
+    return list(dict.fromkeys(words_in(each[1] or each[2]) for each in _SPOKEN.finditer(job.text) if nouns))
 
 
 def _stage(number: int, level: Level, labelled: list[str]) -> ListStage:

@@ -31,7 +31,7 @@ _FOUND_PAGES = 2
 # A dead end that came this near found every field on the page, and only has a question about one.
 _HAS_THE_FIELDS = 0.5
 _ALL_BRANCHES = re.compile(
-    r"\b(?:in|across|under|from|through|for|of) (?:every|each|all(?: of)?)(?: the| its| their)? "
+    r"\b(?:in|across|under|from|through|for|of) (?:every|each|all)(?: of)?(?: the| its| their)? "
     rf"(?P<noun>{LEVEL})(?:,? (?:and )?(?:all |every |each )?{LEVEL}(?=\W*(?:$|⌂|[.,:;]|(?:at|on|in|from)\b)))*"
     rf"|\b(?:split|divided|grouped|organi[sz]ed|arranged|broken down) (?:up )?(?:by|into) (?P<parts>{LEVEL})"
     rf"(?:,? (?:and |then |by )*{LEVEL})*"

@@ -33,7 +33,7 @@ def by_sitemap(job: Job, start: Page) -> Proposal | None:
 
 def _through_sitemap(job: Job, start: Page) -> Proposal | None:
     asked = job.requirement
-    kind = words_in(asked.subject or " ".join(re.findall(r"(\w+) (?:pages|urls)\b", job.text))) - _IDLE
+    kind = words_in(asked.subject or " ".join(re.findall(r"(\w+) (?:pages|urls|name|title)\b", job.text))) - _IDLE
     maps = _locations(start, _OF_INDEX)
     branches, maps = _narrowed_index(maps, kind) if maps else (None, [])
     parts = job.sample(maps, 3) if maps else [start]

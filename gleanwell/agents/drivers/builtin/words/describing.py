@@ -50,8 +50,7 @@ def describe(description: str, urls: list[str]) -> Requirement:
     whole = plain(description)
     text, requirement, blanks, noted = without_phrases(description, urls)
     found = tagged(text)
-    is_settled = requirement.pages or any(clause.role == "all pages" for clause in requirement.clauses)
-    if not is_settled and means_one_page(_without_conditions(whole, requirement), bool(found.paging)):
+    if _may_mean_one_page(whole, requirement, bool(found.paging)):
         text, requirement = _as_one_page(text, found.paging, requirement)
     spans = sorted([*found.fields, *found.perhaps_fields])
     spoken = [*requirement.constraints, requirement.subject_dates]
@@ -153,10 +152,14 @@ def _with_phrase(
     return so_far.model_copy(update=change | {"clauses": clauses})
 
 
-def _without_conditions(text: str, requirement: Requirement) -> str:
-    """In "back to 2022 and no further", the clause is about the dates, and not about paging."""
-    said = [each.text for each in requirement.clauses if each.role in ("dates", "recent", "period", "threshold")]
-    return ", ".join(clause for clause in CLAUSE.findall(text) if not any(each in clause for each in said))
+def _may_mean_one_page(text: str, requirement: Requirement, is_tagged: bool) -> bool:
+    """Not by a clause that has a condition. And "back to 2022, nothing older" is about dates, on however many pages."""
+    is_settled = requirement.pages or any(clause.role == "all pages" for clause in requirement.clauses)
+    if is_settled or any(isinstance(each, DateRange) for each in requirement.constraints):
+        return False
+    said = [each.text for each in requirement.clauses if each.role in ("threshold", "text")]
+    free = (each for each in CLAUSE.findall(text) if not re.search(r"(?i)\bwh(?:ere|ose) \w+ \w", each))
+    return means_one_page(", ".join(each for each in free if not any(words in each for words in said)), is_tagged)
 
 
 def _as_one_page(text: str, said: list[Span], requirement: Requirement) -> tuple[str, Requirement]:
@@ -241,7 +244,7 @@ def _remarks(text: str) -> list[Remark]:
         words = " ".join(clause.replace(GAP, " … ").replace("⌂", " … ").split()).strip(" …")
         if not re.search(r"[^\W\d]", words):
             continue
-        parts = [part.strip() for part in simplified(words).split("…")]
+        parts = [grammar("purpose").sub("", part).strip() for part in simplified(words).split("…")]
         limits = any(grammar("limits").search(part) and not grammar("chat").search(part) for part in parts)
         limits = limits or bool(grammar("singles_out").search(words))
         remarks.append(Remark(text=words, limits=limits, negates=limits and bool(grammar("negates").search(words))))
