@@ -45,7 +45,7 @@ _EXPECTED = {
     "declared_elsewhere": -1.5, "declared_heading": 2, "spells_a_link": -4,
     # Of a set of records.
     "page_for_prose": 2, "opens_with_example": 2, "has_leads": 1, "has_purer": -3, "misses_rows": -2.5, "has_junk": -2,
-    "misses_leads": -1.5, "is_a_first_row": -4, "never_whole": -3,
+    "misses_leads": -1.5, "is_a_first_row": -4, "never_whole": -3, "borrows_fields": -2.5,
 }  # fmt: skip
 
 

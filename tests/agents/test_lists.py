@@ -96,7 +96,7 @@ def test_a_directory_listing(collect, site):
     files = [{"file_name": f"{place}.csv", "size": 700 + n} for n, place in enumerate(PLACES)]
     lines = each('<a href="{file_name}">{file_name}</a>      25-Mar-2025 09:00      {size}\n', files)
     site.routes["/d/"] = f'<html><h1>Index of /d/</h1><pre><a href="../">../</a>\n{lines}</pre></html>'
-    assert collect("File name and size of everything in URL/d/", answer="700") == files
+    assert collect("File name and size of everything in URL/d/", answer="“[.][.]”|“700”") == files
 
 
 @pytest.mark.parametrize(

@@ -199,7 +199,7 @@ def test_servings_are_not_calories_per_serving(collect, site):
 )
 def test_the_words_that_open_a_record_are_its_name(collect, site, card):
     site.routes["/"] = page(each(card, FIRMS))
-    assert collect("From URL/ take: name, cover") == [{"name": e["firm"], "cover": e["cover"]} for e in FIRMS]
+    assert collect("Name and cover of every firm at URL/") == [{"name": e["firm"], "cover": e["cover"]} for e in FIRMS]
 
 
 def test_the_field_after_a_date_may_name_the_rows(collect, site):

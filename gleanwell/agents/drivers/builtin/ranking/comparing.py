@@ -62,11 +62,12 @@ def _outranked(answer: Answer, rivals: list[Answer]) -> Features:
     own, others = answer.features, [other.features for other in rivals]
     titles = (other for other in others if "gives_text" in other and other["titled"] and other["variety"] > 0.5)
     has_heading = any((each["heading"] or each["titled"]) and each["own"] for each in (own, *others))
+    is_opening = own["opening"] and _is_plain(own) and own["has_digit"] < 0.5
     is_unasked_link = answer.kind == "url" and "wants_url" not in own
     return {
         "label_elsewhere": not own["own_label"] and any(map(_is_settled, others)),
         "other_kind": not own["name_unmarked"] and any(o["name_unmarked"] and o["name"] >= NAMED for o in others),
-        "opens_the_row": own["wants_heading"] and own["opening"] and _is_plain(own) and not has_heading,
+        "opens_the_row": own["wants_heading"] and is_opening and not has_heading,
         "link_for_title": is_unasked_link and any(other["name"] >= max(own["name"], NAMED) for other in titles),
     }
 

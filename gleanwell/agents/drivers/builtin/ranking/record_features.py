@@ -143,13 +143,15 @@ def compared(readings: Sequence[Reading]) -> list[Features]:
 
 
 def _as_first_row(page: Reading, readings: Sequence[Reading]) -> float:
-    """For a page read as one record, the share of its fields that are only those of a list's first row."""
+    """For a page read as one record, the share of its fields, besides its title, that are a list's first row."""
+    own = {name: each.texts[0] for name, each in page.chosen.items() if not each.features["page_title"]}
 
     def share(other: Reading) -> float:
         columns = {name: each.texts for name, each in other.chosen.items() if len(set(each.texts) - {""}) > 1}
-        return mean([name in columns and columns[name][0] == each.texts[0] for name, each in page.chosen.items()])
+        return mean([name in columns and columns[name][0] == text for name, text in own.items()])
 
-    return max((share(each) for each in readings if each is not page), default=0) if page.facts["is_page"] else 0.0
+    lists = (each for each in readings if each is not page and len(each.chosen) >= len(page.chosen))
+    return max(map(share, lists), default=0) if page.facts["is_page"] else 0.0
 
 
 def _lead(name: str, known: Features, others: list[Features]) -> float:
@@ -175,6 +177,7 @@ def _against_near(known: Features, near: list[Features]) -> Features:
         "sureness_over_near": _lead("sureness", known, near),
         "misses_rows": any(_has_more(other, known) for other in near),
         "misses_leads": any(other["has_leads"] and _has_more(other, known) for other in near),
+        "borrows_fields": any(_holds_what_it_borrows(other, known) for other in near),
         "has_junk": any(_lacks_junk(other, known) for other in near),
         "has_purer": any(_is_purer(other, known) for other in near),
     }
@@ -187,6 +190,11 @@ def _has_more(other: Features, known: Features) -> bool:
     is_near_in_size = other["count"] < 2 * known["count"] or other["sureness"] >= known["sureness"]
     is_beside = other.get("framed", 0) < known.get("framed", 0) + 0.15 and is_near_in_size
     return is_as_good and is_beside and other["complete"] > known["complete"] + 0.02
+
+
+def _holds_what_it_borrows(other: Features, known: Features) -> bool:
+    """Its records hold a field that these take from above them, and it has as many whole rows."""
+    return other["from_above"] < known["from_above"] and other["complete"] >= known["complete"] - 0.01
 
 
 def _lacks_junk(other: Features, known: Features) -> bool:
