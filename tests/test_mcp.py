@@ -62,6 +62,9 @@ def test_an_assistant_authors_runs_and_reads_a_task(site, notices):
 
         (question,) = json.loads(await call("save_task", name="some", description=narrower, **job))["questions"]
         assert "overnight" in question["text"]
+        inexpressible = f"{asked}, but not those published in 2021"
+        (question,) = json.loads(await call("save_task", name="some", description=inexpressible, **job))["questions"]
+        assert "not those published in 2021" in question["text"]
         loose = job | {"config": job["config"] | {"quality": {"rows_lost": 1}}}
         assert "Only a person" in await call("save_task", fails=True, name="loose", description=asked, **loose)
         assert json.loads(await call("save_task", name="notices", description=asked, **job))["new"] == len(NOTICES)

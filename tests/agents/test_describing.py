@@ -240,6 +240,7 @@ def test_a_cue_hides_no_phrase(name):
         ("no listings with more than 3 bedrooms", Compare(field="bedrooms", relation="<=", value=3)),
         ("不要2020年以前的", DateRange(since=date(2020, 1, 1))),
         ("排除价格低于100元的", Compare(field="价格", relation=">=", value=100)),
+        ("posts without comments since 2020", DateRange(since=date(2020, 1, 1))),
         ("no need to open each one for those since 2020", DateRange(since=date(2020, 1, 1))),
     ],
 )

@@ -20,9 +20,6 @@ _BY_CHANCE = 0.02
 @rule("completeness")
 def blank_values(evidence: Evidence) -> Iterator[Seen]:
     for name, column in evidence.tally.columns.items():
-        is_new = evidence.field_before(name) is None
-        if is_new and evidence.tally.rows and not column.seen and not column.column.optional:
-            yield Seen(f"No row has `{name}`: none of them reached the page that is to give it.", column=column)
         if not column.blank.count:
             continue
         share = column.blank.count / column.seen
@@ -34,6 +31,7 @@ def blank_values(evidence: Evidence) -> Iterator[Seen]:
             yield Seen(message, blocks=blocks, share=share, column=column, page=missed[0].page, examples=examples)
             continue
         fallen = fall_in_fill(evidence, column)
+        is_new = evidence.field_before(name) is None
         too_many = is_new and not column.column.optional and share > evidence.limits.blank_values
         yield Seen(
             f"{counts}{fallen}, and no value for it was found in the page.",

@@ -8,9 +8,12 @@ from gleanwell.agents.drivers.builtin.words.patterns import grammar, groups
 from gleanwell.schemas.errors import Refusal
 from gleanwell.schemas.filters import Compare, DateRange, Filter, HasText
 
-_CONDITIONS = frozenset({"text", "threshold", "dates", "dates of the subject", "recent", "period"})
+_DATES = frozenset({"dates", "dates of the subject", "recent", "period"})
+_CONDITIONS = _DATES | {"text", "threshold"}
 _LIMITS = frozenset({"rows", "pages", "one page"})
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+# In "posts without comments since 2020", the dates are those of the rows to keep.
+_OWN_CONDITION = re.compile(r"(?i)(?:without|not?) (?!including|th(?:e|ose)\b|any|ones)\w")
 _TWO_YEARS = re.compile(r"(?i)(?<!between )\b(\d{4}) (?:and|or) (\d{4})\b")
 _DAY = timedelta(1)
 
@@ -30,6 +33,7 @@ def leaving_out(role: str, text: str, start: int, end: int) -> tuple[int, int] |
         return None
     if before := grammar("leaves_out").search(text, 0, start):
         is_of_other_rows = role in _LIMITS and groups(before).get("rows", "") not in ("", "the")
+        is_of_other_rows = is_of_other_rows or (role in _DATES and bool(_OWN_CONDITION.match(before[0])))
         return None if is_of_other_rows else (before.start(), end)
     after = grammar("left_out").match(text, end) if role in _CONDITIONS else None
     return (start, after.end()) if after else None
