@@ -164,6 +164,25 @@ def test_any_marker_that_is_spoken_of_gives_the_sign(site, collect, words):
     assert [row["points"] for row in collect(f"Get the name and points at @/a. {words}")] == [1, -2, 3, -4, 5, -6]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "From @/a get the name, colour and points with a minus sign on the redeemed ones.",
+        "From @/a get the name, points and colour and show the redeemed ones as negative.",
+    ],
+)
+def test_a_field_in_the_clause_about_signs_is_kept(site, collect, words):
+    lines = [
+        {"name": e["name"], "colour": ["Red", "Blue", "Green"][n % 3], "type": ["Earned", "Redeemed"][n % 2]}
+        | {"points": n + 1}
+        for n, e in enumerate(GOODS[:6])
+    ]
+    site.routes["/a"] = page(table(lines))
+    rows = collect(words)
+    assert [row.get("colour") for row in rows] == ["Red", "Blue", "Green"] * 2
+    assert [row.get("points") for row in rows] == [1, -2, 3, -4, 5, -6]
+
+
 def test_the_one_branch_that_has_a_second_page_is_read_whole(site, collect):
     parts = {f"/t/{n}": GOODS[2 * n : 2 * n + 2] for n in range(14)}
     parts |= {"/t/5": GOODS[10:12] + GOODS[30:33]}

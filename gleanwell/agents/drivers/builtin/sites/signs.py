@@ -33,7 +33,7 @@ _DEBIT_MARK, _CREDIT_MARK = (re.compile(rf"(?:{words})\.?", re.I) for words in (
 
 def with_signs(job: Job, plan: Callable[[Job], Proposal]) -> Proposal:
     """Raises a Refusal where the description asks for signs and nothing on the page gives them."""
-    said = _NEGATIVE.search(job.text) or _ANY_SIGN.search(job.text)
+    said = _NEGATIVE.search(job.text) or _ANY_SIGN.search(_cut_at_fields(job))
     proposal = plan(job.without(said[0].strip()) if said else job)
     stage = proposal.config.stages[0]
     if said is None or not isinstance(stage, Pager):
@@ -49,6 +49,15 @@ def with_signs(job: Job, plan: Callable[[Job], Proposal]) -> Proposal:
         )
     config = _with_rules(proposal.config, stage, signed, pages)
     return accounted_for(replace(proposal, config=config), said[0].strip(), "sign")
+
+
+def _cut_at_fields(job: Job) -> str:
+    """The description, with a clause ending at each field that is named only once: those words are not the sign's."""
+    text = job.text
+    for each in job.requirement.fields:
+        if each.words and job.text.count(each.words) == 1:
+            text = text.replace(each.words, ";")
+    return text
 
 
 def _signed_rules(stage: Pager, amounts: list[str], found: list[Record], said: re.Match[str]) -> dict[str, Rule]:
