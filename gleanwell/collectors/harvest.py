@@ -46,6 +46,10 @@ class Setting(NamedTuple):
     most_records: int | None = None
     """In a sample, about how many of one document's records are read."""
 
+    def thins(self, count: int) -> bool:
+        """Whether only some of so many records are read."""
+        return count > (self.most_records or count)
+
 
 class Gleaned(NamedTuple):
     """What one record gave."""
@@ -103,7 +107,7 @@ def _of_records(stage: ReadingStage, request: Request, page: Page, setting: Sett
         return Harvest(wall=obstacle)
     is_sequel = isinstance(stage, DetailStage) and trail is not None and trail.number > 1
     result = Harvest([row for row in rows if is_sequel or _kept(stage, row.values, setting)], found=len(rows))
-    if len(found) > (setting.most_records or len(found)):
+    if setting.thins(len(found)):
         total = stated_count(stage.total, page) if isinstance(stage, Pager) else None
         return replace(result, found=len(found), ending="sample", total=total)
     result.adverts = len(found) - len(rows)

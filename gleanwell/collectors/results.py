@@ -95,7 +95,7 @@ class Results:
     def _of_file(self, claim: Claim, stage: FileStage, rule: FileRecords, document: Document) -> Result:
         link = self._chain.links[claim.lead.stage]
         count, rows = file_rows(stage, rule, Page(document, stage.encoding, link.setting.timezone), link.setting)
-        is_thinned = count > (link.setting.most_records or count)
+        is_thinned = link.setting.thins(count)
         result = Result(
             claim.id, claim.lead, "ok", document, records=count, ending="sample" if is_thinned else "single"
         )

@@ -22,6 +22,8 @@ _MOST_RUN = 160
 _HOLDERS = 5
 # A longer text may be the opening of an article.
 _OPENING = 24
+_NAMED_BY = {"label": 1.0, "key": 0.8, "markup": 0.6, "caption": 0.6, "address": 0.6}
+_UNNAMED = 0.4
 _LESSER_TRAITS = frozenset({"container", "part", "trimmed", "tooltip", "file_name"})
 
 
@@ -88,16 +90,7 @@ def _is_column(candidate: Candidate, offer: RecordSet) -> bool:
 
 
 def _promise(candidate: Candidate, offer: RecordSet) -> float:
-    origins = {name.origin for name in candidate.names}
-    named = (
-        1.0
-        if "label" in origins
-        else 0.8
-        if "key" in origins
-        else 0.6
-        if origins & {"markup", "caption", "address"}
-        else 0.4
-    )
+    named = max((_NAMED_BY.get(name.origin, _UNNAMED) for name in candidate.names), default=_UNNAMED)
     named += 0.6 * bool(candidate.traits & {"page_title", "article"}) + 0.2 * ("heading" in candidate.traits)
     is_stray_link = offer.rule is None and bool(candidate.traits & {"link", "image"}) and "." not in candidate.seen[-5:]
     flaws = len(candidate.traits & _LESSER_TRAITS) + 2 * is_stray_link + (len(candidate.seen) > WHOLE)

@@ -7,7 +7,7 @@ from math import log1p
 from typing import TYPE_CHECKING
 
 from gleanwell.agents.drivers.builtin.ranking.naming import NAMED
-from gleanwell.agents.drivers.builtin.ranking.weights import Features, mean
+from gleanwell.agents.drivers.builtin.ranking.weights import Features, lead, mean
 from gleanwell.extraction.matching import shared_words
 
 if TYPE_CHECKING:
@@ -36,10 +36,8 @@ def compared(found: Sequence[Answer]) -> list[Features]:
 
 
 def _leads(answer: Answer, rivals: list[Answer]) -> Features:
-    return {
-        f"{name}_lead": answer.features.get(name, 0) - max((other.features.get(name, 0) for other in rivals), default=0)
-        for name in _LEADS
-    }
+    others = [other.features for other in rivals]
+    return {f"{name}_lead": lead(name, answer.features, others) for name in _LEADS}
 
 
 def _among_peers(answer: Answer, rivals: list[Answer], row: int) -> Features:

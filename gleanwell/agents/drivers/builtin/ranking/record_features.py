@@ -14,7 +14,7 @@ from gleanwell.agents.drivers.builtin.ranking.examples import Examples
 from gleanwell.agents.drivers.builtin.ranking.fields import Answer, certainty
 from gleanwell.agents.drivers.builtin.ranking.selection import Query
 from gleanwell.agents.drivers.builtin.ranking.target import Target
-from gleanwell.agents.drivers.builtin.ranking.weights import Features, mean
+from gleanwell.agents.drivers.builtin.ranking.weights import Features, lead, mean
 from gleanwell.agents.drivers.builtin.words.lexicon import terms
 from gleanwell.extraction.page import Page
 from gleanwell.extraction.pagers import next_controls
@@ -154,27 +154,23 @@ def _as_first_row(page: Reading, readings: Sequence[Reading]) -> float:
     return max(map(share, lists), default=0) if page.facts["is_page"] else 0.0
 
 
-def _lead(name: str, known: Features, others: list[Features]) -> float:
-    return known[name] - max((other[name] for other in others), default=0)
-
-
 def _against_rivals(known: Features, rivals: list[Features]) -> Features:
     """Its peers have the fields about as well."""
     least = known["sureness"] - 0.25
     peers = [other for other in rivals if other["found"] >= known["found"] and other["sureness"] >= least]
     leads = ("found", "sureness", "named", "prominence", "title_is_said")
-    return {f"{name}_lead": _lead(name, known, rivals) for name in leads} | {
-        "rows_over_peers": _lead("complete", known, peers),
-        "prominence_over_peers": _lead("prominence", known, peers),
+    return {f"{name}_lead": lead(name, known, rivals) for name in leads} | {
+        "rows_over_peers": lead("complete", known, peers),
+        "prominence_over_peers": lead("prominence", known, peers),
     }
 
 
 def _against_near(known: Features, near: list[Features]) -> Features:
     """`near` are the sets that overlap it, and have as many of the fields."""
     return {
-        "rows_over_near": _lead("complete", known, near),
-        "wholeness_over_near": _lead("wholeness", known, near),
-        "sureness_over_near": _lead("sureness", known, near),
+        "rows_over_near": lead("complete", known, near),
+        "wholeness_over_near": lead("wholeness", known, near),
+        "sureness_over_near": lead("sureness", known, near),
         "misses_rows": any(_has_more(other, known) for other in near),
         "misses_leads": any(other["has_leads"] and _has_more(other, known) for other in near),
         "borrows_fields": any(_holds_what_it_borrows(other, known) for other in near),

@@ -16,6 +16,11 @@ def mean(numbers: Sequence[float]) -> float:
     return sum(numbers) / len(numbers) if numbers else 0.0
 
 
+def lead(name: str, known: Features, others: Sequence[Features]) -> float:
+    """By how much a feature is above the best of the others'."""
+    return known.get(name, 0) - max((other.get(name, 0) for other in others), default=0)
+
+
 class Scorer:
     """A feature counts by its value, held within the range that was seen.
 

@@ -31,7 +31,10 @@ def pages_named_for_rows(job: Job, start: Page) -> Iterator[str]:
     spoken = words_in(" ".join(remark.text for remark in job.requirement.remarks)) - _IDLE
     # A page that is itself named for the rows is the one meant, whatever it lacks.
     own = words_in(" ".join([urlsplit(start.url).path, *map(text_of, start.html.iter("h1"))]))
-    if wanted <= own if wanted else not spoken or urlsplit(start.url).path.strip("/"):
+    if wanted and wanted <= own:
+        return
+    # Without a noun for the rows, only a home page is searched, by the description's other words.
+    if not wanted and (not spoken or urlsplit(start.url).path.strip("/")):
         return
     for url, text in _links_around(job, start, wanted or spoken):
         words = words_in(text) - _IDLE
